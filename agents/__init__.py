@@ -1,14 +1,14 @@
 """Who decides: heuristics, the learned scheduler, and the means to fit both."""
 
-from agents._features import Features
+from agents._actor.features.own import Features
 from agents._objectives import Objective
-from agents._parameters import FittedParameters
-from agents._ray import Ray
-from agents._recipe import Recipe
 from agents._registry import SCHEDULERS, make_scheduler
-from agents._train import train
-from agents._training_run import TrainingRun
-from agents._tuning import tune
+from agents._training.recipe import Recipe
+from agents._training.record import TrainingRun
+from agents._training.train import train
+from agents._tuning.cma_es import tune
+from agents._tuning.parameters import FittedParameters
+from agents._workers.ray import Ray
 
 __all__ = [
     "SCHEDULERS",

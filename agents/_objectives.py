@@ -9,7 +9,7 @@ import numpy as np
 from agents._user_code import make_user_object, names_user_code
 from sched_sim import Result
 from workloads import InputError, Job
-from workloads._errors import unknown_name
+from workloads._internal import unknown_name
 
 
 class Stays(NamedTuple):

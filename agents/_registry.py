@@ -6,15 +6,15 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from agents import _heuristics as heuristics
-from agents._learned import Learned
-from agents._parameters import read_parameters
-from agents._search import fit_by_grid
+from agents._actor.scheduler import Learned
+from agents._heuristics import classes as heuristics
+from agents._tuning.parameters import read_parameters
+from agents._tuning.search import fit_by_grid
 from agents._user_code import load_user_class, names_user_code
-from agents._workers import WorkerChoice
+from agents._workers.pool import WorkerChoice
 from sched_sim import Scenario, Scheduler
 from workloads import InputError
-from workloads._errors import located, unknown_name
+from workloads._internal import located, unknown_name
 
 _HEURISTICS: Mapping[str, type[Scheduler]] = MappingProxyType(
     {

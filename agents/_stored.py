@@ -4,9 +4,9 @@ import json
 from importlib.resources.abc import Traversable
 from typing import Any, TypeVar
 
-from sched_sim._settings import Settings
+from sched_sim._internal import Settings
 from workloads import InputError
-from workloads._errors import located, refuse_newer
+from workloads._internal import located, refuse_newer
 
 S = TypeVar("S", bound=Settings)
 

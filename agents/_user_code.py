@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 
 import cloudpickle
 
-from agents._sent_code import sent_spec
+from agents._workers.sent_code import sent_spec
 from workloads import InputError
-from workloads._errors import unknown_name
+from workloads._internal import unknown_name
 
 T = TypeVar("T")
 

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from agents import make_scheduler, tune
-from experiments._config_file import Override, mix_of, read_config
-from experiments._scenarios import ScenarioBuilder
+from experiments._config.files import Override, mix_of, read_config
+from experiments._config.scenarios import ScenarioBuilder
 from sched_sim import Scenario, Scheduler
 
 

@@ -21,14 +21,14 @@ from pathlib import Path
 import numpy as np
 
 from agents import make_scheduler
-from experiments._own_cluster import own_setup
-from experiments._record import spark, tpch
-from experiments._record.folder import WORKLOAD_FILE, read_logs
-from experiments._record.queries import Query
-from experiments._record.recording import WARM_UP, Plan, recorded_workload
+from experiments._config.recorded_cluster import own_setup
+from experiments._recording import spark, tpch
+from experiments._recording.folder import WORKLOAD_FILE, read_logs
+from experiments._recording.queries import Query
+from experiments._recording.record import WARM_UP, Plan, recorded_workload
 from sched_sim import Cluster, Pool, Scenario
 from workloads import Job, Workload, load
-from workloads._driver_time import DriverTime
+from workloads._edit.driver_time import DriverTime
 
 REPEATS = 2
 MIXES, QUERIES_PER_MIX, MIX_GAP_S = 4, 10, 0.1

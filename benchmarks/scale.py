@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 from agents import make_scheduler
-from experiments._runs import load_compiled_code
+from experiments._compare.outcome import load_compiled_code
 from sched_sim import Cluster, Scenario
 from workloads import Constant, Job, Poisson, Stage, Workload, load
 

@@ -19,8 +19,8 @@ from pathlib import Path
 import zstandard
 
 from workloads._readers.spark import read_spark
-from workloads._readers.spark._codecs import unpack
-from workloads._readers.spark._containers import OpenZip, find_parts
+from workloads._readers.spark.files.codecs import unpack
+from workloads._readers.spark.files.containers import OpenZip, find_parts
 
 TARGET_MB_PER_S = 100
 TOLERANCE = 1.5  # on "linear" and on "the same memory"

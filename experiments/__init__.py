@@ -4,19 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from experiments._compare import compare
-    from experiments._comparison import Comparison
-    from experiments._scenarios import load_scenario
-    from experiments._task_log import write_trace
+    from experiments._compare.compare import compare
+    from experiments._compare.comparison import Comparison
+    from experiments._config.scenarios import load_scenario
+    from experiments._report.task_log import write_trace
 
 __all__ = ["Comparison", "compare", "load_scenario", "write_trace"]
 
 # Imported on first use, so that `sched-sim --help` does not wait for numba.
 _HOMES = {
-    "Comparison": "_comparison",
-    "compare": "_compare",
-    "load_scenario": "_scenarios",
-    "write_trace": "_task_log",
+    "Comparison": "_compare.comparison",
+    "compare": "_compare.compare",
+    "load_scenario": "_config.scenarios",
+    "write_trace": "_report.task_log",
 }
 
 

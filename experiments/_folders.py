@@ -9,8 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from workloads import InputError
-from workloads._errors import located, unknown_name
-from workloads._files import exclusive
+from workloads._internal import exclusive, located, unknown_name
 
 FIGURE_FORMATS = ("png", "svg", "pdf")
 RUN_FILE, SWEEP_FILE, SIZE_FILE = "run.json", "sweep.json", "size.json"

@@ -1,6 +1,6 @@
 """What happens: the cluster, what a scheduler sees and orders, results and their validation."""
 
-from sched_sim._cluster import (
+from sched_sim._cluster.cluster import (
     Autoscaler,
     CapacityChange,
     Cluster,
@@ -10,12 +10,12 @@ from sched_sim._cluster import (
     Pool,
     Stragglers,
 )
-from sched_sim._result import Result
+from sched_sim._results.result import Result
+from sched_sim._results.validator import ScheduleError, validate
 from sched_sim._scenario import Scenario
-from sched_sim._scheduler import Order, Scheduler, SchedulerError
+from sched_sim._scheduling.scheduler import Order, Scheduler, SchedulerError
+from sched_sim._scheduling.views import ClusterView, JobView, StageView, View
 from sched_sim._simulation import Simulation, simulate
-from sched_sim._validator import ScheduleError, validate
-from sched_sim._views import ClusterView, JobView, StageView, View
 
 __all__ = [
     "Autoscaler",

@@ -8,9 +8,9 @@ from enum import IntEnum
 
 import numpy as np
 
-from sched_sim._cluster import Cluster
-from sched_sim._result import Result
-from sched_sim._scheduler import Scheduler
+from sched_sim._cluster.cluster import Cluster
+from sched_sim._results.result import Result
+from sched_sim._scheduling.scheduler import Scheduler
 from sched_sim._simulation import Process, simulate
 from workloads import Arrivals, Fixed, InputError, JobSequence, Poisson, Replay, Workload
 

@@ -10,23 +10,23 @@ from time import perf_counter
 import numpy as np
 import simpy
 
-from sched_sim._admission import dependent_arrivals, timed_arrivals
-from sched_sim._autoscaling import Autoscaling
-from sched_sim._cluster import Cluster
+from sched_sim._cluster.cluster import Cluster
+from sched_sim._cluster.feasibility import check_feasible
 from sched_sim._core.events import advance
-from sched_sim._core.jit import compiled_once
-from sched_sim._core.jobs import admit
+from sched_sim._core.jobs.admission import admit
+from sched_sim._core.pools import PoolTable
 from sched_sim._core.state import NEVER, NONE, Fault, Stop
-from sched_sim._feasibility import check_feasible
-from sched_sim._fleet import Fleet, Steps
-from sched_sim._lens import Lens
-from sched_sim._pools import PoolTable
-from sched_sim._result import Result, collect_result
-from sched_sim._scheduler import Driver, Scheduler, SchedulerError
-from sched_sim._storage import Storage
-from sched_sim._views import ClusterView, View
+from sched_sim._core.storage import Storage
+from sched_sim._jit.kernels import compiled_once
+from sched_sim._processes.arrivals import dependent_arrivals, timed_arrivals
+from sched_sim._processes.autoscaling import Autoscaling
+from sched_sim._processes.executors import Fleet, Steps
+from sched_sim._results.result import Result, collect_result
+from sched_sim._scheduling.columns import Lens
+from sched_sim._scheduling.scheduler import Driver, Scheduler, SchedulerError
+from sched_sim._scheduling.views import ClusterView, View
 from workloads import InputError, Job, JobSequence
-from workloads._packed import MICROSECONDS, pack
+from workloads._internal import MICROSECONDS, pack
 
 Process = Callable[["Simulation"], Steps]
 

@@ -1,1 +1,1 @@
-"""The policy-gradient trainer. Only this package imports torch."""
+"""The policy-gradient trainer."""

@@ -13,11 +13,17 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from agents._policy import read_tensors
-from agents._training_run import LOG_FILE, RUN_FILE, LogRow, RunFile, format_log, read_log
+from agents._actor.policy import read_tensors
+from agents._training.record import LOG_FILE, RUN_FILE, LogRow, RunFile, format_log, read_log
 from workloads import InputError
-from workloads._errors import located, warn_about
-from workloads._files import cannot_write, exclusive, remove_scratch_files, write_atomically
+from workloads._internal import (
+    cannot_write,
+    exclusive,
+    located,
+    remove_scratch_files,
+    warn_about,
+    write_atomically,
+)
 
 _STATE_FILE = "state.safetensors"
 

@@ -12,21 +12,21 @@ from typing import Any
 import numpy as np
 import torch
 
-from agents._backend import Backend
-from agents._features import candidate_width, resolve_features
-from agents._heuristics import Tuned
-from agents._learned import fill_kernel_cache
+from agents._actor.features.own import candidate_width, resolve_features
+from agents._actor.network.actor import build_network, load_weights, weights_of
+from agents._actor.policy import Policy, Weights, load_policy
+from agents._actor.scheduler import fill_kernel_cache
+from agents._heuristics.classes import Tuned
 from agents._objectives import Objective, check_scores, make_objective
-from agents._policy import Policy, Weights, load_policy
-from agents._recipe import Recipe
 from agents._registry import make_scheduler, policy_folder
 from agents._training import folder as store
-from agents._training.cases import Case, plan_case
-from agents._training.learner import Learner
-from agents._training.network import build_network, load_weights, weights_of
-from agents._training.worker import Worker
-from agents._training_run import RUN_FILE, LogRow, RunFile, read_run_file
-from agents._workers import Workers
+from agents._training.recipe import Recipe
+from agents._training.record import RUN_FILE, LogRow, RunFile, read_run_file
+from agents._training.rollouts.cases import Case, plan_case
+from agents._training.rollouts.worker import Worker
+from agents._training.updates.learner import Learner
+from agents._workers.backend import Backend
+from agents._workers.pool import Workers
 from sched_sim import Scenario, Scheduler
 from workloads import InputError
 

@@ -11,23 +11,10 @@ from typing import Annotated
 
 import typer
 
-from experiments._cli import (
-    benchmark,
-    compare,
-    explain,
-    optimum,
-    plot,
-    record,
-    reproduce,
-    simulate,
-    size,
-    sources,
-    sweep,
-    train,
-    tune,
-    validate,
-)
 from experiments._cli.binding import bind
+from experiments._cli.learning import explain, reproduce, train, tune
+from experiments._cli.own_jobs import record, size, sources, validate
+from experiments._cli.simulating import benchmark, compare, optimum, plot, simulate, sweep
 from experiments._cli.terminal import Terminal
 
 

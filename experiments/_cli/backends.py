@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from experiments._cli.options import option
 
 if TYPE_CHECKING:
-    from agents._workers import WorkerChoice
+    from agents._internal import WorkerChoice
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,9 @@ class BackendFlags:
 def workers_from(flags: BackendFlags, needing: str | None = None) -> Iterator["WorkerChoice"]:
     """Keep one set of workers for the whole command. They import `needing` in the meantime."""
     from agents import Ray
-    from agents._backend import Processes
-    from agents._workers import available_cores
+    from agents._internal import Processes, available_cores
     from workloads import InputError
-    from workloads._errors import unknown_name
+    from workloads._internal import unknown_name
 
     name = flags.backend or ("local" if flags.address is None else "ray")
     if name not in ("local", "ray"):

@@ -84,7 +84,7 @@ def _explain(error: BaseException) -> tuple[int, str] | None:
         return _INTERRUPTED, " ".join(["Interrupted.", *getattr(error, "__notes__", ())])
     if isinstance(error, InputError):
         return _BAD_INPUT, f"error: {error}"
-    from agents._backend import WorkerError
+    from agents._internal import WorkerError
 
     if frames := _users_frames(error):
         return _BAD_INPUT, f"error: your code raised an exception:\n{frames}"

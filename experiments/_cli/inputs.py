@@ -9,10 +9,10 @@ from typing import Any
 import tomli_w
 
 from experiments._cli.options import SETTINGS, CompareFlags, ScenarioFlags
-from experiments._cli.sources import read_source
+from experiments._cli.own_jobs.sources import read_source
 from experiments._cli.terminal import Terminal
-from experiments._config import Config
-from experiments._config_file import (
+from experiments._compare.descriptions import describe
+from experiments._config.files import (
     Override,
     mix_of,
     parse_assignment,
@@ -20,13 +20,12 @@ from experiments._config_file import (
     read_config,
     relative_to,
 )
-from experiments._descriptions import describe
-from experiments._pools import merged, parse_pool
-from experiments._scenarios import ScenarioBuilder, warn_about_fitting
+from experiments._config.pools import merged, parse_pool
+from experiments._config.scenarios import ScenarioBuilder, warn_about_fitting
+from experiments._config.settings import Config
 from sched_sim import Scenario
 from workloads import InputError
-from workloads._errors import located, quoted
-from workloads._files import write_atomically
+from workloads._internal import located, quoted, write_atomically
 
 
 def config_from(flags: ScenarioFlags, more: Sequence[Override] = ()) -> Config:

@@ -8,7 +8,7 @@ from tempfile import TemporaryFile
 from experiments._cli.terminal import Terminal
 from experiments._folders import check_formats
 from workloads import InputError
-from workloads._errors import located
+from workloads._internal import located
 
 
 def figure_formats(text: str) -> list[str]:

@@ -8,12 +8,11 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from agents import SCHEDULERS, Recipe
-from experiments._config import MAX_SEQUENCES, ScenarioSettings
-from experiments._config_file import Override, _leaves, _overridden, _parse_toml, _with_moved_paths
-from sched_sim._settings import Settings
+from experiments._config.files import Override, _leaves, _overridden, _parse_toml, _with_moved_paths
+from experiments._config.settings import MAX_SEQUENCES, ScenarioSettings
+from sched_sim._internal import Settings
 from workloads import InputError
-from workloads._errors import located, quoted, refuse_newer, unknown_name
-from workloads._text import read_text
+from workloads._internal import located, quoted, read_text, refuse_newer, unknown_name
 
 VERSION = 1
 SHIPPED = (

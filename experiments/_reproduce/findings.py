@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from experiments import _statistics as statistics
-from experiments._comparison import Comparison
+from experiments._compare.comparison import Comparison
+from experiments._report.text import aligned, csv_text, number
 from experiments._reproduce.design import Question
-from experiments._text import aligned, csv_text, number
 
 Finding = Mapping[str, Any]
 

@@ -9,20 +9,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import agents
-from agents._stored import parse_stored, read_bytes
-from experiments._compare import compare
-from experiments._comparison import Comparison
-from experiments._config import ScenarioSettings
-from experiments._config_file import Override
+from agents._internal import parse_stored, read_bytes
+from experiments._compare.compare import compare
+from experiments._compare.comparison import Comparison
+from experiments._compare.storage import write_json
+from experiments._config.files import Override
+from experiments._config.scenarios import ScenarioBuilder
+from experiments._config.settings import ScenarioSettings
 from experiments._reproduce.design import Budget, Design, PolicyDesign
 from experiments._reproduce.findings import answer, findings_csv
-from experiments._saved import write_json
-from experiments._scenarios import ScenarioBuilder
 from sched_sim import Scheduler
-from sched_sim._settings import Settings
+from sched_sim._internal import Settings
 from workloads import InputError
-from workloads._errors import located
-from workloads._files import write_atomically
+from workloads._internal import located, write_atomically
 
 _MARKER = "reproduce.json"
 
@@ -127,7 +126,7 @@ class Runner:
         return results
 
     def _train(self, title: str, training: Training) -> agents.TrainingRun:
-        from experiments._figures.learning import save_learning_curves
+        from experiments._report.figures.learning import save_learning_curves
 
         key = training.folder_name
         if key not in self._trained:

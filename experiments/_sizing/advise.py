@@ -4,24 +4,28 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import fsum
 
-from experiments._compare import (
+from experiments._compare.compare import (
     build_schedulers,
     parameters_in_use,
     sequence_numbers,
     warn_about_pools,
 )
-from experiments._config import Config
-from experiments._executors import recorded_start_up_s, slots_per_executor, with_usual_timing
-from experiments._own_cluster import own_setup
+from experiments._config.executor_size import (
+    recorded_start_up_s,
+    slots_per_executor,
+    with_usual_timing,
+)
+from experiments._config.recorded_cluster import own_setup
+from experiments._config.settings import Config
+from experiments._report.text import number
 from experiments._sizing.answer import Answer, Scaling, Trial
 from experiments._sizing.search import Search, cheapest
 from experiments._sizing.targets import Target
 from experiments._sizing.trials import Trials, resized
-from experiments._text import number
-from experiments._validation import validate
+from experiments._validation.replay import validate
 from sched_sim import Autoscaler, Scenario
 from workloads import InputError, Poisson, Workload
-from workloads._errors import counted
+from workloads._internal import counted
 
 _MOST_SLOTS = 100_000
 _DRAWN_SEQUENCES = 3

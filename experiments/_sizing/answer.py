@@ -5,10 +5,9 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from sched_sim import Pool
-from sched_sim._settings import Settings
+from sched_sim._internal import Settings
 from workloads import InputError
-from workloads._durations import MAX_SECONDS
-from workloads._errors import counted
+from workloads._internal import MAX_SECONDS, counted
 
 
 class Limit(Settings):

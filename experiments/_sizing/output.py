@@ -4,13 +4,13 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
-from agents._stored import parse_stored, read_bytes
+from agents._internal import parse_stored, read_bytes
+from experiments._compare.storage import write_json
 from experiments._folders import SIZE_FILE
-from experiments._saved import write_json
+from experiments._report.text import aligned, csv_text, number, printable
 from experiments._sizing.answer import Answer, Trial
 from experiments._sizing.spark_settings import POOLS_FILE, POOLS_SETTING, pools_xml
-from experiments._text import aligned, csv_text, number, printable
-from workloads._files import write_atomically
+from workloads._internal import write_atomically
 
 _WIDTH = 100
 
@@ -98,7 +98,7 @@ def write_derived(answer: Answer, folder: Path, formats: Sequence[str]) -> None:
     if POOLS_SETTING in answer.spark_settings:
         write_atomically(folder / POOLS_FILE, pools_xml(answer))
     if formats:
-        from experiments._figures.charts import save_chart
-        from experiments._figures.sizing import sizing_chart
+        from experiments._report.charts import save_chart
+        from experiments._report.figures.sizing import sizing_chart
 
         save_chart(sizing_chart(answer), folder, formats)

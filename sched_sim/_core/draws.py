@@ -5,9 +5,9 @@ from enum import IntEnum
 
 import numpy as np
 
-from sched_sim._core.jit import inlined
 from sched_sim._core.state import Row, State
-from workloads._packed import DurationKind
+from sched_sim._jit.kernels import inlined
+from workloads._internal import DurationKind
 
 
 class Wave(IntEnum):

@@ -4,18 +4,20 @@ Ties: at one instant SimPy's events come first, then the ends of stages' delays 
 their starts, then the ends of tasks and moves by executor number, and decisions last.
 """
 
-from sched_sim._core.alarms import (
+from sched_sim._core.draws import Wave
+from sched_sim._core.event_queue.alarms import (
     drop_first_alarm,
     drop_first_move_alarm,
     move_is_next,
     next_alarm_time,
     replace_first_alarm,
 )
-from sched_sim._core.delays import end_delay, is_delay, submit_when_ready
-from sched_sim._core.draws import Wave
-from sched_sim._core.idle import announce_change, make_idle, offer_next
-from sched_sim._core.jit import inlined, kernel
-from sched_sim._core.jobs import end_job, has_ended
+from sched_sim._core.event_queue.delays import end_delay, is_delay, submit_when_ready
+from sched_sim._core.executors.idle import announce_change, make_idle, offer_next
+from sched_sim._core.executors.outages import switch_off
+from sched_sim._core.executors.tasks import begin_task, complete_task, end_move, start_on_stage
+from sched_sim._core.jobs.admission import end_job, has_ended
+from sched_sim._core.jobs.stages import child_slot, is_open, is_runnable
 from sched_sim._core.orders import (
     Answer,
     follow_standing_order,
@@ -23,10 +25,8 @@ from sched_sim._core.orders import (
     offer_is_due,
     prepare_offer,
 )
-from sched_sim._core.outages import switch_off
-from sched_sim._core.stages import child_slot, is_open, is_runnable
 from sched_sim._core.state import NONE, POOL, Row, State, Status, Stop
-from sched_sim._core.tasks import begin_task, complete_task, end_move, start_on_stage
+from sched_sim._jit.kernels import inlined, kernel
 
 
 @inlined

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from sched_sim._core.idle import end_idleness, idle_list, is_due, offer_after_change
-from sched_sim._core.jit import inlined, kernel
-from sched_sim._core.stages import is_open, open_stage_slot, unclaimed
+from sched_sim._core.executors.idle import end_idleness, idle_list, is_due, offer_after_change
+from sched_sim._core.executors.tasks import place
+from sched_sim._core.jobs.stages import is_open, open_stage_slot, unclaimed
 from sched_sim._core.state import NONE, Fault, Row, State
-from sched_sim._core.tasks import place
+from sched_sim._jit.kernels import inlined, kernel
 
 
 class Answer(NamedTuple):

@@ -8,15 +8,14 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from sched_sim._result import Result
+from sched_sim._results.result import Result
 from sched_sim._scenario import Scenario
-from sched_sim._scheduler import Order, submit_answer
+from sched_sim._scheduling.scheduler import Order, submit_answer
+from sched_sim._scheduling.views import ClusterView, StageView, View
 from sched_sim._simulation import Process, Simulation
-from sched_sim._views import ClusterView, StageView, View
 from sched_sim.gym._observations import observation_space, observe, ranked_open_stages
 from workloads import InputError, Poisson, generate
-from workloads._errors import unknown_name
-from workloads._packed import MICROSECONDS
+from workloads._internal import MICROSECONDS, unknown_name
 
 Observation = dict[str, Any]
 Info = dict[str, Any]

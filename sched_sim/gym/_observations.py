@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sched_sim._views import ClusterView, JobView, StageView, View
+from sched_sim._scheduling.views import ClusterView, JobView, StageView, View
 
 STAGE_FEATURES = (
     "unclaimed_tasks",

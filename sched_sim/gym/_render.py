@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from sched_sim._core.state import State, Status
-from workloads._packed import MICROSECONDS
+from workloads._internal import MICROSECONDS
 
 _COLUMNS = 560
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from experiments._config_file import mix_of, read_config
+from experiments._config.files import mix_of, read_config
 
 ROOT = Path(__file__).parents[2]
 

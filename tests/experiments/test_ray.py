@@ -17,9 +17,9 @@ import psutil
 import pytest
 
 from agents import Ray
-from agents._policy import read_tensors
-from agents._ray_start import loopback_only
-from agents._workers import Workers
+from agents._actor.policy import read_tensors
+from agents._workers.pool import Workers
+from agents._workers.ray_start import loopback_only
 from workloads import InputWarning
 
 pytestmark = pytest.mark.ray
@@ -176,7 +176,7 @@ def test_the_work_goes_on_when_a_whole_node_is_lost(nodes):
 
 
 def test_a_node_with_other_code_is_refused(cli, nodes, monkeypatch):
-    monkeypatch.setattr("agents._ray.OWN_PACKAGES", ("agents",))
+    monkeypatch.setattr("agents._workers.ray.OWN_PACKAGES", ("agents",))
     outcome = cli(f"compare {SCENARIO} --schedulers fair --address {nodes.cluster.address}")
     assert (outcome.status, "this same version" in outcome.err) == (2, True)
 

@@ -39,9 +39,7 @@ def in_pools_with_delays(workload):
 
 
 def scenarios():
-    queries, tpch, trace, workflows = map(
-        load, ("synthetic", "tpch", "batch-trace", "workflows")
-    )
+    queries, tpch, trace, workflows = map(load, ("synthetic", "tpch", "batch-trace", "workflows"))
     stream = Poisson(15, load=0.6)
     sizes = [ExecutorClass(count=5, memory=memory) for memory in (0.25, 0.5, 1)]
     speeds = [ExecutorClass(count=6, speed=speed) for speed in (0.5, 2)]
@@ -76,7 +74,9 @@ def scenarios():
 
 
 def digests(scheduler, cases):
-    logs = {name: case.run(make_scheduler(scheduler), task_log=True) for name, case in cases.items()}
+    logs = {
+        name: case.run(make_scheduler(scheduler), task_log=True) for name, case in cases.items()
+    }
     return {
         name: hashlib.sha256(result.task_log.tobytes()).hexdigest()[:16]
         for name, result in logs.items()

@@ -10,9 +10,9 @@ import time
 import pytest
 
 from agents import make_scheduler
-from experiments._record import spark, tpch
-from experiments._record.folder import logs_at, read_logs
-from experiments._record.queries import Database, Query, Statement
+from experiments._recording import spark, tpch
+from experiments._recording.folder import logs_at, read_logs
+from experiments._recording.queries import Database, Query, Statement
 from sched_sim import Scenario, validate
 from workloads import InputError, Workload, load
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from workloads._errors import InputError, unknown_name
 from workloads._generators.batch_trace import batch_job
 from workloads._generators.queries import query_job
 from workloads._generators.workflows import workflow_job
-from workloads._workload import Workload
+from workloads._io.errors import InputError, unknown_name
+from workloads._model.workload import Workload
 
 # Per name: what makes one job, the default number of jobs, and the move delay in seconds.
 _GENERATORS = {

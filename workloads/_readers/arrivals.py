@@ -3,12 +3,12 @@
 from pathlib import Path
 from unicodedata import normalize
 
-from workloads._arrivals import Fixed
-from workloads._errors import InputError, located, unknown_name, warn_about
-from workloads._jobs import check_arrival
-from workloads._table import Layout, Table, clean_name
-from workloads._text import TextFile
-from workloads._workload import Workload
+from workloads._io.errors import InputError, located, unknown_name, warn_about
+from workloads._io.table import Layout, Table, clean_name
+from workloads._io.text import TextFile
+from workloads._model.arrivals import Fixed
+from workloads._model.jobs import check_arrival
+from workloads._model.workload import Workload
 
 LAYOUT = Layout(
     required={"sequence": (), "arrival_s": ("arrival", "arrival seconds"), "job": ("job name",)},

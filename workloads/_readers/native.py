@@ -10,14 +10,14 @@ import orjson
 from pydantic import ConfigDict, Field, TypeAdapter, with_config
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
-from workloads._durations import Constant, Duration, Exponential, LogNormal, Profile, Recorded
-from workloads._errors import InputError, located
-from workloads._files import write_atomically
-from workloads._jobs import Job, Stage
-from workloads._json import parse_json, validated
-from workloads._recorded import DynamicAllocation, RecordedApplication, RecordedCluster
-from workloads._text import TextFile
-from workloads._workload import Workload
+from workloads._io.errors import InputError, located
+from workloads._io.files import write_atomically
+from workloads._io.json import parse_json, validated
+from workloads._io.text import TextFile
+from workloads._model.durations import Constant, Duration, Exponential, LogNormal, Profile, Recorded
+from workloads._model.jobs import Job, Stage
+from workloads._model.recorded import DynamicAllocation, RecordedApplication, RecordedCluster
+from workloads._model.workload import Workload
 
 MARKER = "dag-sched-sim workload"
 VERSION = 1

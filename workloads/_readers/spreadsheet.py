@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from unicodedata import normalize
 
-from workloads._durations import Constant
-from workloads._errors import InputError, counted, located, quoted, unknown_name
-from workloads._jobs import Job, Stage, check_arrival
-from workloads._numbers import Numbers
-from workloads._readers.sizing import default_executors
-from workloads._table import Layout, Table, clean_name
-from workloads._text import TextFile
-from workloads._workload import Workload
+from workloads._io.errors import InputError, counted, located, quoted, unknown_name
+from workloads._io.numbers import Numbers
+from workloads._io.table import Layout, Table, clean_name
+from workloads._io.text import TextFile
+from workloads._model.durations import Constant
+from workloads._model.jobs import Job, Stage, check_arrival
+from workloads._model.workload import Workload
+from workloads._readers.default_cluster import default_executors
 
 
 def _in_seconds(*titles: str) -> list[str]:

@@ -1,11 +1,9 @@
 """Spark event logs. docs/spark-logs.md states the rules.
 
-Data flows through the modules in this order: `_containers` finds the files of each log, `_codecs`
-unpacks them, `_lines` and `_events` turn them into events, `_application` keeps what matters of
-those, and `_jobs` turns that into jobs, with `_edges`, `_timing`, `_chains` and `_cluster`.
-`_reader` joins them into a workload.
+`files` finds each log and gives its lines, `events` decodes them, `application` keeps what matters,
+`queries` turns that into jobs, and `reader` joins those into a workload.
 """
 
-from workloads._readers.spark._reader import looks_like_spark, read_spark
+from workloads._readers.spark.reader import looks_like_spark, read_spark
 
 __all__ = ["looks_like_spark", "read_spark"]

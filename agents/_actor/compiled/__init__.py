@@ -1,0 +1,1 @@
+"""The actor as kernels, for rollouts and for use without torch."""

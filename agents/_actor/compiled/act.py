@@ -1,0 +1,164 @@
+"""From scores to an answer, and the loop that takes decisions without returning to Python."""
+
+import math
+from typing import Any
+
+from agents._actor.compiled.critic_features import advance_with_ticks
+from agents._actor.compiled.forward import Network, score_candidates, score_limits
+from agents._actor.compiled.observe import list_limits, observe
+from agents._actor.compiled.trace import Mode, Trace
+from agents._heuristics.tuned import follow_formula
+from sched_sim._internal import (
+    NO_LIMIT,
+    NONE,
+    Answer,
+    State,
+    Stop,
+    counted_executors,
+    inlined,
+    kernel,
+    mix,
+    obey,
+    only_repeats_are_due,
+    uniform,
+    wait,
+)
+
+# A choice that was nearly certain has nearly no gradient, so few of them are stored, and those
+# count for more. This keeps the gradient unbiased at a fraction of the cost.
+_LEAST_KEEP_CHANCE = 0.04
+_KEEP_CHANCE_PER_DOUBT = 4.0
+# In a huge cluster, the rest of the line is asked after the next change, and then goes first.
+_MOST_DECLINED_IN_A_ROW = 32
+
+
+@inlined
+def _draw(s: State, t: Trace, index: int) -> float:
+    return uniform(mix(t.control[0].seed, s.meta[0].decisions), index)
+
+
+@kernel
+def _pick(scores: Any, count: int, mode: int, draw: float) -> int:
+    """Turn the scores into probabilities, and return the best or a sample."""
+    best = 0
+    for index in range(count):
+        if scores[index] > scores[best]:
+            best = index
+    if mode == Mode.GREEDY:
+        return best
+    top, total = scores[best], 0.0
+    for index in range(count):
+        scores[index] = math.exp(scores[index] - top)
+        total += scores[index]
+    for index in range(count):
+        scores[index] /= total
+    for index in range(count):
+        draw -= scores[index]
+        if draw < 0:
+            return index
+    return best
+
+
+@inlined
+def _ask_teacher(s: State, t: Trace) -> None:
+    c, answer = t.control[0], follow_formula(s, t.teacher[0])
+    c.label = NONE
+    for index in range(t.decisions[c.decisions].candidates):
+        candidate = t.candidates[c.candidates + index]
+        if candidate.stage == answer.stage and candidate.kind == answer.kind:
+            c.label = index
+    if answer.stage != NONE:
+        c.label_extra = answer.limit - counted_executors(s, s.stages[answer.stage].job)
+
+
+@kernel
+def pick_candidate(s: State, t: Trace) -> int:
+    """Choose from the scored candidates, and return how many limits are listed for scoring."""
+    c = t.control[0]
+    decision = t.decisions[c.decisions]
+    decision.chosen = decision.acted = _pick(t.scores, decision.candidates, c.mode, _draw(s, t, 0))
+    if c.imitate:
+        _ask_teacher(s, t)
+        if c.label != NONE:
+            decision.chosen = c.label
+            if c.mode == Mode.OBEY_TEACHER:
+                decision.acted = c.label
+    if c.keep_rate:
+        decision.log_probability = math.log(t.scores[decision.chosen] + 1e-300)
+    # Where the actor departs from its teacher, it is taught the candidate alone.
+    decision.limits = list_limits(s, t, t.candidates[c.candidates + decision.acted])
+    return int(decision.limits)
+
+
+@inlined
+def _pick_limit(s: State, t: Trace) -> int:
+    """Return how many executors to add, and note the choice that training should look at."""
+    c = t.control[0]
+    decision = t.decisions[c.decisions]
+    picked = _pick(t.scores, decision.limits, c.mode, _draw(s, t, 1)) if decision.limits > 1 else 0
+    if decision.limits <= 1 or decision.acted != decision.chosen:
+        decision.limits = 0
+        return int(t.limits[c.limits + picked])
+    decision.chosen_limit = picked
+    if c.imitate:
+        decision.chosen_limit = 0
+        for index in range(decision.limits):
+            if t.limits[c.limits + index] <= c.label_extra:
+                decision.chosen_limit = index
+        if c.mode == Mode.OBEY_TEACHER:
+            picked = decision.chosen_limit
+    if c.keep_rate:
+        decision.log_probability += math.log(t.scores[decision.chosen_limit] + 1e-300)
+    return int(t.limits[c.limits + picked])
+
+
+@inlined
+def _keep_by_chance(s: State, t: Trace) -> None:
+    c = t.control[0]
+    decision = t.decisions[c.decisions]
+    if (decision.candidates == 1 and not decision.limits) or (c.imitate and c.label == NONE):
+        return
+    doubt = 1 - math.exp(decision.log_probability)
+    chance = c.keep_rate * min(_LEAST_KEEP_CHANCE + _KEEP_CHANCE_PER_DOUBT * doubt, 1.0)
+    if _draw(s, t, 2) < chance:
+        decision.weight = 1 / min(chance, 1.0)
+        decision.first_limit = c.limits
+        c.decisions += 1
+        c.candidates += decision.candidates
+        c.limits += decision.limits
+
+
+@kernel
+def conclude(s: State, t: Trace) -> Answer:
+    """Choose from the scored limits, perhaps store the decision, and return the answer."""
+    c = t.control[0]
+    candidate = t.candidates[c.candidates + t.decisions[c.decisions].acted]
+    extra = _pick_limit(s, t)
+    if c.keep_rate:
+        _keep_by_chance(s, t)
+    if candidate.stage == NONE:
+        return wait()
+    counted = counted_executors(s, s.stages[candidate.stage].job)
+    limit = counted + extra if c.limit_control else NO_LIMIT
+    return Answer(candidate.stage, limit, candidate.kind, bool(c.standing))
+
+
+@kernel
+def drive(s: State, t: Trace, n: Network, until: int) -> Stop:
+    while True:
+        stop = advance_with_ticks(s, t, until)
+        if stop != Stop.DECISION:
+            return stop
+        if not observe(s, t):
+            return Stop.FULL
+        decision = t.decisions[t.control[0].decisions]
+        answer = wait()
+        if decision.candidates:
+            score_candidates(t, n)
+            if pick_candidate(s, t) > 1:
+                score_limits(t, n, decision.acted, decision.limits)
+            answer = conclude(s, t)
+        if not obey(s, answer):
+            return Stop.ILLEGAL
+        if s.meta[0].declined_in_a_row >= _MOST_DECLINED_IN_A_ROW and only_repeats_are_due(s):
+            s.meta[0].all_declined_at = s.meta[0].changes

@@ -1,0 +1,1 @@
+"""What the actor is told about a decision."""

@@ -1,0 +1,1 @@
+"""The actor in torch-geometric. Importing these modules imports torch."""

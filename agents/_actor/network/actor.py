@@ -1,0 +1,120 @@
+"""The actor in torch-geometric. `agents._actor.compiled.forward` is its compiled twin."""
+
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad, softsign
+from torch_geometric.nn import MessagePassing, global_mean_pool
+
+from agents._actor.network.state_change_batching import Batch
+from agents._actor.player import layer_sizes
+from agents._actor.policy import Architecture, Weights
+from agents._user_code import make_user_object, names_user_code
+from workloads import InputError
+
+
+class _SumOverChildren(MessagePassing):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(aggr="sum")
+
+    def forward(self, messages: Tensor, edge_index: Tensor, parents: int) -> Tensor:
+        summed: Tensor = self.propagate(
+            edge_index, x=(messages, None), size=(len(messages), parents)
+        )
+        return summed
+
+
+class Actor(nn.Module):
+    """Scores each candidate, and each limit of the chosen ones."""
+
+    def __init__(self, architecture: Architecture, candidate_features: int) -> None:
+        super().__init__()
+        sizes = layer_sizes(architecture, candidate_features)
+        layers = {layer.name.lower(): nn.Linear(*size) for layer, size in sizes.items()}
+        for name in ("stage_score", "limit_score"):  # so that it starts near uniform
+            nn.init.normal_(layers[name].weight, std=0.01)
+        self.layers = nn.ModuleDict(layers)
+        self.sum_over_children = _SumOverChildren() if architecture.message_passing else None
+
+    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        layers = self.layers
+        nodes = self._embed_nodes(batch)
+        pooled = nodes.index_select(0, batch.pooled_node)
+        jobs = self._transform(
+            "job", global_mean_pool(pooled, batch.pooled_summary, batch.summaries)
+        )
+        members = layers["cluster_in"](jobs).index_select(0, batch.member_summary)
+        members = (members + layers["from_member"](batch.member_features)).relu_()
+        cluster = global_mean_pool(members, batch.member_piece, batch.pieces)
+        cluster = softsign(layers["cluster_out"](cluster))
+
+        # The stage head's first layer is a sum, so each term is computed once for all who share it.
+        shared = layers["from_cluster"](cluster).index_select(0, batch.decision_piece)
+        shared = shared + layers["from_offer"](batch.offer_features)
+        candidates = layers["from_candidate"](batch.candidate_features)
+        candidates += shared.index_select(0, batch.candidate_decision)
+        candidates += _rows_or_zero(layers["from_node"](nodes), batch.candidate_node)
+        candidates += _rows_or_zero(layers["from_job"](jobs), batch.candidate_summary)
+
+        chosen = layers["from_stage"](candidates.index_select(0, batch.limit_candidate))
+        limits = chosen + layers["from_limit"](batch.limit_features)
+        return self._score("stage", candidates), self._score("limit", limits)
+
+    def _embed_nodes(self, batch: Batch) -> Tensor:
+        """e_v = g(sum of f(e_u) over children u) + prepare(x_v), from the leaves up."""
+        prepared = softsign(self.layers["prepare"](batch.node_features))
+        if self.sum_over_children is None:
+            return prepared
+        sizes = [end - start for start, end in pairwise(batch.level_nodes)]
+        messages, levels = prepared[:0], []
+        for own, (start, end) in zip(
+            torch.split(prepared, sizes), pairwise(batch.level_edges), strict=True
+        ):
+            children, parents = batch.edge_index[:, start:end]
+            edges = torch.stack([children, parents - len(messages)])
+            summed = self.sum_over_children(messages, edges, len(own))
+            levels.append(own + self._transform("update", summed))
+            messages = torch.cat([messages, self._transform("message", levels[-1])])
+        return torch.cat(levels)
+
+    def _transform(self, name: str, x: Tensor) -> Tensor:
+        """Its output is bounded, so that neither deep nor wide graphs blow it up."""
+        return softsign(self.layers[f"{name}_out"](self.layers[f"{name}_in"](x).relu_()))
+
+    def _score(self, name: str, first: Tensor) -> Tensor:
+        hidden = self.layers[f"{name}_hidden"](first.relu()).relu_()
+        scores: Tensor = self.layers[f"{name}_score"](hidden).squeeze(1)
+        return scores
+
+
+def _rows_or_zero(table: Tensor, rows: Tensor) -> Tensor:
+    return pad(table, (0, 0, 0, 1)).index_select(0, rows)
+
+
+def build_network(architecture: Architecture, candidate_features: int, seed: int = 0) -> nn.Module:
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        if architecture.network == "default":
+            return Actor(architecture, candidate_features)
+        if not names_user_code(architecture.network):
+            raise InputError(
+                f"network: must be default or FILE.py:Class, not {architecture.network}"
+            )
+        name = architecture.network
+        network = make_user_object(name, nn.Module, candidate_features=candidate_features)
+    if not list(network.parameters()) or type(network).forward is nn.Module.forward:
+        raise InputError(f"{name}: needs parameters to train, and a method `forward`")
+    return network.eval()  # for good: rollouts and updates must see the same function
+
+
+def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
+    return {name: value.cpu().numpy().copy() for name, value in network.state_dict().items()}
+
+
+def load_weights(network: nn.Module, weights: Weights) -> None:
+    try:
+        network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+    except RuntimeError as error:
+        raise InputError(f"the weights do not fit the network: {error}") from None

@@ -1,0 +1,1 @@
+"""The built-in heuristics: a file for each one or family."""

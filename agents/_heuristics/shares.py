@@ -1,0 +1,157 @@
+"""Heuristics that give each job a share of the cluster: fair, weighted fair and Graphene.
+
+Fair is weighted fair with alpha 0, and weighted fair is Graphene without troublesome stages.
+"""
+
+import math
+from typing import NamedTuple
+
+from agents._heuristics.picking import StageOrder, is_worth_sending, next_stage, take_all
+from agents._heuristics.queues import largest_class
+from sched_sim._internal import (
+    NONE,
+    POOL,
+    Answer,
+    Row,
+    State,
+    catch_up,
+    counted_executors,
+    earliest_open_job_below,
+    inlined,
+    is_runnable,
+    kernel,
+    may_wait,
+    open_stage_slot,
+    wait,
+)
+
+
+class Sharing(NamedTuple):
+    alpha: float
+    long_task: float  # troublesome from this share of the job's critical path
+    large_request: float  # troublesome from this share of the largest class
+
+
+@inlined
+def _weight(job: Row, alpha: float) -> float:
+    return float(max(job.work, 1.0) ** alpha) if alpha else 1.0
+
+
+@inlined
+def _total_weight(s: State, alpha: float) -> float:
+    if alpha == 0:
+        return float(s.meta[0].hungry_jobs)
+    total = 0.0
+    for index in range(s.meta[0].active_jobs):
+        job = s.jobs[s.job_lists[index].active]
+        if job.hungry_stages:
+            total += _weight(job, alpha)
+    return total
+
+
+@inlined
+def _has_thresholds(rule: Sharing) -> bool:
+    return bool(min(rule.long_task, rule.large_request) <= 1)
+
+
+@kernel
+def _stage_to_serve(s: State, job_slot: int, rule: Sharing) -> tuple[int, int]:
+    """Return the job's next stage or NONE, and 1 if that is a troublesome one."""
+    job = s.jobs[job_slot]
+    best = NONE
+    if _has_thresholds(rule):
+        most_cpu, most_memory = largest_class(s)
+        for index in range(job.open_stages):
+            slot = open_stage_slot(s, job, index)
+            stage = s.stages[slot]
+            troublesome = (
+                stage.duration >= rule.long_task * max(job.critical_path, 1.0)
+                or max(stage.cpu / most_cpu, stage.memory / most_memory) >= rule.large_request
+            )
+            usable = troublesome and is_runnable(stage) and is_worth_sending(s, stage)
+            if usable and (best == NONE or slot < best):
+                best = slot
+    if best != NONE:
+        return best, 1
+    return next_stage(s, job_slot, StageOrder.POSITION), 0
+
+
+@inlined
+def _give_equal_share(s: State, share: int) -> Answer:
+    """What the search through all jobs gives when their shares are equal, in logarithmic time."""
+    job_slot = earliest_open_job_below(s, share)
+    if job_slot == NONE:
+        return wait()
+    return Answer(next_stage(s, job_slot, StageOrder.POSITION), share, NONE, True)
+
+
+@inlined
+def _share_by_decima(s: State, rule: Sharing) -> Answer:
+    """Executors stay in their job while they can, and else go to the earliest below its share.
+
+    With several classes, a troublesome stage may draw the executors that fit it from other jobs,
+    and an executor that no job below its share can use goes to any job.
+    """
+    meta, has_classes = s.meta[0], len(s.classes) > 1
+    own = NONE
+    if meta.offer_owner != POOL:
+        own, troublesome = _stage_to_serve(s, meta.offer_owner, rule)
+        if own != NONE and (troublesome or not has_classes or not _has_thresholds(rule)):
+            return take_all(s, own)
+    per_weight = meta.executors / _total_weight(s, rule.alpha)
+    if rule.alpha == 0 and not has_classes and not _has_thresholds(rule) and may_wait(s):
+        return _give_equal_share(s, max(math.ceil(per_weight - 1e-9), 1))
+    best, best_limit, best_key = NONE, 0, (0, 0, 0, 0)
+    for index in range(meta.open_jobs):
+        slot = s.job_lists[index].open
+        job = s.jobs[slot]
+        share = max(math.ceil(per_weight * _weight(job, rule.alpha) - 1e-9), 1)
+        if has_classes and slot != meta.offer_owner:
+            share += job.idle  # they fit none of its open stages, so they must not fill its share
+        counted = counted_executors(s, slot)
+        below = int(counted < share)
+        hopeless = best != NONE and (below, 1, -job.arrival, -job.number) < best_key
+        if hopeless or (not below and may_wait(s) and not has_classes):
+            continue
+        stage, troublesome = _stage_to_serve(s, slot, rule)
+        key = (below, troublesome, -job.arrival, -job.number)
+        if stage != NONE and (best == NONE or key > best_key):
+            best, best_limit, best_key = stage, max(share, counted + 1), key
+    if own != NONE and not (best_key[0] and best_key[1]):
+        return take_all(s, own)
+    return Answer(best, best_limit, NONE, True)
+
+
+@inlined
+def _share_by_spark(s: State, rule: Sharing) -> Answer:
+    """Each executor goes to the job with the fewest for its weight."""
+    meta = s.meta[0]
+    best, best_key = NONE, (0, 0.0, 0, 0, 0)
+    for index in range(meta.open_jobs):
+        slot = s.job_lists[index].open
+        job = s.jobs[slot]
+        stage, _ = _stage_to_serve(s, slot, rule)
+        if stage != NONE:
+            # Other jobs' idle executors are not in use, and will be offered in their turn.
+            usage = (job.executors + job.incoming - job.idle) / _weight(job, rule.alpha)
+            saves_move = int(slot == meta.offer_owner and s.rules[0].move_delay > 0)
+            key = (int(is_runnable(s.stages[stage])), -usage, saves_move, -job.arrival, -job.number)
+            if best == NONE or key > best_key:
+                best, best_key = stage, key
+    if best == NONE:
+        return wait()
+    return Answer(best, counted_executors(s, s.stages[best].job) + 1, NONE, False)
+
+
+@kernel
+def share_out(s: State, rule: Sharing) -> Answer:
+    return _share_by_spark(s, rule) if s.rules[0].reclaim else _share_by_decima(s, rule)
+
+
+@kernel
+def declines_all(s: State) -> bool:
+    """After one offer was declined: whether any other would be too, as no job lacks its share."""
+    if s.rules[0].reclaim or len(s.classes) > 1:
+        return False
+    catch_up(s)
+    return bool(s.meta[0].open_jobs_with_idle == 0)

@@ -1,0 +1,31 @@
+"""What the packages above may use beyond the public names. It is no promise to users."""
+
+from agents._actor.scheduler import PolicyScheduler
+from agents._actor.scores import Decision, explain_decision
+from agents._registry import policy_folder, resolve
+from agents._stored import parse_stored, read_bytes
+from agents._tuning.cma_es import TuningInterrupt
+from agents._tuning.parameters import read_parameters
+from agents._user_code import names_user_code
+from agents._workers.backend import Processes, WorkerError
+from agents._workers.pool import WorkerChoice, Workers, available_cores
+from agents._workers.sent_code import users_sources
+
+__all__ = [
+    "Decision",
+    "PolicyScheduler",
+    "Processes",
+    "TuningInterrupt",
+    "WorkerChoice",
+    "WorkerError",
+    "Workers",
+    "available_cores",
+    "explain_decision",
+    "names_user_code",
+    "parse_stored",
+    "policy_folder",
+    "read_bytes",
+    "read_parameters",
+    "resolve",
+    "users_sources",
+]

@@ -1,1 +1,0 @@
-"""The heuristics as numba kernels: each looks at the current offer and returns an Answer."""

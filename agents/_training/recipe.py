@@ -1,0 +1,67 @@
+"""The settings of a training run."""
+
+from typing import Any, Literal
+
+from pydantic import Field, model_validator
+
+from agents._actor.policy import Architecture
+
+
+class Recipe(Architecture):
+    """The defaults need no tuning: horizons count in mean completion times of the scenario."""
+
+    preset: Literal["default", "paper"] = "default"
+    objective: str = "jct"
+    # For streams under `jct`: time costs 1 + ageing * (age / mean completion time) ** 2.
+    ageing: float = Field(default=0.0, ge=0)
+    algorithm: Literal["ppo", "reinforce"] = "ppo"
+
+    # The start
+    start_from: str | None = None  # a policy's folder or shipped name; it replaces imitation
+    imitate: bool = True
+    teacher: str = "tuned"  # or tuned:FILE
+    imitation_share: float = Field(default=0.08, gt=0, le=1)  # of the budget
+
+    # Experience
+    groups: int = Field(default=4, ge=1, le=1024)  # per iteration; the unit of parallel work
+    rollouts: int = Field(default=3, ge=2, le=64)  # of each sequence
+    decisions_per_rollout: int = Field(default=8000, ge=1, le=200_000)  # of a group, roughly
+    growing_episodes: bool = False  # end streams at random, and later as training goes on
+
+    # Advantages
+    shared_sequences: bool = True  # False: the baseline's rollouts meet other jobs
+    discount_horizon: float | None = Field(default=30.0, gt=0)  # None: no discount
+    critic_horizon: float | None = Field(default=0.7, gt=0)  # None: no critic
+
+    # Updates
+    epochs: int = Field(default=1, ge=1, le=100)  # PPO only, as are the next two
+    minibatches: int = Field(default=4, ge=1, le=1000)
+    clip_range: float = Field(default=0.2, gt=0, lt=1)
+    learning_rate: float = Field(default=5e-3, gt=0, le=1)  # falls linearly to nearly 0
+    entropy_start: float = Field(default=0.005, ge=0)
+    entropy_end: float = Field(default=0.0, ge=0)
+    max_gradient_norm: float = Field(default=1.0, gt=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_preset(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or values.get("preset") != "paper":
+            return values
+        paper = {
+            "features": "paper",
+            "embedding_width": 8,
+            "standing_orders": True,
+            "algorithm": "reinforce",
+            "imitate": False,
+            "groups": 2,
+            "rollouts": 8,
+            "decisions_per_rollout": 1000,
+            "growing_episodes": True,
+            "discount_horizon": None,
+            "critic_horizon": None,
+        }
+        return paper | values
+
+    @property
+    def architecture(self) -> Architecture:
+        return Architecture(**self.model_dump(include=set(Architecture.model_fields)))

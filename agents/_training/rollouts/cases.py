@@ -1,0 +1,80 @@
+"""Deriving horizons and episode lengths from a scenario, so that no recipe has to state them."""
+
+from dataclasses import dataclass, replace
+from math import ceil, exp
+
+import numpy as np
+
+from agents._heuristics.classes import Fair, Tuned
+from agents._objectives import AgeingJct, Makespan, Objective
+from agents._training.recipe import Recipe
+from agents._tuning.search import sized_for
+from sched_sim import Scenario
+from workloads import Poisson
+
+_TICKS_PER_JCT = 50
+_MOST_TICKS = 6000
+_STREAM_JCTS = (16, 60)  # the shortest and the longest episode that is cut from a stream
+_MOST_OVERSHOOT = 6  # of the wanted decisions, where even the shortest episode has more
+_MOST_SEQUENCES = 32
+_HASTE = 1.05  # a cut episode starts empty, so it needs faster arrivals to meet the same backlogs
+
+
+@dataclass(frozen=True)
+class Case:
+    """One scenario of the training mix, with its scales."""
+
+    training: Scenario
+    validation: Scenario
+    validation_sequences: int
+    objective: Objective
+    jct_s: float  # the mean under `tuned`, and the unit of the recipe's horizons
+    episode_s: float | None  # where a stream is cut; None runs every job to its end
+    tick_s: float
+    sequences: int  # per group
+    keep_rate: float
+    validation_decisions: float
+
+    def decay_per_tick(self, horizon: float | None) -> float:
+        return 1.0 if horizon is None else exp(-self.tick_s / (horizon * self.jct_s))
+
+
+def plan_case(scenario: Scenario, recipe: Recipe, objective: Objective, effort: float) -> Case:
+    """`effort` is how many tasks a validation should simulate."""
+    validation, validation_sequences = sized_for(scenario.for_validation(), effort)
+    training = scenario.for_training()
+    sample, count = sized_for(training, min(effort, 1.5e6))
+    runs = [sample.run(Tuned(), number) for number in range(count)]
+    counted = [sample.run(Fair())] if recipe.standing_orders else runs
+    per_job = float(np.mean([run.decisions / len(run.jobs) for run in counted]))
+    jct_s = max(float(np.mean([run.mean_jct_s for run in runs])), 1e-3)
+
+    arrivals = training.arrivals
+    assert isinstance(arrivals, Poisson)
+    gap_s = arrivals.mean_gap_s(training.workload, training.cluster.total_speed)
+    # A decision among many jobs has more candidates, so fewer such decisions are wanted.
+    crowd = np.mean([run.jct_s.sum() / max(run.makespan_s, 1e-6) for run in runs])
+    wanted_jobs = recipe.decisions_per_rollout / per_job / float(np.clip(crowd / 3, 1, 4))
+    jobs: float = arrivals.jobs
+    if gap_s:
+        shortest, longest = (jcts * jct_s / gap_s for jcts in _STREAM_JCTS)
+        jobs = min(max(min(wanted_jobs, longest), shortest, 20), _MOST_OVERSHOOT * wanted_jobs + 20)
+    if jobs < arrivals.jobs and not isinstance(objective, Makespan):
+        episode_s = length_s = jobs * gap_s
+        arrivals = Poisson(1, interarrival_s=gap_s / _HASTE)
+        drawn = ceil(4 * jobs + 20)  # more than can arrive in time
+    else:
+        drawn = jobs = min(arrivals.jobs, len(runs[0].jobs))
+        episode_s, length_s = None, float(np.mean([run.makespan_s for run in runs]))
+    return Case(
+        training=replace(training, arrivals=replace(arrivals, jobs=drawn)),
+        validation=validation,
+        validation_sequences=validation_sequences,
+        objective=AgeingJct(recipe.ageing / jct_s**2) if recipe.ageing and gap_s else objective,
+        jct_s=jct_s,
+        episode_s=episode_s,
+        tick_s=max(round(max(jct_s / _TICKS_PER_JCT, length_s / _MOST_TICKS), 6), 1e-6),
+        sequences=int(np.clip(round(wanted_jobs / jobs), 1, _MOST_SEQUENCES)),
+        keep_rate=min(1.5 * wanted_jobs / jobs, 1.0),
+        validation_decisions=per_job * len(validation.sequence()) * validation_sequences,
+    )

@@ -1,0 +1,72 @@
+"""The way into the trainer, which imports torch only when it is called."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from math import inf
+from pathlib import Path
+from typing import Any
+
+from agents._objectives import Objective
+from agents._training.recipe import Recipe
+from agents._training.record import LogRow, TrainingRun
+from agents._workers.pool import WorkerChoice, backend_for
+from sched_sim import Scenario
+from workloads import InputError
+
+_DEFAULT_MINUTES = 10.0
+
+
+def train(
+    scenarios: Scenario | Sequence[Scenario],
+    out: str | Path,
+    recipe: Recipe | None = None,
+    *,
+    objective: Objective | None = None,
+    minutes: float | None = None,
+    iterations: int | None = None,
+    workers: WorkerChoice = None,
+    resume: bool = False,
+    device: str = "cpu",
+    origin: Mapping[str, Any] | None = None,
+    progress: Callable[[float, LogRow], None] | None = None,
+) -> TrainingRun:
+    """Train a policy on a scenario or a mix, and keep the best one in the folder `out`.
+
+    The run ends after `minutes` or `iterations`, counted over all resumptions; 10 minutes if
+    neither is given. With `iterations`, the first scenario's seed fixes the weights, however many
+    workers there are. An `objective` replaces the one that the recipe names. `origin` is stored
+    with the policy, and `progress` gets the share that is done and the latest row of the log.
+    """
+    started = time.monotonic()
+    mix = [scenarios] if isinstance(scenarios, Scenario) else list(scenarios)
+    if not mix:
+        raise InputError("training needs at least one scenario")
+    for name, amount in (("minutes", minutes), ("iterations", iterations)):
+        if amount is not None and not 0 < amount < inf:
+            raise InputError(f"{name} must be above 0, not {amount}")
+    recipe = recipe or Recipe()
+    if objective:
+        recipe = recipe.model_copy(update={"objective": type(objective).__name__})
+
+    from agents._training.folder import held
+
+    with held(Path(out), resume), backend_for(workers) as backend:
+        others = min(backend.count, recipe.groups) - backend.is_local
+        backend._warm_up(others, "agents._training.rollouts.worker")
+
+        from agents._training.loop import Budget, run_training
+
+        run_training(
+            mix,
+            Path(out),
+            recipe,
+            objective,
+            Budget(minutes or (None if iterations else _DEFAULT_MINUTES), iterations),
+            backend=backend,
+            resume=resume,
+            device=device,
+            origin=origin or {},
+            progress=progress,
+            started=started,
+        )
+    return TrainingRun.load(out)

@@ -1,0 +1,1 @@
+"""From episodes to a better policy: returns, baselines, losses and steps."""

@@ -1,0 +1,1 @@
+"""Where runs are carried out: this process, other local ones, or Ray."""

@@ -1,0 +1,85 @@
+"""Starting or joining Ray without any of its calls to the outside."""
+
+import logging
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from typing import Any
+from unittest import mock
+from urllib.parse import urlsplit
+
+from workloads import InputError
+from workloads._internal import quoted
+
+_ENVIRONMENT = (
+    ("RAY_USAGE_STATS_ENABLED", "0"),
+    # On any system, this makes a node's address 127.0.0.1. Otherwise Ray finds the address by
+    # connecting a socket to a public DNS server, and then listens on all interfaces.
+    ("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0"),
+    ("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0"),  # which would install packages for each worker
+)
+_CONNECT_TIMEOUT_S = 10
+_OBJECT_STORE_BYTES = 200 * 2**20  # it holds only messages; Ray's default is 30% of the memory
+
+
+def require_ray() -> None:
+    if find_spec("ray") is None:
+        raise InputError(
+            'the Ray backend needs the extra `ray`: run pip install ".[ray]" in a clone'
+        )
+
+
+@contextmanager
+def loopback_only() -> Iterator[dict[str, Any]]:
+    """Yield the settings for nodes. Started in this block, they keep to 127.0.0.1."""
+    with ExitStack() as stack:
+        stack.enter_context(mock.patch.dict(os.environ, _ENVIRONMENT))
+        from ray._private import accelerators, node, ray_constants
+
+        # Ray reads these on import, which may have come earlier.
+        for constant in ("ENABLE_RAY_CLUSTER", "RAY_ENABLE_UV_RUN_RUNTIME_ENV"):
+            stack.enter_context(mock.patch.object(ray_constants, constant, False))
+        # No setting turns this server off. Even without the dashboard and with usage statistics
+        # disabled, it asks three clouds' metadata addresses where it runs.
+        stack.enter_context(mock.patch.object(node.Node, "start_api_server"))
+        # A kind that is given is not detected, and finding a TPU would ask a metadata address.
+        kinds = accelerators.get_all_accelerator_resource_names() - {"GPU"}
+        yield {
+            "include_dashboard": False,
+            "num_gpus": 0,
+            "resources": dict.fromkeys(kinds, 0),
+            "object_store_memory": _OBJECT_STORE_BYTES,
+        }
+
+
+def connect(address: str | None, cpus: int) -> None:
+    """Join the cluster at `address`, or start one with `cpus` on this machine."""
+    if address not in (None, "auto"):
+        _check_listening(str(address))
+    with loopback_only() as settings:
+        import ray
+
+        own = {"address": "local", "num_cpus": cpus, **settings}
+        try:
+            ray.init(**({"address": address} if address else own), logging_level=logging.ERROR)
+        except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+            ray.shutdown()
+            what = f"join the Ray cluster at {address}" if address else "start Ray"
+            raise InputError(f"cannot {what}: {error.__cause__ or error}") from None
+
+
+def _check_listening(address: str) -> None:
+    """Ray itself would keep trying for minutes."""
+    try:
+        parts = urlsplit(f"//{address}")
+        host, port = parts.hostname, parts.port
+    except ValueError:
+        host = port = None
+    if not (host and port):
+        raise InputError(f"the address of Ray is HOST:PORT or auto, not {quoted(address)}")
+    try:
+        socket.create_connection((host, port), _CONNECT_TIMEOUT_S).close()
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"no Ray cluster answers at {address}: {error}") from None

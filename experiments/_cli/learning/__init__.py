@@ -1,0 +1,1 @@
+"""The commands that fit schedulers and look into them."""

@@ -1,0 +1,71 @@
+from typing import Annotated
+
+from experiments._cli.options import (
+    SCHEDULER_NAMES,
+    OutputFlags,
+    Params,
+    ScenarioFlags,
+    Sequences,
+    Workers,
+    option,
+)
+from experiments._cli.terminal import Terminal
+
+
+def explain(
+    terminal: Terminal,
+    output: OutputFlags,
+    flags: ScenarioFlags,
+    scheduler: Annotated[str, option(f"One of {SCHEDULER_NAMES}.", "NAME")],
+    baseline: Annotated[str, option("Shown beside it. Default: fair.", "A,B")] = "fair",
+    decision: Annotated[
+        int | None,
+        option("A learned policy's decision to open, from 0. Default: one with a choice.", "K"),
+    ] = None,
+    params: Params = None,
+    sequences: Sequences = None,
+    sequence: Annotated[int | None, option("Run only this sequence.", "K")] = None,
+    workers: Workers = None,
+) -> None:
+    """Show what a scheduler does.
+
+    Gives the parallelism that jobs get by their size and by the load, and for a learned policy the
+    scores behind one decision.
+    """
+    from experiments._cli import inputs, outputs
+    from experiments._compare import compare as _compare
+    from experiments._explain import explanation as _explanation
+    from experiments._folders import run_folder
+    from workloads import InputError
+
+    if sequence is not None and sequences is not None:
+        raise InputError("give either --sequence or --sequences")
+    if decision is not None and decision < 0:
+        raise InputError(f"--decision counts from 0, so it cannot be {decision}")
+    overrides = inputs.table_overrides("compare", sequences=sequences)
+    config = inputs.config_from(flags, [*overrides, *inputs.parameter_overrides(params, scheduler)])
+    formats = outputs.figure_formats(output.figures)
+    names = list(dict.fromkeys([scheduler, *inputs.names_in(baseline)]))
+    if output.out:
+        _explanation.check_folder(output.out, output.overwrite)
+    with run_folder(output.out, "explain", output.overwrite) as folder:
+        scenario = inputs.scenario_from(config, terminal)
+        wanted = config.compare.sequences if sequence is None else [sequence]
+        numbers = _compare.sequence_numbers(scenario, wanted)
+        with terminal.progress("Simulating") as report:
+            parameters = _compare.parameters_in_use(config, names)
+            built = _compare.build_schedulers(scenario, names, parameters, workers)
+            found = _explanation.explain(scenario, built, numbers, decision, report)
+        found |= inputs.origin_of(config, terminal)
+        _explanation.save_explanation(found, folder)
+        if formats:
+            from experiments._report.charts import save_chart
+            from experiments._report.figures.explanation import explanation_charts
+
+            for chart in explanation_charts(found):
+                save_chart(chart, folder, formats)
+    if output.as_json:
+        terminal.json(found | {"folder": str(folder)})
+    else:
+        terminal.result(f"\n{_explanation.explanation_text(found)}")
+    outputs.announce(folder, terminal)

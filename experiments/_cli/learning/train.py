@@ -1,0 +1,103 @@
+import shlex
+from collections.abc import Mapping
+from math import isfinite, nan
+from pathlib import Path
+from typing import Annotated
+
+from experiments._cli.backends import BackendFlags, workers_from
+from experiments._cli.options import (
+    DEFAULT_FIGURES,
+    Figures,
+    Json,
+    ObjectiveName,
+    ScenarioFlags,
+    option,
+)
+from experiments._cli.terminal import Terminal
+from experiments._report.text import aligned, number
+
+
+def train(
+    terminal: Terminal,
+    flags: ScenarioFlags,
+    backend: BackendFlags,
+    out: Annotated[Path, option("The run's folder. `learned:DIR` then names its policy.", "DIR")],
+    minutes: Annotated[float | None, option("Stop after this long. Default: 10.", "M")] = None,
+    iterations: Annotated[
+        int | None, option("Stop after this many, in place of a time.", "N")
+    ] = None,
+    resume: Annotated[
+        bool, option("Continue the run in --out, up to the budget in all.", None, "--resume")
+    ] = False,
+    preset: Annotated[str | None, option("default, or paper for Decima's recipe.", "NAME")] = None,
+    objective: ObjectiveName = None,
+    algorithm: Annotated[str | None, option("ppo or reinforce.", "NAME")] = None,
+    imitate: Annotated[bool | None, option("Start by imitating the tuned heuristic.")] = None,
+    start_from: Annotated[str | None, option("Fine-tune this policy.", "POLICY")] = None,
+    device: Annotated[str, option("For the learner: cpu (the default) or cuda.", "NAME")] = "cpu",
+    figures: Figures = DEFAULT_FIGURES,
+    as_json: Json = False,
+) -> None:
+    """Train a scheduling policy."""
+    import agents
+    from experiments._cli import inputs, outputs
+    from experiments._folders import TRAINING_FILE
+    from experiments._report.figures.learning import save_learning_curves
+
+    recipe_flags = inputs.table_overrides(
+        "training",
+        preset=preset,
+        objective=objective,
+        algorithm=algorithm,
+        imitate=imitate,
+        start_from=start_from,
+    )
+    config = inputs.config_from(flags, recipe_flags)
+    formats = outputs.figure_formats(figures)
+    scenarios = inputs.mix_from(config, terminal)
+    terminal.note("Starting; the first training on a machine also compiles the policy's code.")
+    latest, has_trained = nan, False
+    with workers_from(backend) as workers, terminal.progress("Training") as report:
+
+        def show(share: float, row: Mapping[str, float]) -> None:
+            nonlocal latest, has_trained
+            has_trained = True
+            if isfinite(row.get("validation_score", nan)):
+                latest = row["validation_score"]
+            score = f", validation {number(latest)}" if isfinite(latest) else ""
+            report(share, f"iteration {row.get('iteration', 0):.0f}{score}")
+
+        try:
+            run = agents.train(
+                scenarios,
+                out,
+                agents.Recipe(**config.training),
+                minutes=minutes,
+                iterations=iterations,
+                workers=workers,
+                resume=resume,
+                device=device,
+                origin=inputs.origin_of(config, terminal),
+                progress=show,
+            )
+        except KeyboardInterrupt as interrupt:
+            if (out / TRAINING_FILE).exists():
+                if not (out / "config.toml").exists():
+                    inputs.save_config(config, out)
+                interrupt.add_note(f"The run is saved in {out}; add --resume to continue it.")
+            raise
+    if not has_trained:
+        done = f"{len(run.log)} iterations in {run.log[-1]['minutes']:.1f} minutes"
+        terminal.warn(f"{out} has used its budget ({done}); raise --minutes or --iterations")
+    inputs.save_config(config, out)
+    save_learning_curves(run, out, formats)
+    name = f"learned:{out}"
+    if as_json:
+        keys = ("score_label", "best_score", "best_iteration", "baselines")
+        terminal.json({"scheduler": name, **{key: getattr(run, key) for key in keys}})
+    else:
+        scores = {**run.baselines, f"{name} (iteration {run.best_iteration})": run.best_score}
+        rows = [[scheduler, number(score)] for scheduler, score in scores.items()]
+        terminal.result("\n" + aligned([["on validation sequences", run.score_label], *rows]))
+    test = ["compare", "--config", str(out / "config.toml"), "--schedulers", f"fair,tuned,{name}"]
+    terminal.note(f"Saved in {out}. Test it with: sched-sim {shlex.join(test)}")

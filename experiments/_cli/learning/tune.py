@@ -1,0 +1,77 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from experiments._cli.options import (
+    Json,
+    ObjectiveName,
+    Overwrite,
+    Params,
+    ScenarioFlags,
+    Workers,
+    option,
+)
+from experiments._cli.terminal import Terminal
+from experiments._report.text import aligned, number
+
+
+def tune(
+    terminal: Terminal,
+    flags: ScenarioFlags,
+    out: Annotated[Path, option("The parameters' file. `tuned:FILE` then names it.", "FILE")],
+    scheduler: Annotated[
+        str, option("Any that declares `ranges`, such as FILE.py:Class. Default: tuned.", "NAME")
+    ] = "tuned",
+    params: Params = None,
+    objective: ObjectiveName = None,
+    generations: Annotated[int | None, option("Stop after this many. Default: 100.", "N")] = None,
+    minutes: Annotated[float | None, option("Stop after this long. Default: 2.5.", "M")] = None,
+    workers: Workers = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Fit a heuristic's parameters to a scenario.
+
+    A parameter that is given with --param stays fixed.
+    """
+    import agents
+    from agents._internal import TuningInterrupt
+    from experiments._cli import inputs, outputs
+    from experiments._compare.compare import parameters_in_use
+
+    config = inputs.config_from(flags, inputs.parameter_overrides(params, scheduler))
+    outputs.check_writable(out, overwrite)
+    scenarios = inputs.mix_from(config, terminal)
+    limits: dict[str, Any] = {"generations": generations, "minutes": minutes}
+
+    def save(fitted: agents.FittedParameters) -> agents.FittedParameters:
+        origin = {**fitted.origin, **inputs.origin_of(config, terminal)}
+        (fitted := fitted.model_copy(update={"origin": origin})).save(out)
+        return fitted
+
+    with terminal.progress("Tuning") as report:
+        try:
+            fitted = agents.tune(
+                scenarios,
+                scheduler,
+                fixed=parameters_in_use(config, [scheduler]).get(scheduler),
+                objective=objective or config.training.get("objective", "jct"),
+                workers=workers,
+                progress=lambda share, score: report(share, f"score {number(score)}"),
+                **{key: limit for key, limit in limits.items() if limit is not None},
+            )
+        except TuningInterrupt as interrupt:
+            if out.exists():  # a finished fit is worth more
+                out = out.with_stem(f"{out.stem}-interrupted")
+            save(interrupt.fitted)
+            interrupt.add_note(f"The search so far is saved, not validated, as tuned:{out}")
+            raise
+    fitted = save(fitted)
+    origin = fitted.origin
+    if as_json:
+        terminal.json(fitted.model_dump(mode="json"))
+    else:
+        rows = [[key, str(value)] for key, value in fitted.parameters.items()]
+        before, after = (number(origin[f"validation_score{when}"]) for when in ("_before", ""))
+        terminal.result("\n" + aligned([["parameter", "value"], *rows]))
+        terminal.result(f"\nValidation score ({origin['objective']}): {before} before, {after} now")
+    terminal.note(f"Saved. As a scheduler, its name is tuned:{out}")

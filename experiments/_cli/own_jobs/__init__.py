@@ -1,0 +1,1 @@
+"""The commands for a user's own logs, tables and queries."""

@@ -1,0 +1,87 @@
+import shlex
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from experiments._cli.options import (
+    SCHEDULER_NAMES,
+    OutputFlags,
+    Params,
+    ScenarioFlags,
+    option,
+)
+from experiments._cli.terminal import Terminal
+
+
+def size(
+    terminal: Terminal,
+    output: OutputFlags,
+    flags: ScenarioFlags,
+    targets: Annotated[
+        list[str],
+        option(
+            "As in 'p95 under 60s', 'mean wait under 5s for user=ana', or 'wall under 110%' of "
+            "that at the present size. Figures: mean, max, pNN, wall, makespan. Repeatable.",
+            "TEXT",
+            "--target",
+        ),
+    ],
+    scheduler: Annotated[
+        str | None, option(f"Default: the log's own, or fair. One of {SCHEDULER_NAMES}.", "NAME")
+    ] = None,
+    params: Params = None,
+    executor_cores: Annotated[
+        int | None, option("Cores of one Spark executor. Default: the log's, or 1.", "N")
+    ] = None,
+    max_executors: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Try no more Spark executors than this.")
+    ] = None,
+    fixed: Annotated[bool, option("Try no autoscaled clusters.", None, "--fixed")] = False,
+    sequences: Annotated[
+        int | None, option("Default: 3 drawn sequences, all fixed ones, or one replay.", "N")
+    ] = None,
+) -> None:
+    """Find the cheapest cluster that meets a target.
+
+    Tries fixed and autoscaled clusters, plots cost against completion time, and writes the result
+    as Spark settings. --executors or --autoscale give the present size, which is else the log's.
+    """
+    from experiments._cli import inputs, outputs
+    from experiments._compare.descriptions import describe
+    from experiments._folders import clear_run, run_folder
+    from experiments._sizing import advise
+    from experiments._sizing.output import answer_text, save_answer
+    from experiments._sizing.spark_settings import spark_settings
+    from experiments._sizing.targets import Target
+
+    given = {"start_up_s": flags.start_up, "idle_timeout_s": flags.idle_timeout}
+    timing = {key: value for key, value in given.items() if value is not None}
+    wanted = [Target.parse(text) for text in targets]
+    question = advise.Question(wanted, timing, executor_cores, max_executors, not fixed)
+    overrides = inputs.table_overrides("compare", sequences=sequences)
+    overrides += inputs.parameter_overrides(params, scheduler)
+    config = inputs.config_from(replace(flags, start_up=None, idle_timeout=None), overrides)
+    formats = outputs.figure_formats(output.figures)
+    with run_folder(output.out, "size", output.overwrite) as folder:
+        builder = inputs.builder_for(terminal)
+        config = advise.as_it_ran(config, builder.build(config), scheduler)
+        scenario = builder.build(config)
+        terminal.facts(describe(scenario))
+        with terminal.progress("Sizing") as report:
+            unfiltered = builder.unfiltered(config.workload)
+            answer = advise.advise(config, scenario, unfiltered, question, report)
+        placed = {"command": terminal.command, "spark_settings": spark_settings(answer, folder)}
+        answer = answer.model_copy(update=placed)
+        if not output.as_json:
+            terminal.result(f"\n{answer_text(answer)}")
+        with terminal.progress("Saving"):
+            clear_run(folder)
+            save_answer(answer, folder, formats)
+        if answer.advice:
+            inputs.save_config(advise.on_the_advised_cluster(config, answer, answer.advice), folder)
+    if output.as_json:
+        terminal.json(answer.model_dump(mode="json") | {"folder": str(folder)})
+    report_it = shlex.join(["sched-sim", "compare", "--config", str(folder / "config.toml")])
+    more = f". For a report on this cluster: {report_it}" if answer.advice else ""
+    terminal.note(f"Saved in {folder}{more}")

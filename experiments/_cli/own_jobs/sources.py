@@ -1,0 +1,152 @@
+"""The commands that work on a workload alone."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from experiments._cli.options import DEFAULT_FIGURES, Figures, Format, Json, Overwrite, option
+from experiments._cli.terminal import Terminal
+from experiments._report.text import aligned, number, printable
+
+if TYPE_CHECKING:
+    from workloads import Job, Workload
+
+Source = Annotated[
+    str, typer.Argument(metavar="SOURCE", help="A file, a folder, or a built-in workload.")
+]
+
+
+def inspect(
+    terminal: Terminal,
+    source: Source,
+    format: Format = None,
+    job: Annotated[
+        str | None, option("The job to draw. Default: the median by stages.", "NAME")
+    ] = None,
+    out: Annotated[
+        Path | None, option("For the figures. Default: a new folder under runs/.", "DIR")
+    ] = None,
+    overwrite: Overwrite = False,
+    figures: Figures = DEFAULT_FIGURES,
+    as_json: Json = False,
+) -> None:
+    """Say what a workload holds and what was left out.
+
+    Also draws one job's DAG and the distribution of job sizes; with --json, only if --out or --job
+    is given.
+    """
+    from experiments._cli import outputs
+    from experiments._folders import run_folder
+
+    formats = outputs.figure_formats(figures)
+    workload = read_source(terminal, source, format)
+    drawn = _job_to_draw(workload, job)
+    if formats and (out or job or not as_json):
+        from experiments._report.charts import save_chart
+        from experiments._report.figures.workload import dag_chart, sizes_chart
+
+        with run_folder(out, "inspect", overwrite) as folder, terminal.progress("Drawing"):
+            for chart in (dag_chart(drawn), sizes_chart(workload)):
+                save_chart(chart, folder, formats)
+        terminal.note(f"Figures are in {folder}")
+    _summarise(workload, terminal, as_json)
+
+
+def convert(
+    terminal: Terminal,
+    source: Source,
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="JSON; compressed if the name ends in .gz.")
+    ],
+    format: Format = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Write any source in the project's own format."""
+    from experiments._cli import outputs
+    from workloads import save
+
+    outputs.check_writable(file, overwrite or _holds_a_workload(file))
+    workload = read_source(terminal, source, format)
+    save(workload, file)
+    _summarise(workload, terminal, as_json)
+    terminal.note(f"Saved as {file}")
+
+
+def read_source(terminal: Terminal, source: str, format: str | None) -> "Workload":
+    from workloads import load
+
+    with terminal.progress(f"Reading {Path(source).name}") as report:
+        workload = load(source, format=format, progress=lambda done, of: report(done / max(of, 1)))
+    for note in workload.notes:
+        terminal.note(f"note: {printable(note)}")
+    for warning in workload.warnings:
+        terminal.warn(f"{workload.name}: {warning}")
+    return workload
+
+
+def _holds_a_workload(file: Path) -> bool:
+    """An earlier conversion may be replaced; another file may be a source given second."""
+    from workloads import InputError
+    from workloads._internal import TextFile
+
+    try:
+        return file.is_file() and '"dag-sched-sim workload"' in TextFile(file).head[:200]
+    except (InputError, OSError):
+        return False
+
+
+def _job_to_draw(workload: "Workload", name: str | None) -> "Job":
+    from workloads import InputError
+    from workloads._internal import unknown_name
+
+    if name is None:
+        return sorted(workload.jobs, key=lambda job: len(job.stages))[len(workload.jobs) // 2]
+    by_name = {job.name: job for job in workload.jobs}
+    if name not in by_name:
+        raise InputError(f"--job: {unknown_name('job', name, by_name)}")
+    return by_name[name]
+
+
+def _summarise(workload: "Workload", terminal: Terminal, as_json: bool) -> None:
+    from dataclasses import asdict
+
+    from experiments._compare.descriptions import describe_recorded
+
+    summary, recorded = workload.summary(), workload.recorded_cluster
+    slots = describe_recorded(workload, workload.executors)
+    if as_json:
+        if slots:
+            terminal.facts({"Slots": slots})
+        keys = ("executors", "move_delay_s", "has_arrivals", "notes", "warnings")
+        more = {key: getattr(workload, key) for key in keys}
+        more["applications"] = [asdict(application) for application in workload.applications]
+        terminal.json(summary | more | {"recorded_cluster": recorded and asdict(recorded)})
+        return
+    left_out = ", ".join(f"{count:,} {reason}" for reason, count in workload.skipped.items())
+    rows = [
+        ["Format:", workload.format],
+        *([f"{key.title()}:", f"{summary[key]:,}"] for key in ("jobs", "stages", "tasks", "edges")),
+        ["Work:", f"{number(summary['work_s'])} s"],
+        ["Longest critical path:", f"{number(summary['critical_path_s'])} s"],
+        ["Arrivals:", "recorded" if workload.has_arrivals else "none recorded"],
+        ["Default cluster:", slots or f"{workload.executors:,} executors"],
+        ["Default move delay:", f"{workload.move_delay_s:g} s"],
+        *_spark_rows(workload),
+        ["Left out:", left_out or "nothing"],
+    ]
+    terminal.result(aligned(rows, left=(0, 1)))
+
+
+def _spark_rows(workload: "Workload") -> list[list[str]]:
+    applications = workload.applications
+    if not applications:
+        return []
+    modes = sorted({application.scheduling_mode.upper() for application in applications})
+    dynamic = sum(application.dynamic_allocation is not None for application in applications)
+    share = f"in {dynamic:,} of {len(applications):,} applications"
+    return [
+        ["Spark's scheduler:", " and ".join(modes)],
+        ["Dynamic allocation:", "off" if not dynamic else share if applications[1:] else "on"],
+    ]

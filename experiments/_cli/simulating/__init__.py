@@ -1,0 +1,1 @@
+"""The commands that run schedulers and show the results."""

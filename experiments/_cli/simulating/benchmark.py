@@ -1,0 +1,46 @@
+from experiments._cli.options import Json, Params, ScenarioFlags, Schedulers, Sequences
+from experiments._cli.terminal import Terminal
+from experiments._report.text import aligned, number
+
+
+def benchmark(
+    terminal: Terminal,
+    flags: ScenarioFlags,
+    schedulers: Schedulers = None,
+    sequences: Sequences = None,
+    params: Params = None,
+    as_json: Json = False,
+) -> None:
+    """Measure the simulator's speed on one core.
+
+    Times are CPU time, after compilation and without the task log. The default schedulers are fair,
+    tuned and learned.
+    """
+    from experiments._cli import inputs
+    from experiments._compare.compare import build_schedulers, parameters_in_use, sequence_numbers
+    from experiments._compare.outcome import load_compiled_code, measure
+
+    more = inputs.table_overrides("compare", sequences=sequences)
+    config = inputs.config_from(flags, [*more, *inputs.parameter_overrides(params)])
+    scenario = inputs.scenario_from(config, terminal)
+    names = inputs.names_in(schedulers or "") or ["fair", "tuned", "learned"]
+    numbers = sequence_numbers(scenario, config.compare.sequences)
+    speeds: dict[str, dict[str, float]] = {}
+    with terminal.progress("Measuring") as report:
+        built = build_schedulers(scenario, names, parameters_in_use(config, names), None)
+        for name, scheduler in built.items():
+            load_compiled_code(scheduler)
+            runs = [measure(scenario, scheduler, sequence)[0] for sequence in numbers]
+            cpu_s = max(sum(run.cpu_s for run in runs), 1e-9)
+            speeds[name] = {
+                "cpu_s_per_sequence": cpu_s / len(runs),
+                "tasks_per_s": sum(run.total("tasks") for run in runs) / cpu_s,
+                "decisions_per_s": sum(run.total("decisions") for run in runs) / cpu_s,
+            }
+            report(len(speeds) / len(built))
+    if as_json:
+        terminal.json({"sequences": numbers, "schedulers": speeds})
+        return
+    rows = [[name, *(number(value, 3) for value in row.values())] for name, row in speeds.items()]
+    heading = ["scheduler", "CPU s per sequence", "tasks per s", "decisions per s"]
+    terminal.result("\n" + aligned([heading, *rows]))

@@ -1,0 +1,51 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from experiments._cli.options import DEFAULT_FIGURES, Figures, Json
+from experiments._cli.terminal import Terminal
+
+
+def plot(
+    terminal: Terminal,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a saved run.")],
+    figures: Figures = DEFAULT_FIGURES,
+    as_json: Json = False,
+) -> None:
+    """Redraw the figures of a saved run.
+
+    The run may be a comparison, a simulation, a sweep, a sizing or a training, even one that is
+    under way.
+    """
+    from experiments._cli import outputs
+    from experiments._folders import RUN_FILE, SIZE_FILE, SWEEP_FILE, TRAINING_FILE
+    from workloads import InputError
+
+    formats = outputs.figure_formats(figures)
+    if (folder / TRAINING_FILE).is_file():
+        from agents import TrainingRun
+        from experiments._report.figures.learning import save_learning_curves
+
+        save_learning_curves(TrainingRun.load(folder), folder, formats)
+    elif (folder / SWEEP_FILE).is_file():
+        from experiments._sweep.sweep import Sweep
+
+        Sweep.load(folder).write_derived(formats)
+    elif (folder / RUN_FILE).is_file():
+        from experiments._compare.storage import load_comparison, write_derived
+
+        write_derived(load_comparison(folder), folder, formats)
+    elif (folder / SIZE_FILE).is_file():
+        from experiments._sizing import output
+
+        output.write_derived(output.load_answer(folder), folder, formats)
+    elif folder.is_dir():
+        markers = f"{RUN_FILE}, {SWEEP_FILE}, {SIZE_FILE} or {TRAINING_FILE}"
+        raise InputError(f"{folder}: holds no {markers}")
+    else:
+        raise InputError(f"{folder}: no such folder")
+    if as_json:
+        drawn = sorted(path.name for format in formats for path in folder.glob(f"*.{format}"))
+        terminal.json({"folder": str(folder), "figures": drawn})
+    outputs.announce(folder, terminal)

@@ -1,0 +1,78 @@
+from itertools import product
+from typing import Annotated
+
+from experiments._cli.backends import BackendFlags, workers_from
+from experiments._cli.options import (
+    SETTINGS,
+    CompareFlags,
+    OutputFlags,
+    ScenarioFlags,
+    option,
+)
+from experiments._cli.terminal import Terminal
+
+
+def sweep(
+    terminal: Terminal,
+    comparing: CompareFlags,
+    output: OutputFlags,
+    flags: ScenarioFlags,
+    backend: BackendFlags,
+    over: Annotated[
+        list[str],
+        option(
+            "A flag's name or a setting, and its values, as in load=0.3,0.5,0.7. "
+            "Repeat it for a grid.",
+            "KEY=A,B,C",
+        ),
+    ],
+    resume: Annotated[bool, option("Keep the points that --out holds.", None, "--resume")] = False,
+) -> None:
+    """Compare schedulers at each value of a setting."""
+    from experiments._cli import inputs, outputs
+    from experiments._compare.descriptions import describe
+    from experiments._config.files import Override, parse_assignment, parse_value
+    from experiments._folders import run_folder
+    from experiments._sweep.sweep import Point, Sweep
+    from workloads import InputError
+
+    if resume and (output.out is None or output.overwrite):
+        raise InputError("--resume needs --out, and does not go with --overwrite")
+    axes: dict[str, list[Override]] = {}
+    for text in over:
+        path, _, place = parse_assignment(text, "--over")
+        flag = ".".join(path).replace("-", "_")
+        if flag in SETTINGS:
+            path = tuple(SETTINGS[flag].split("."))
+        values = [parse_value(value) for value in inputs.names_in(text.partition("=")[2])]
+        if not values or ".".join(path) in axes or any(values.count(v) > 1 for v in values):
+            raise InputError(f"{place}: give each setting once, with one or more distinct values")
+        axes[".".join(path)] = [Override(path, value, f"{place}={value}") for value in values]
+    fixed = inputs.compare_overrides(comparing)
+    points = [
+        Point(
+            {key: override.value for key, override in zip(axes, chosen, strict=True)},
+            inputs.config_from(flags, [*fixed, *chosen]),
+        )
+        for chosen in product(*axes.values())
+    ]
+    formats = outputs.figure_formats(output.figures)
+    with run_folder(output.out, "sweep", output.overwrite or resume) as folder:
+        builder = inputs.builder_for(terminal)
+        scenarios = [builder.build(point.config) for point in points]
+        terminal.facts(describe(scenarios[0]) | {"Points": f"{len(points)}, the first above"})
+        try:
+            with workers_from(backend) as workers, terminal.progress("Sweeping") as report:
+                done = Sweep.run(
+                    points, scenarios, folder, terminal.command, resume, workers, report
+                )
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note(f"Finished points are kept; continue with --out {folder} --resume.")
+            raise
+        with terminal.progress("Saving"):
+            done.write_derived(formats)
+    if output.as_json:
+        terminal.json(done.summary() | {"folder": str(folder)})
+    else:
+        terminal.result(f"\n{done.text()}")
+    outputs.announce(folder, terminal)

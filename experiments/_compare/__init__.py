@@ -1,0 +1,1 @@
+"""Several schedulers on the same job sequences."""

@@ -1,0 +1,232 @@
+"""Running several schedulers on the same job sequences."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+from agents import SCHEDULERS, make_scheduler
+from agents._internal import WorkerChoice, available_cores
+from experiments._compare.comparison import Comparison, Setup
+from experiments._compare.descriptions import describe
+from experiments._compare.labels import has_label, labels_of
+from experiments._compare.runner import Bench, Task
+from experiments._config.settings import Config, check_label
+from sched_sim import Scenario, Scheduler
+from workloads import Fixed, InputError, Replay
+from workloads._internal import located, unknown_name, warn_about
+
+_DEFAULT_SEQUENCES = 10
+_MOST_NAMED_JOBS = 20
+_FOLLOW_POOLS = ("fair", "spark-fair")
+
+Schedulers = Sequence[str] | Mapping[str, Scheduler]
+Parameters = Mapping[str, Mapping[str, Any]]
+
+
+def compare(
+    scenario: Scenario,
+    schedulers: Schedulers | None = None,
+    *,
+    sequences: int | Iterable[int] | None = None,
+    workers: WorkerChoice = None,
+    parameters: Parameters | None = None,
+    baseline: str | None = None,
+    groups: Mapping[str, Sequence[str]] | None = None,
+    warm_up: float = 0.0,
+    by: Sequence[str] = (),
+    progress: Callable[[float], None] | None = None,
+) -> Comparison:
+    """Run every scheduler on the same sequences. The result does not depend on `workers`.
+
+    `schedulers` are names, which `parameters` go by, or scheduler objects by name. `sequences` is
+    a count or the numbers themselves. Each of `groups` lists training seeds of one method, which
+    are run too and reported as one. `warm_up` is the share of each sequence's first jobs that the
+    JCT figures leave out. `by` asks for results by application, user, pool or query. `progress`
+    gets the share that is done.
+    """
+    groups = {name: tuple(members) for name, members in (groups or {}).items()}
+    names = _names(scenario, schedulers, groups)
+    methods = [name for name in names if not any(name in group for group in groups.values())]
+    baseline = baseline or ("fair" if "fair" in methods else [*methods, *groups][0])
+    if baseline not in (*names, *groups):
+        raise InputError(unknown_name("baseline", baseline, (*names, *groups)))
+    if not 0 <= warm_up < 1:
+        raise InputError(f"the warm-up is a share from 0 up to 1, not {warm_up}")
+    if warm_up and not scenario.load:
+        warn_about("warm-up", ["all jobs arrive at once, so none is left out"])
+    by = breakdowns(scenario, by)
+    warn_about_pools(scenario, names)
+    numbers = sequence_numbers(scenario, sequences)
+    given = schedulers if isinstance(schedulers, Mapping) else {}
+    to_build = [name for name in names if name not in given]
+    built = {**given, **build_schedulers(scenario, to_build, parameters or {}, workers)}
+    bench = Bench(scenario, {name: built[name] for name in names}, numbers[0])
+    tasks: list[Task] = [(name, number) for number in numbers for name in (*names, None)]
+    outputs: dict[Task, Any] = {}
+    for task, output in bench.run_all(tasks, workers):
+        outputs[task] = output
+        if progress:
+            progress(len(outputs) / len(tasks))
+    setup = setup_of(scenario, numbers, bench.schedulers, by).model_copy(
+        update={
+            "baseline": baseline,
+            "groups": groups,
+            "warm_up": warm_up,
+            "lower_bounds_s": tuple(outputs[None, number] for number in numbers),
+        }
+    )
+    comparison = Comparison(setup, {name: [outputs[name, k] for k in numbers] for name in names})
+    comparison._warn_about_backlogs()
+    return comparison
+
+
+def compare_as_configured(
+    scenario: Scenario,
+    config: Config,
+    workers: WorkerChoice,
+    progress: Callable[[float], None],
+    only_sequence: int | None = None,
+) -> Comparison:
+    settings = config.compare
+    names = _names(scenario, settings.schedulers, settings.groups)
+    return compare(
+        scenario,
+        names,
+        sequences=settings.sequences if only_sequence is None else [only_sequence],
+        workers=workers,
+        parameters=parameters_in_use(config, names),
+        baseline=settings.baseline,
+        groups=settings.groups,
+        warm_up=settings.warm_up,
+        by=settings.by,
+        progress=progress,
+    )
+
+
+def parameters_in_use(config: Config, names: Sequence[str]) -> Parameters:
+    """A config may hold parameters of schedulers that are not run, but not misspelt ones."""
+    for name in config.parameters.keys() - set(names):
+        with located("parameters"):
+            make_scheduler(name, None, config.parameters[name])
+        warn_about("parameters", [f"{name} is not run, so its parameters have no effect"])
+    return {name: values for name, values in config.parameters.items() if name in names}
+
+
+def default_schedulers(scenario: Scenario) -> list[str]:
+    if scenario.cluster.pools:
+        return ["spark-fifo", "spark-fair"]
+    packers = ["tetris", "graphene"] if len(scenario.cluster.classes) > 1 else []
+    return ["random", "fifo", "fair", "sjf-cp", "weighted-fair", *packers, "tuned", "learned"]
+
+
+def breakdowns(scenario: Scenario, by: Sequence[str]) -> tuple[str, ...]:
+    """Check the fields to show results by. A cluster with pools is shown by pool, unless told."""
+    fields = [by] if isinstance(by, str) else by or ["pool"] * bool(scenario.cluster.pools)
+    with located("by"):
+        for field in fields:
+            if not has_label(scenario, check_label(field)):
+                raise InputError(f"no job of {scenario.workload.name} names its {field}")
+    return tuple(dict.fromkeys(fields))
+
+
+def warn_about_pools(scenario: Scenario, names: Sequence[str]) -> None:
+    cluster = scenario.cluster
+    ignoring = [n for n in names if n.partition(":")[0] in SCHEDULERS and n not in _FOLLOW_POOLS]
+    is_the_usual_contrast = ignoring == ["spark-fifo"] and len(names) > 1
+    if cluster.pools and ignoring and not is_the_usual_contrast:
+        followers = f"only {' and '.join(_FOLLOW_POOLS)} follow them"
+        warn_about("pools", [f"have no effect on {', '.join(ignoring)}: {followers}"])
+    if "spark-fair" in names and not cluster.reclaim:
+        warn_about("spark-fair", ["Spark shares out again after every task; add --reclaim"])
+
+
+def sequence_numbers(scenario: Scenario, sequences: int | Iterable[int] | None) -> list[int]:
+    """By default: all fixed sequences, one replay, or ten that are drawn."""
+    arrivals = scenario.arrivals
+    if isinstance(sequences, Iterable):
+        numbers = [int(number) for number in sequences]
+    elif sequences is not None and not isinstance(sequences, Integral):
+        raise InputError(f"sequences must be a count or a list of numbers, not {sequences!r}")
+    elif isinstance(arrivals, Fixed):
+        numbers = sorted(arrivals.sequences)
+        if sequences is not None and sequences > len(numbers):
+            raise InputError(f"{sequences} sequences are asked for; the file has {len(numbers)}")
+        numbers = numbers if sequences is None else numbers[: max(sequences, 0)]
+    else:
+        usual = 1 if isinstance(arrivals, Replay) else _DEFAULT_SEQUENCES
+        numbers = list(range(usual if sequences is None else sequences))
+    if not numbers or len(set(numbers)) < len(numbers):
+        raise InputError("give at least one sequence, and none twice")
+    scenario.sequence(min(numbers))
+    return numbers
+
+
+def build_schedulers(
+    scenario: Scenario, names: Sequence[str], parameters: Parameters, workers: WorkerChoice
+) -> dict[str, Scheduler]:
+    """Build them by name. All are checked before any searches for its parameters."""
+    if isinstance(workers, int) and workers < 1:
+        raise InputError(f"workers must be at least 1, not {workers}")
+    for name in parameters.keys() - set(names):
+        raise InputError(f"parameters: {unknown_name('scheduler', name, names)}")
+    for name in names:
+        make_scheduler(name, None, parameters.get(name))
+    if workers is None and available_cores() <= 2:
+        workers = 1  # starting two takes as long as they save on a search
+    return {
+        name: make_scheduler(name, scenario, parameters.get(name), workers=workers)
+        for name in names
+    }
+
+
+def setup_of(
+    scenario: Scenario,
+    numbers: Sequence[int],
+    schedulers: Mapping[str, Scheduler],
+    by: tuple[str, ...] = (),
+) -> Setup:
+    charted = scenario.sequence(numbers[0])
+    named = range(len(charted) if len(charted) <= _MOST_NAMED_JOBS else 0)
+    return Setup(
+        seed=scenario.seed,
+        description=describe(scenario),
+        notes=(*scenario.workload.notes, *scenario.workload.warnings),
+        cluster=scenario.cluster,
+        sequences=tuple(numbers),
+        job_names=tuple(charted.job(number).name for number in named),
+        parameters={name: _parameters(scheduler) for name, scheduler in schedulers.items()},
+        baseline=next(iter(schedulers)),
+        by=by,
+        labels=labels_of(scenario, numbers),
+    )
+
+
+def _parameters(scheduler: Scheduler) -> dict[str, Any]:
+    values = getattr(scheduler, "parameters", None)
+    if not isinstance(values, Mapping):
+        return {}
+    return {
+        str(key): value if isinstance(value, int | float | str) else str(value)
+        for key, value in values.items()
+    }
+
+
+def _names(
+    scenario: Scenario, schedulers: Schedulers | None, groups: Mapping[str, Sequence[str]]
+) -> list[str]:
+    if schedulers is None:
+        schedulers = ["fair"] if groups else default_schedulers(scenario)
+    names = list(schedulers)
+    if isinstance(schedulers, str) or not all(isinstance(name, str) for name in names):
+        raise InputError("give the schedulers as a list of names, or as {name: scheduler}")
+    members = [member for group in groups.values() for member in group]
+    for listed in (names, members):
+        for name in (name for name in listed if listed.count(name) > 1):
+            raise InputError(f"the scheduler {name!r} is listed twice")
+    names = list(dict.fromkeys([*names, *members]))
+    for name, group in groups.items():
+        if name in names or not group:
+            raise InputError(f"the group {name!r} needs members, and a name that no scheduler has")
+    if not names:
+        raise InputError("name at least one scheduler")
+    return names

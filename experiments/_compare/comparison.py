@@ -1,0 +1,195 @@
+"""The outcome of a comparison, as a value."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic import Field
+
+from experiments import _statistics as statistics
+from experiments._compare.breakdown import application_wall_s, by_label
+from experiments._compare.labels import Labels
+from experiments._compare.outcome import Run, jct_s
+from experiments._report.group_tables import groups_text
+from experiments._report.tables import results_text
+from sched_sim import Cluster
+from sched_sim._internal import Settings
+from workloads._internal import warn_about
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Setup(Settings):
+    """What was run. `job_names` are those of the first sequence, if it is short."""
+
+    command: str = ""
+    config: dict[str, Any] = Field(default_factory=dict)
+    seed: int
+    description: dict[str, str]
+    notes: tuple[str, ...] = ()
+    cluster: Cluster
+    sequences: tuple[int, ...] = Field(min_length=1)
+    job_names: tuple[str, ...] = ()
+    parameters: dict[str, dict[str, Any]]
+    baseline: str
+    groups: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    warm_up: float = Field(default=0.0, ge=0, lt=1)
+    lower_bounds_s: tuple[float, ...] = ()
+    by: tuple[str, ...] = ()
+    labels: Labels = Field(default_factory=Labels)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """Every scheduler's results on the same sequences. Printing it gives the table."""
+
+    _setup: Setup
+    _runs: Mapping[str, Sequence[Run]]
+
+    def __repr__(self) -> str:
+        summary = self.summary()
+        return "\n\n".join([results_text(summary), *groups_text(summary)])
+
+    def summary(self) -> dict[str, Any]:
+        """Return all figures as plain data: the document that `compare --json` prints."""
+        setup = self._setup
+        bounded = setup.lower_bounds_s and not setup.warm_up  # the bound is over all jobs
+        return {
+            "format": "dag-sched-sim results",
+            "version": 1,
+            "seed": setup.seed,
+            "sequences": list(setup.sequences),
+            "warm_up": setup.warm_up,
+            "baseline": setup.baseline,
+            "lower_bound_mean_jct_s": float(np.mean(setup.lower_bounds_s)) if bounded else None,
+            "applications": {key: a.model_dump() for key, a in setup.labels.applications.items()},
+            "schedulers": {name: dict(row) for name, row in self._rows.items()},
+        }
+
+    def figures(self) -> dict[str, Figure]:
+        """Draw the matplotlib figures, by the names under which they are saved."""
+        from experiments._report.figures.comparison import comparison_charts
+
+        return {chart.name: chart.figure for chart in comparison_charts(self)}
+
+    def save(
+        self,
+        folder: str | Path,
+        *,
+        figures: Sequence[str] = ("png",),
+        overwrite: bool = False,
+    ) -> None:
+        """Write the run, its tables, its `figures` (any of png, svg and pdf) and `report.html`."""
+        from experiments._compare.storage import save_comparison
+
+        save_comparison(self, Path(folder), figures, overwrite)
+
+    @staticmethod
+    def load(folder: str | Path) -> Comparison:
+        from experiments._compare.storage import load_comparison
+
+        return load_comparison(Path(folder))
+
+    def _made_by(self, command: str, config: dict[str, Any]) -> Comparison:
+        setup = self._setup.model_copy(update={"command": command, "config": config})
+        return replace(self, _setup=setup)
+
+    @property
+    def _methods(self) -> list[str]:
+        """The names that tables and figures show: a group stands in for its members."""
+        groups = self._setup.groups
+        members = {member for group in groups.values() for member in group}
+        shown = [name for name in self._runs if name not in members or name == self._setup.baseline]
+        return [*shown, *groups]
+
+    def _members(self, name: str) -> list[Sequence[Run]]:
+        return [self._runs[member] for member in self._setup.groups.get(name, (name,))]
+
+    def _counted_jobs(self, run: Run) -> np.ndarray:
+        arrival_s = run.jobs["arrival_s"]
+        first_s = np.sort(arrival_s)[int(self._setup.warm_up * len(arrival_s))]
+        return np.asarray(run.jobs[arrival_s >= first_s])
+
+    def _pooled_jobs(self, name: str) -> np.ndarray:
+        runs = [run for member in self._members(name) for run in member]
+        return np.concatenate([self._counted_jobs(run) for run in runs])
+
+    def _mean_jcts(self, name: str) -> np.ndarray:
+        """Return a row for each training seed, with a column for each sequence."""
+        members = self._members(name)
+        return np.array([[jct_s(self._counted_jobs(r)).mean() for r in runs] for runs in members])
+
+    @cached_property
+    def _rows(self) -> dict[str, dict[str, Any]]:
+        return {name: self._row(name) for name in (*self._runs, *self._setup.groups)}
+
+    def _row(self, name: str) -> dict[str, Any]:
+        runs = [run for member in self._members(name) for run in member]
+        jobs, means = self._pooled_jobs(name), self._mean_jcts(name)
+        p50, p95, p99 = np.percentile(jct_s(jobs), [50, 95, 99]).tolist()
+        slowdown = jct_s(jobs) / jobs["ideal_s"]
+        mean = statistics.mean_of(means)
+
+        def average(key: str) -> float:
+            return float(np.mean([run.total(key) for run in runs]))
+
+        def average_if_known(key: str) -> float | None:
+            return None if any(run.summary.get(key) is None for run in runs) else average(key)
+
+        labels, cores = self._setup.labels, self._setup.cluster.cores_per_slot or 1
+        return {
+            "mean_jct_s": mean.value,
+            "mean_jct_interval_s": mean.interval and list(mean.interval),
+            "p50_jct_s": p50,
+            "p95_jct_s": p95,
+            "p99_jct_s": p99,
+            "mean_slowdown": float(slowdown.mean()),
+            "max_slowdown": float(slowdown.max()),
+            "makespan_s": average("makespan_s"),
+            "utilisation": average("utilisation"),
+            "fragmentation": average_if_known("fragmentation"),
+            "provisioned_core_hours": average_if_known("provisioned_core_hours"),
+            "busy_core_hours": average_if_known("busy_core_hours"),
+            "cost": average_if_known("cost"),
+            "lost_tasks": average("lost_tasks"),
+            "decisions": average("decisions"),
+            "time_per_decision_s": float(
+                np.median([run.cpu_s / max(run.total("decisions"), 1) for run in runs])
+            ),
+            "backlog_grows": statistics.backlog_grows(
+                [(run.jobs["arrival_s"], run.jobs["end_s"]) for run in runs]
+            ),
+            "against_baseline": self._against_baseline(name, means),
+            "per_sequence_mean_jct_s": means.mean(axis=0).tolist(),
+            "per_sequence_makespan_s": np.mean(
+                [[run.total("makespan_s") for run in member] for member in self._members(name)], 0
+            ).tolist(),
+            "application_wall_s": application_wall_s(labels, [run.jobs for run in runs]),
+            "by": {by: by_label(labels, by, jobs, len(runs), cores) for by in self._setup.by},
+            "parameters": self._setup.parameters.get(name, {}),
+            "members": list(self._setup.groups.get(name, ())),
+        }
+
+    def _against_baseline(self, name: str, means: np.ndarray) -> dict[str, Any] | None:
+        if name == self._setup.baseline:
+            return None
+        baseline = self._mean_jcts(self._setup.baseline)
+        change, scale = statistics.difference(means, baseline), float(baseline.mean()) or np.inf
+        return {
+            "difference_s": change.value,
+            "interval_s": change.interval and list(change.interval),
+            "change": change.value / scale,
+            "change_interval": change.interval and [end / scale for end in change.interval],
+            "verdict": change.verdict,
+        }
+
+    def _warn_about_backlogs(self) -> None:
+        if growing := [name for name in self._methods if self._rows[name]["backlog_grows"]]:
+            cause = "the cluster cannot sustain the load, or the sequences are too short to settle"
+            warn_about(", ".join(growing), [f"the backlog keeps growing: {cause}"])

@@ -1,0 +1,93 @@
+"""Saying what a scenario is."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from workloads import Fixed, Replay, Workload
+from workloads._internal import counted
+
+if TYPE_CHECKING:
+    from sched_sim import Cluster, Pool, Scenario
+
+_MOST_POOLS = 8
+
+
+def describe(scenario: Scenario) -> dict[str, str]:
+    """Return a few lines for people to read, by heading."""
+    workload, training = scenario.workload, scenario.training_workload
+    lines = {"Workload": _describe_workload(workload)}
+    if training:
+        lines["Training jobs"] = _describe_workload(training)
+    lines["Arrivals"] = _describe_arrivals(scenario)
+    lines["Cluster"] = _describe_cluster(scenario.cluster)
+    if scenario.cluster.pools:
+        lines["Pools"] = _describe_pools(scenario.cluster.pools)
+    if recorded := describe_recorded(workload, sum(scenario.cluster._peak_counts())):
+        lines["Slots"] = recorded
+    return lines
+
+
+def describe_recorded(workload: Workload, slots: int) -> str:
+    recorded = workload.recorded_cluster
+    if not recorded:
+        return ""
+    return (
+        f"recorded {counted(recorded.executors, 'executor')} of "
+        f"{counted(recorded.cores_per_executor, 'core')}, simulating {counted(slots, 'slot')}"
+    )
+
+
+def _describe_workload(workload: Workload) -> str:
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in workload.skipped.items())
+    left_out = f"; left out: {reasons}" if reasons else ""
+    return f"{workload.name} ({workload.format}), {counted(len(workload.jobs), 'job')}{left_out}"
+
+
+def _describe_arrivals(scenario: Scenario) -> str:
+    arrivals, workload = scenario.arrivals, scenario.workload
+    nominal = f" (nominal load {load:.0%})" if (load := scenario.load) else ""
+    if isinstance(arrivals, Fixed):
+        return f"{counted(len(arrivals.sequences), 'fixed sequence')}{nominal}"
+    if isinstance(arrivals, Replay):
+        if waiting := len(scenario.sequence().predecessors):
+            return f"every job once; {waiting:,} wait for earlier ones to end"
+        return f"every job once, {'as recorded' if load else 'at time 0'}{nominal}"
+    gap_s = arrivals.mean_gap_s(workload, scenario.cluster.total_speed)
+    spacing = f"{gap_s:.4g} s apart on average" if gap_s else "all at time 0"
+    return f"{counted(arrivals.jobs, 'job')} drawn per sequence, {spacing}{nominal}"
+
+
+def _describe_pools(pools: Sequence[Pool]) -> str:
+    def described(pool: Pool) -> str:
+        limits = {"minimum share": pool.min_share, "cap": pool.cap}
+        given = [f"{name} {slots:,}" for name, slots in limits.items() if slots]
+        return f"{pool.name} ({', '.join([f'weight {pool.weight:g}', *given, pool.mode])})"
+
+    more = len(pools) - _MOST_POOLS
+    return ", ".join(map(described, pools[:_MOST_POOLS])) + f" and {more:,} more" * (more > 0)
+
+
+def _describe_cluster(cluster: Cluster) -> str:
+    classes = f" in {len(cluster.classes)} classes" if len(cluster.classes) > 1 else ""
+    features = {
+        "reclaim": cluster.reclaim,
+        "failures": cluster.failures,
+        "changing capacity": cluster.capacity,
+        "stragglers": cluster.stragglers,
+        "noisy estimates": cluster.estimates.noise,
+        "hidden durations": cluster.estimates.hidden,
+        "the farther level draw": cluster.farther_level,
+    }
+    size = f"{counted(cluster.executors or 0, 'executor')}{classes}"
+    if scaler := cluster.autoscaler:
+        size = (
+            f"{scaler.minimum:,} to {counted(scaler.maximum, 'executor')} in steps of "
+            f"{scaler.step:,} (start-up {scaler.start_up_s:g} s, "
+            f"idle timeout {scaler.idle_timeout_s:g} s)"
+        )
+    if (price := cluster.price_per_core_hour) is not None:
+        features[f"{price:g} per core-hour"] = True
+    delay = f"move delay {cluster.move_delay_s:g} s"
+    return ", ".join([size, delay, *(name for name, is_on in features.items() if is_on)])

@@ -1,0 +1,85 @@
+"""The names of the jobs that a comparison ran, which its saved run keeps."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from sched_sim import Scenario
+from sched_sim._internal import Settings
+from workloads import InputError, Job, Replay
+from workloads._internal import LABELS, label_of
+
+
+class Application(Settings):
+    """`recorded_wall_s` is from the first arrival to the last end of the jobs that were kept."""
+
+    name: str = ""
+    recorded_wall_s: float | None = None
+
+
+class Labels(Settings):
+    """Each of `columns` has an entry for each of `picks`, which are rising places in the workload.
+
+    Only a replay has `applications`, since drawn jobs do not form any.
+    """
+
+    picks: tuple[int, ...] = ()
+    columns: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    applications: dict[str, Application] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _check_columns(self) -> Self:
+        if any(len(column) != len(self.picks) for column in self.columns.values()):
+            raise InputError("is damaged: a column does not cover all jobs")
+        return self
+
+    def of(self, field: str, jobs: np.ndarray) -> np.ndarray:
+        """Return the label of each of a run's jobs."""
+        return np.take(np.array(self.columns[field], object), self.rows_of(jobs))
+
+    def rows_of(self, jobs: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.picks, jobs["pick"])
+
+
+def labels_of(scenario: Scenario, sequences: Sequence[int]) -> Labels:
+    picks = np.unique(np.concatenate([scenario.sequence(number).picks for number in sequences]))
+    jobs = [scenario.workload.jobs[pick] for pick in picks]
+    fields = ["name", *(field for field in LABELS if has_label(scenario, field))]
+    return Labels(
+        picks=tuple(picks.tolist()),
+        columns={field: tuple(label_of(job, field) for job in jobs) for field in fields},
+        applications=_applications(jobs) if isinstance(scenario.arrivals, Replay) else {},
+    )
+
+
+def has_label(scenario: Scenario, field: str) -> bool:
+    if field == "pool" and (scenario.cluster.pools or scenario.workload.applications):
+        return True
+    return any(field in job.attributes for job in scenario.workload.jobs)
+
+
+def _applications(jobs: Sequence[Job]) -> dict[str, Application]:
+    jobs_of = defaultdict(list)
+    for job in jobs:
+        if application := label_of(job, "application"):
+            jobs_of[application].append(job)
+    return {
+        key: Application(
+            name=label_of(own[0], "application_name"), recorded_wall_s=_recorded_wall_s(own)
+        )
+        for key, own in jobs_of.items()
+    }
+
+
+def _recorded_wall_s(jobs: Sequence[Job]) -> float | None:
+    starts_s, ends_s = [], []
+    for job in jobs:
+        at_s, jct_s = (job.attributes.get(key, "") for key in ("recorded_at_s", "recorded_jct_s"))
+        if isinstance(at_s, str) or isinstance(jct_s, str):
+            return None
+        starts_s.append(at_s)
+        ends_s.append(at_s + jct_s)
+    return round(max(ends_s) - min(starts_s), 3)

@@ -1,0 +1,1 @@
+"""Config files, the flags over them, and the scenario that they give."""

@@ -1,0 +1,31 @@
+"""What a new cluster takes over from the executors of a log."""
+
+from experiments._config.recorded_cluster import own_autoscaler
+from sched_sim import Autoscaler
+from workloads import Workload
+
+ASSUMED_START_UP_S = 30.0
+
+
+def slots_per_executor(workload: Workload) -> int:
+    """Those of the application with the most work."""
+    known = [each for each in workload.applications if each.cluster]
+    largest = max(known, key=lambda application: application.task_s, default=None)
+    cluster = largest.cluster if largest else workload.recorded_cluster
+    if not cluster:
+        return 1
+    return max(int(cluster.cores_per_executor / (largest.cores_per_slot if largest else 1)), 1)
+
+
+def recorded_start_up_s(workload: Workload) -> float | None:
+    recorded = own_autoscaler(workload)
+    return (recorded.start_up_s or None) if recorded else None
+
+
+def with_usual_timing(autoscaler: Autoscaler, workload: Workload) -> Autoscaler:
+    """Fill in the times that are not set. An instant start would flatter every autoscaler."""
+    usual = {"start_up_s": recorded_start_up_s(workload) or ASSUMED_START_UP_S}
+    if recorded := own_autoscaler(workload):
+        usual |= recorded.model_dump(include={"idle_timeout_s", "backlog_timeout_s"})
+    unset = {key: value for key, value in usual.items() if key not in autoscaler.model_fields_set}
+    return autoscaler.model_copy(update=unset)

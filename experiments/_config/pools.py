@@ -1,0 +1,107 @@
+"""Pools from Spark's fairscheduler.xml and from flags."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal
+from xml.etree.ElementTree import Element, ParseError
+
+from defusedxml import DefusedXmlException, ElementTree
+
+from sched_sim import Pool
+from workloads import InputError
+from workloads._internal import located, quoted, read_text, unknown_name, warn_about
+
+_MOST_CHARACTERS = 10_000_000
+_PROPERTIES = ("schedulingMode", "weight", "minShare")
+_KEYS_OF_SPARK = {"minshare": "min_share", "schedulingmode": "mode"}
+# XML allows nothing before its declaration. Swapping the two keeps the line numbers.
+_BLANKS_AND_DECLARATION = re.compile(r"\A(\s+)(<\?xml[^>]*>)")
+
+
+def read_pools(path: str | Path) -> list[Pool]:
+    """Read the file as Spark does: a value that it cannot use gets a warning and the default."""
+    with located(path):
+        elements = list(_parse(read_text(path)).iterfind(".//{*}pool"))
+        if not elements:
+            raise InputError(
+                "holds no <pool>; Spark's fairscheduler.xml is meant, and not YARN's queues"
+            )
+        pools: dict[str, Pool] = {}
+        for position, element in enumerate(elements, 1):
+            if not (name := element.get("name")):
+                warn_about(path, [f"pool number {position} has no name, and is ignored"])
+                continue
+            doubts = ["is defined again, and the last one counts"] * (name in pools)
+            with located(f"pool {quoted(name)}"):
+                pools[name] = _pool(name, element, doubts)
+            warn_about(f"{path}: pool {quoted(name)}", doubts)
+    return list(pools.values())
+
+
+def _parse(text: str) -> Element:
+    """Return an element around the root, so that a search finds a lone <pool> too."""
+    if len(text) > _MOST_CHARACTERS:
+        raise InputError(f"over the limit of {_MOST_CHARACTERS:,} characters")
+    if not text.strip():
+        raise InputError("the file is empty")
+    document = Element("document")
+    try:
+        document.append(ElementTree.fromstring(_BLANKS_AND_DECLARATION.sub(r"\2\1", text)))
+    except ParseError as error:
+        raise InputError(f"not valid XML: {error}") from None
+    except DefusedXmlException:
+        raise InputError("XML entities and external DTDs are not expanded") from None
+    return document
+
+
+def _pool(name: str, element: Element, doubts: list[str]) -> Pool:
+    texts = dict.fromkeys(_PROPERTIES, "")
+    for child in element:
+        if (tag := child.tag.rpartition("}")[2]) not in texts:
+            doubts.append(f"Spark ignores the {unknown_name('element', tag, _PROPERTIES)}")
+        elif texts[tag]:
+            raise InputError(f"has two <{tag}> elements")
+        else:
+            texts[tag] = (child.text or "").strip()
+    doubts += [
+        f"Spark ignores the attribute {key}; write <{key}>...</{key}>"
+        for key in _PROPERTIES
+        if key in element.attrib
+    ]
+
+    def whole(tag: str, default: int) -> int:
+        if re.fullmatch(r"[+-]?\d{1,10}", texts[tag]):
+            return int(texts[tag])
+        if texts[tag]:
+            doubts.append(f"{tag} {quoted(texts[tag])} is no whole number, so Spark uses {default}")
+        return default
+
+    written = texts["schedulingMode"]
+    if written.lower() not in ("", "fifo", "fair"):
+        doubts.append(f"schedulingMode {quoted(written)} is not FIFO or FAIR, so Spark uses FIFO")
+    mode: Literal["fifo", "fair"] = "fair" if written.lower() == "fair" else "fifo"
+    weight, min_share = whole("weight", 1), whole("minShare", 0)
+    return Pool(name=name, weight=weight, min_share=max(min_share, 0), mode=mode)
+
+
+def parse_pool(text: str) -> Pool:
+    """Read NAME:KEY=VALUE,KEY=VALUE. Spark's spelling of the keys is taken too."""
+    name, _, settings = text.partition(":")
+    pairs = [part.partition("=") for part in settings.split(",") if part.strip()]
+    if "=" in name or not name.strip() or not all(equals for _, equals, _ in pairs):
+        raise InputError("write it as NAME:KEY=VALUE,KEY=VALUE, as in etl:weight=2,cap=64")
+    values: dict[str, Any] = {}
+    for written, _, value in pairs:
+        key = written.strip().lower().replace("-", "_")
+        values[_KEYS_OF_SPARK.get(key, key)] = value.strip().lower()
+    values["name"] = name.strip()
+    return Pool(**values)
+
+
+def merged(pools: Iterable[Pool]) -> tuple[Pool, ...]:
+    """Lay what a later pool sets over an earlier pool of the same name."""
+    settings: dict[str, dict[str, Any]] = {}
+    for pool in pools:
+        settings.setdefault(pool.name, {}).update(pool.model_dump(exclude_unset=True))
+    return tuple(Pool(**values) for values in settings.values())

@@ -1,0 +1,1 @@
+"""Lower bounds, exact optima, and the schedulers' gaps to them."""

@@ -1,0 +1,210 @@
+"""The figures of a comparison."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from experiments._compare.comparison import Comparison
+from experiments._compare.outcome import Run, jct_s
+from experiments._report.charts import (
+    INK,
+    Chart,
+    Look,
+    legend,
+    log_scale,
+    looks_of,
+    new_figure,
+    plain,
+    style,
+)
+from experiments._report.figures.gantt import gantt_charts
+from experiments._report.text import number
+
+Looks = dict[str, Look]
+_SHORTEST_S = 1e-3  # stands for zero on a logarithmic axis
+_SIZE_GROUPS = 8
+_TIME_STEPS = 120
+
+
+def comparison_charts(comparison: Comparison) -> Iterator[Chart]:
+    looks = looks_of(comparison._methods)
+    jobs = {name: comparison._pooled_jobs(name) for name in looks}
+    if len(looks) > 1:
+        yield _means(comparison, looks)
+    yield _distribution(jobs, looks)
+    yield _by_size(jobs, looks)
+    yield _over_time(comparison, looks)
+    if comparison._setup.cluster.autoscaler or comparison._setup.cluster.capacity:
+        yield from _cluster_size(comparison, looks)
+    yield from gantt_charts(comparison)
+
+
+def _means(comparison: Comparison, looks: Looks) -> Chart:
+    summary = comparison.summary()
+    rows = summary["schedulers"]
+    names = sorted(looks, key=lambda name: -rows[name]["mean_jct_s"])
+    means = [rows[name]["mean_jct_s"] for name in names]
+    # One hopeless scheduler would squeeze all the others against the axis.
+    longest = min(max(means), 4 * float(np.median(means))) or 1
+    figure = new_figure(9, 1.1 + 0.36 * len(names))
+    axes = figure.subplots()
+    reach = longest
+    for position, (name, mean) in enumerate(zip(names, means, strict=True)):
+        is_cut, end = mean > longest, min(mean, longest)
+        axes.barh(position, end, 0.66, color=looks[name].colour, hatch="//" * is_cut, ec="white")
+        if (interval := rows[name]["mean_jct_interval_s"]) and not is_cut:
+            end = min(interval[1], 1.3 * longest)
+            axes.plot([max(interval[0], 0), end], [position] * 2, color=INK, linewidth=1.2)
+        against = rows[name]["against_baseline"]
+        remark = f" ({against['change']:+.0%})" if against else " (baseline)"
+        remark += ", off the scale" * is_cut + ", backlog grows" * rows[name]["backlog_grows"]
+        axes.text(end, position, f"  {number(mean)} s{remark}", va="center", fontsize=9)
+        reach = max(reach, end)
+    if bound := summary["lower_bound_mean_jct_s"]:
+        axes.axvline(bound, color=INK, linestyle=":", linewidth=1.2)
+        top = axes.get_xaxis_transform()
+        axes.text(bound, 1.01, "lower bound", transform=top, ha="center", fontsize=9)
+    style(axes, "Mean job completion time (s)")
+    axes.set_yticks(range(len(names)), [plain(name) for name in names])
+    axes.set_xlim(0, 1.3 * reach)
+    axes.grid(visible=False, axis="y")
+    caption = (
+        "Lines are 95% intervals of each mean. Schedulers share their sequences, so the table's "
+        "paired intervals can tell apart two whose lines overlap."
+    )
+    return Chart("mean-jct", "Mean JCT", caption, figure)
+
+
+def _distribution(jobs: Mapping[str, np.ndarray], looks: Looks) -> Chart:
+    figure = new_figure(10, 3.8)
+    body, tail = figure.subplots(1, 2)
+    for name, look in looks.items():
+        times = np.sort(np.maximum(jct_s(jobs[name]), _SHORTEST_S))
+        count = len(times)
+        # Evenly spaced ranks draw the body, and geometric ones from the top draw the tail.
+        spread = np.append(np.linspace(1, count, 300), count + 1 - np.geomspace(1, count, 200))
+        ranks = np.unique(np.rint(spread).astype(int))
+        steps = np.append(times[0], times[ranks - 1])
+        body.step(steps, np.append(0, ranks / count), where="post", **look.line())
+        tail.step(steps, np.append(1, (count + 1 - ranks) / count), where="pre", **look.line())
+    style(body, "Job completion time (s)", "Jobs done by then", "All jobs")
+    style(tail, "Job completion time (s)", "Jobs that take this long or longer", "The tail")
+    log_scale(body, "x")
+    log_scale(tail, "x")
+    log_scale(tail, "y")
+    body.yaxis.set_major_formatter(PercentFormatter(1))
+    tail.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.6g}%")
+    legend(figure, looks)
+    caption = "The jobs of all sequences. Further left is better."
+    return Chart("jct-distribution", "JCT distribution", caption, figure)
+
+
+def _by_size(jobs: Mapping[str, np.ndarray], looks: Looks) -> Chart:
+    figure = new_figure(10, 3.8)
+    times, slowdowns = figure.subplots(1, 2)
+    for name, look in looks.items():
+        own = jobs[name]
+        work_s, taken_s = (
+            np.maximum(own["work_s"], _SHORTEST_S),
+            np.maximum(jct_s(own), _SHORTEST_S),
+        )
+        edges = np.quantile(work_s, np.linspace(0, 1, _SIZE_GROUPS + 1)[1:-1])
+        group = np.unique(np.searchsorted(edges, work_s), return_inverse=True)[1]
+        size, time, slowdown = (
+            np.bincount(group, values) / np.bincount(group)
+            for values in (work_s, taken_s, taken_s / own["ideal_s"])
+        )
+        times.plot(size, time, marker=look.marker, markersize=5, **look.line())
+        slowdowns.plot(size, slowdown, marker=look.marker, markersize=5, **look.line())
+    for axes, label in ((times, "Mean JCT (s)"), (slowdowns, "Mean slowdown (JCT / ideal time)")):
+        style(axes, "The job's work (executor-seconds)", label)
+        log_scale(axes, "x")
+        log_scale(axes, "y")
+    legend(figure, looks, markers=True)
+    caption = f"Jobs in up to {_SIZE_GROUPS} equally large groups, by their nominal work."
+    return Chart("jct-by-size", "JCT by job size", caption, figure)
+
+
+def mean_count(starts_s: np.ndarray, ends_s: np.ndarray, edges_s: np.ndarray) -> np.ndarray:
+    """Return how many of the intervals are open, on average, between each edge and the next."""
+
+    def time_since(moments_s: np.ndarray) -> np.ndarray:
+        ordered = np.sort(moments_s)
+        passed = np.searchsorted(ordered, edges_s)
+        return np.asarray(passed * edges_s - np.append(0, np.cumsum(ordered))[passed])
+
+    return np.asarray(np.diff(time_since(starts_s) - time_since(ends_s)) / np.diff(edges_s))
+
+
+def mean_size(capacity: np.ndarray, edges_s: np.ndarray) -> np.ndarray:
+    """Return the cluster's mean size between each edge and the next."""
+    times_s = np.append(capacity["at_s"], max(capacity["at_s"][-1], edges_s[-1]) + 1)
+    held_s = np.append(0, np.cumsum(np.diff(times_s) * capacity["executors"]))
+    return np.asarray(np.diff(np.interp(edges_s, times_s, held_s)) / np.diff(edges_s))
+
+
+def _period_s(runs: Mapping[str, Run]) -> tuple[float, float]:
+    first_s = min(run.jobs["arrival_s"].min() for run in runs.values())
+    return first_s, max(first_s + _SHORTEST_S, *(run.jobs["end_s"].max() for run in runs.values()))
+
+
+def _over_time(comparison: Comparison, looks: Looks) -> Chart:
+    setup = comparison._setup
+    runs = {name: comparison._members(name)[0][0] for name in looks}
+    first_s, last_s = _period_s(runs)
+    edges = np.linspace(first_s, last_s, _TIME_STEPS + 1)
+    middles = (edges[1:] + edges[:-1]) / 2
+    figure = new_figure(10, 5.2)
+    backlog, busy = figure.subplots(2, 1, sharex=True)
+    for name, run in runs.items():
+        line = looks[name].line() | {"linewidth": 1.3}
+        backlog.plot(middles, mean_count(run.jobs["arrival_s"], run.jobs["end_s"], edges), **line)
+        if run.spans is not None:
+            coarse = edges[::3]
+            working = mean_count(run.spans["start_s"], run.spans["end_s"], coarse)
+            size = setup.cluster.executors or 1
+            held = size if run.capacity is None else mean_size(run.capacity, coarse)
+            busy.plot((coarse[1:] + coarse[:-1]) / 2, working / np.maximum(held, 1e-3), **line)
+    style(backlog, "", "Jobs in the system")
+    style(busy, "Time (s)", "Utilisation (% of executors)")
+    backlog.yaxis.set_major_locator(MaxNLocator(6, integer=True))
+    busy.yaxis.set_major_formatter(PercentFormatter(1))
+    backlog.set(ylim=(0, 1.08 * backlog.dataLim.ymax or 1), xlim=(first_s, last_s))
+    busy.set_ylim(0, max(1.03, busy.get_ylim()[1]))
+    legend(figure, looks)
+    caption = f"Sequence {setup.sequences[0]}, averaged over short steps."
+    if not busy.lines:
+        caption += " It has too many tasks to keep their log, which utilisation needs."
+    return Chart("over-time", "Jobs in the system and utilisation", caption, figure)
+
+
+def _cluster_size(comparison: Comparison, looks: Looks) -> Iterator[Chart]:
+    runs = {name: comparison._members(name)[0][0] for name in looks}
+    logs = {
+        name: (run.capacity, run.spans)
+        for name, run in runs.items()
+        if run.capacity is not None and run.spans is not None
+    }
+    if not logs:
+        return
+    period_s = _period_s(runs)
+    edges = np.linspace(*period_s, 5 * _TIME_STEPS + 1)
+    figure = new_figure(10, max(0.9 + 1.3 * len(logs), 3.2))
+    panels = figure.subplots(len(logs), 1, sharex=True, sharey=True, squeeze=False)[:, 0]
+    for axes, (name, (capacity, spans)) in zip(panels, logs.items(), strict=True):
+        colour, end_s = looks[name].colour, runs[name].jobs["end_s"].max()
+        working = mean_count(spans["start_s"], spans["end_s"], edges)
+        axes.stairs(working, edges, fill=True, color=colour, alpha=0.3, linewidth=0)
+        steps = capacity[capacity["at_s"] <= end_s]
+        axes.stairs(steps["executors"], np.append(steps["at_s"], end_s), color=colour, lw=1.6)
+        hours = [number(runs[name].total(f"{k}_core_hours"), 3) for k in ("provisioned", "busy")]
+        title = f"{plain(name)}: {hours[0]} core-hours held, {hours[1]} busy"
+        style(axes, "Time (s)" * (axes is panels[-1]), "Task slots", title)
+        axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+    panels[0].set(xlim=period_s, ylim=(0, None))
+    caption = (
+        f"Sequence {comparison._setup.sequences[0]}. The line is the cluster's size, which is paid "
+        "for, and the shaded part runs tasks."
+    )
+    yield Chart("cluster-size", "Cluster size", caption, figure)

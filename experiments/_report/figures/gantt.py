@@ -1,0 +1,134 @@
+"""Gantt charts: which job each executor works for, over time."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgba_array
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from experiments._compare.comparison import Comparison
+from experiments._compare.outcome import jct_s
+from experiments._report.charts import INK, Chart, new_figure, plain, style
+from experiments._report.text import number
+
+# Paul Tol's muted and light palettes, ordered so that neighbours differ in lightness too.
+_JOB_COLOURS = (
+    "#332288 #88CCEE #117733 #DDCC77 #882255 #44AA99 #CC6677 #999933 #AA4499 #FFAABB "
+    "#0077BB #EE8866 #225555 #BBCC33 #663333 #BBBBBB #CC3311 #99DDFF #555555 #EE9900"
+)
+_COLUMNS, _MOST_ROWS = 1400, 500
+_MOST_BOXES = 500
+_JOBS_IN_DETAIL = 15
+
+Window = tuple[float, float]
+
+
+def gantt_charts(comparison: Comparison) -> Iterator[Chart]:
+    """All charts share their time axes, and a job has the same colour in each."""
+    setup = comparison._setup
+    runs = {name: comparison._members(name)[0][0] for name in comparison._methods}
+    jobs = np.sort(next(iter(runs.values())).jobs, order="arrival_s")
+    first_s = float(jobs["arrival_s"][0])
+    last_s = max(run.jobs["end_s"].max() for run in runs.values())
+    windows = [(first_s, max(float(last_s), first_s + 1e-3))]
+    if len(jobs) > 3 * _JOBS_IN_DETAIL:
+        windows.append(_busy_window(jobs, windows[0]))
+    stems: set[str] = set()
+    for position, (name, run) in enumerate(runs.items()):
+        if run.spans is None:
+            continue
+        figure = new_figure(11, 0.7 + 2.3 * len(windows) + 0.6 * bool(setup.job_names))
+        panels = figure.subplots(len(windows), 1, squeeze=False)[:, 0]
+        executors = max(setup.cluster.executors or 1, int(run.spans["executor"].max()) + 1)
+        if executors > 4 * (run.spans["executor"].max() + 1):  # most of them never ran a task
+            executors = int(run.spans["executor"].max()) + 1
+        titles = [
+            f"{plain(name, 70)}: mean JCT {number(jct_s(run.jobs).mean())} s",
+            "The marked part",
+        ]
+        for axes, window, title in zip(panels, windows, titles, strict=False):
+            _draw(axes, run.spans, run.jobs, executors, window)
+            style(axes, "Time (s)" * (axes is panels[-1]), "Executor", title)
+            axes.grid(visible=False)
+        if len(windows) > 1:
+            panels[0].axvspan(*windows[1], ymin=0.935, color="#F0E442")
+            panels[0].axvspan(*windows[1], fill=False, edgecolor="black", clip_on=False, zorder=3)
+        if setup.job_names:
+            patches = [Patch(color=tuple(c)) for c in _colours(np.arange(len(setup.job_names)))]
+            labels = [plain(job, 24) for job in setup.job_names]
+            figure.legend(
+                patches, labels, loc="outside lower center", ncols=5, fontsize=8, frameon=False
+            )
+        stem = re.sub(r"[^a-z0-9]+", "-", name.lower())[-40:].strip("-")
+        while not stem or stem in stems:
+            stem += f"-{position}"
+        stems.add(stem)
+        caption = (
+            f"{name} on sequence {setup.sequences[0]}. Colours are jobs, white is idle or moving, "
+            "and a mark on top is a job's end."
+        )
+        yield Chart(f"gantt-{stem}", "Gantt charts", caption, figure)
+
+
+def _busy_window(jobs: np.ndarray, whole: Window) -> Window:
+    """Choose a few jobs that bring work faster than three quarters of all such runs do."""
+    arrivals_s, work_s = jobs["arrival_s"], np.cumsum(jobs["work_s"])
+    spans_s = arrivals_s[_JOBS_IN_DETAIL:] - arrivals_s[:-_JOBS_IN_DETAIL]
+    rates = (work_s[_JOBS_IN_DETAIL:] - work_s[:-_JOBS_IN_DETAIL]) / np.maximum(spans_s, 1e-6)
+    first = np.argsort(rates)[3 * len(rates) // 4]
+    start_s = float(arrivals_s[first])
+    return start_s, start_s + (float(spans_s[first]) or (whole[1] - whole[0]) / 10)
+
+
+def _colours(jobs: np.ndarray) -> np.ndarray:
+    palette = to_rgba_array(_JOB_COLOURS.split())
+    return np.asarray(palette[jobs % len(palette)])
+
+
+def _draw(axes: Axes, spans: np.ndarray, jobs: np.ndarray, executors: int, window: Window) -> None:
+    spans = spans[(spans["end_s"] >= window[0]) & (spans["start_s"] <= window[1])]
+    if len(spans) <= _MOST_BOXES:
+        left, right, row = spans["start_s"], spans["end_s"], spans["executor"]
+        corners = [(left, row - 0.5), (left, row + 0.5), (right, row + 0.5), (right, row - 0.5)]
+        boxes = PolyCollection(
+            list(np.transpose(corners, (2, 0, 1))),
+            facecolors=_colours(spans["job"]),
+            edgecolors="white",
+            linewidths=0.4 if executors <= 100 else 0,
+            antialiased=False,
+        )
+        axes.add_collection(boxes)
+    else:
+        owners = job_grid(spans, executors, window)
+        pixels = np.where(owners[..., None] < 0, 255, 255 * _colours(owners)[..., :3])
+        extent = (*window, -0.5, executors - 0.5)
+        axes.imshow(
+            pixels.astype(np.uint8),
+            aspect="auto",
+            extent=extent,
+            origin="lower",
+            interpolation="none",
+        )
+    ends_s = jobs["end_s"][(jobs["end_s"] >= window[0]) & (jobs["end_s"] <= window[1])]
+    if len(ends_s) <= _COLUMNS / 4:
+        axes.plot(ends_s, np.full(len(ends_s), 1.035 * executors - 0.5), "|", color=INK, ms=5)
+    axes.set(xlim=window, ylim=(-0.5, 1.07 * executors - 0.5))
+    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5], integer=True, min_n_ticks=1))
+
+
+def job_grid(spans: np.ndarray, executors: int, window: Window) -> np.ndarray:
+    """Return the job at the middle of each pixel, or -1. Spans go by executor, then by time."""
+    times_s = np.linspace(*window, 2 * _COLUMNS + 1)[1::2]
+    rows = np.linspace(0, executors - 1, min(executors, _MOST_ROWS)).round()
+    bounds = np.searchsorted(spans["executor"], [rows, rows + 1]).T
+    grid = np.full((len(rows), _COLUMNS), -1)
+    for pixels, (first, last) in zip(grid, bounds, strict=True):
+        if len(own := spans[first:last]):
+            latest = own[np.maximum(np.searchsorted(own["start_s"], times_s, "right") - 1, 0)]
+            is_busy = (latest["start_s"] <= times_s) & (times_s < latest["end_s"])
+            pixels[is_busy] = latest["job"][is_busy]
+    return grid

@@ -1,0 +1,1 @@
+"""A comparison at each value of some settings."""

@@ -1,0 +1,1 @@
+"""The simulator's error on a user's own logs."""

@@ -1,0 +1,114 @@
+"""A validation as text for the terminal, and as CSV."""
+
+from collections.abc import Sequence
+
+from experiments._report.text import aligned, csv_text, number, shortened
+from experiments._validation.results import (
+    LOSSES,
+    TOLERANCE,
+    ApplicationCheck,
+    JobCheck,
+    Validation,
+    relative_error,
+    summarise,
+)
+
+_MOST_APPLICATIONS, _MOST_JOBS = 25, 5
+_RUNS = ("predicted", "replayed", "autoscaled")
+_CSV_COLUMNS = ("recorded_s", "predicted_s", "error", "cause", "replayed_s", *LOSSES)
+
+
+def validation_text(validation: Validation) -> str:
+    applications = validation.applications
+    totals = _totals(applications[0]) if len(applications) == 1 else _applications(applications)
+    parts = [_errors(validation), totals, _outliers(validation.jobs), _footnotes(applications)]
+    return "\n" + "\n\n".join(filter(None, parts))
+
+
+def validation_csv(validation: Validation) -> str:
+    rows = [
+        [application.name, job.name, *(getattr(job, column) for column in _CSV_COLUMNS)]
+        for application in validation.applications
+        for job in application.jobs
+    ]
+    return csv_text(["application", "job", *_CSV_COLUMNS], rows)
+
+
+def _errors(validation: Validation) -> str:
+    summary = validation.summary()
+    within = f"{summary['jobs_within_10_percent']:,} of {summary['jobs']:,}"
+    rows = [
+        ["Median error per job:", f"{summary['median_error']:.1%}"],
+        ["90th percentile:", f"{summary['p90_error']:.1%}"],
+        ["Mean, weighted by recorded time:", f"{summary['time_weighted_error']:.1%}"],
+        [f"Jobs within {TOLERANCE:.0%}:", within],
+    ]
+    return aligned(rows)
+
+
+def _totals(application: ApplicationCheck) -> str:
+    shown = {title: totals for title in _RUNS if (totals := getattr(application, title))}
+    rows = [["", "recorded", *(cell for title in shown for cell in (title, "error"))]]
+    labels = {"wall_s": "Wall time (s)", "core_hours": "Core-hours held"}
+    for figure, label in (labels | {"busy_core_hours": "Core-hours busy"}).items():
+        recorded = getattr(application.recorded, figure)
+        rows.append([label, number(recorded)])
+        for totals in shown.values():
+            ours = getattr(totals, figure)
+            rows[-1] += [number(ours), _signed(ours, recorded)]
+    return aligned(rows)
+
+
+def _applications(applications: Sequence[ApplicationCheck]) -> str:
+    by_size = sorted(applications, key=lambda application: -application.recorded.core_hours)
+    rows = [["application", "jobs", "median", "core-hours", *_RUNS]]
+    for each in by_size[:_MOST_APPLICATIONS]:
+        held, runs = each.recorded.core_hours, (getattr(each, title) for title in _RUNS)
+        rows.append(
+            [
+                shortened(each.name, 32),
+                f"{len(each.jobs):,}",
+                f"{summarise([each])['median_error']:.1%}",
+                number(held, 3),
+                *(_signed(totals.core_hours, held) if totals else "" for totals in runs),
+            ]
+        )
+    if not any(row[-1] for row in rows[1:]):
+        rows = [row[:-1] for row in rows]
+    more = len(applications) - _MOST_APPLICATIONS
+    return aligned(rows) + f"\n... and {more:,} smaller ones in validation.json" * (more > 0)
+
+
+def _outliers(jobs: Sequence[JobCheck]) -> str:
+    worst = sorted(jobs, key=lambda job: -abs(job.predicted_s - job.recorded_s))
+    rows = [
+        [
+            shortened(job.name, 44),
+            number(job.recorded_s),
+            number(job.predicted_s),
+            f"{job.error:+.0%}",
+            job.cause,
+        ]
+        for job in worst
+        if job.cause
+    ]
+    heading = ["largest misses", "recorded (s)", "predicted (s)", "error", "mostly from"]
+    return aligned([heading, *rows[:_MOST_JOBS]], left=(0, 4)) if rows else ""
+
+
+def _footnotes(applications: Sequence[ApplicationCheck]) -> str:
+    lines = [
+        "predicted: with driver time fitted on other jobs. Errors per job are from this run.",
+        "replayed: with each job's own delays, as in a what-if. This is no prediction.",
+    ]
+    if any(application.autoscaled for application in applications):
+        lines.append("autoscaled: replayed, with the built-in autoscaler choosing the executors.")
+    lines.append("Task durations and pauses between jobs are the log's, and may differ elsewhere.")
+    if unknown := sum(not application.records_executors for application in applications):
+        lines.append(f"Applications that name no executors, so their size is a guess: {unknown}")
+    return "\n".join(lines)
+
+
+def _signed(ours: float, recorded: float) -> str:
+    error = relative_error(ours, recorded)
+    return "" if error is None else f"{error:+.1%}"

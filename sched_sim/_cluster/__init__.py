@@ -1,0 +1,1 @@
+"""The settings of a cluster, and which jobs it can run at all."""

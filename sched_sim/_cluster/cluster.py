@@ -1,0 +1,185 @@
+"""What a cluster consists of, and what can go wrong in it."""
+
+from collections import Counter
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from sched_sim._cluster.settings import Settings
+from sched_sim._core.state import MAX_CLASSES
+from workloads import InputError, Workload
+from workloads._internal import MAX_SECONDS
+
+MAX_EXECUTORS = 1_000_000
+
+
+class ExecutorClass(Settings):
+    """Executors of one size. A missing `cpu` or `memory` fits any request."""
+
+    count: int = Field(ge=0, le=MAX_EXECUTORS)
+    cpu: float | None = Field(default=None, gt=0)
+    memory: float | None = Field(default=None, gt=0)
+    speed: float = Field(default=1.0, ge=0.01, le=1000)
+    name: str = ""
+
+
+class Failures(Settings):
+    """Each executor fails and is repaired after exponential times. Its task runs again."""
+
+    mean_time_to_failure_s: float = Field(ge=0.001, le=MAX_SECONDS)
+    mean_repair_s: float = Field(ge=0, le=MAX_SECONDS)
+
+
+class CapacityChange(Settings):
+    """From `at_s` on, the class has this many executors. Those that leave end their task first."""
+
+    at_s: float = Field(ge=0, le=MAX_SECONDS)
+    executors: int = Field(ge=0, le=MAX_EXECUTORS)
+    executor_class: int = Field(default=0, ge=0)
+
+
+class Stragglers(Settings):
+    """With this `chance`, a task takes `factor` times as long."""
+
+    chance: float = Field(ge=0, le=1)
+    factor: float = Field(ge=1, le=1000)
+
+
+class Estimates(Settings):
+    """What schedulers know of durations.
+
+    With `noise`, each stage's estimate is off by a log-normal factor of that sigma. If `hidden`,
+    every task is estimated at `assumed_task_s`.
+    """
+
+    noise: float = Field(default=0.0, ge=0, le=4)
+    hidden: bool = False
+    assumed_task_s: float = Field(default=1.0, ge=1e-6, le=MAX_SECONDS)
+
+
+class Pool(Settings):
+    """A pool of Spark's FAIR scheduler, for the jobs whose attribute `pool` is `name`.
+
+    `min_share` and `cap` count task slots. `mode` orders the jobs inside the pool.
+    """
+
+    name: str = Field(min_length=1)
+    weight: float = Field(default=1.0, gt=0, le=1e9)
+    min_share: int = Field(default=0, ge=0, le=MAX_EXECUTORS)
+    cap: int | None = Field(default=None, ge=1, le=MAX_EXECUTORS)
+    mode: Literal["fifo", "fair"] = "fifo"
+
+
+class Autoscaler(Settings):
+    """Spark's dynamic allocation. Sizes count task slots, which come and go `step` at a time."""
+
+    minimum: int = Field(default=0, ge=0, le=MAX_EXECUTORS)
+    maximum: int = Field(ge=1, le=MAX_EXECUTORS)
+    step: int = Field(default=1, ge=1, le=MAX_EXECUTORS)
+    start_up_s: float = Field(default=0.0, ge=0, le=MAX_SECONDS)
+    idle_timeout_s: float = Field(default=60.0, ge=0, le=MAX_SECONDS)
+    backlog_timeout_s: float = Field(default=1.0, ge=0.01, le=MAX_SECONDS)
+
+    @model_validator(mode="after")
+    def _check_limits(self) -> Self:
+        if self.minimum > self.maximum:
+            raise InputError(f"the minimum {self.minimum} is above the maximum {self.maximum}")
+        self._check_size("the minimum", self.minimum)
+        self._check_size("the maximum", self.maximum)
+        return self
+
+    def _check_size(self, what: str, slots: int) -> None:
+        if not self.minimum <= slots <= self.maximum:
+            raise InputError(f"{what} must be from {self.minimum} to {self.maximum}, not {slots}")
+        if slots % self.step:
+            raise InputError(f"{what} must be a multiple of the step {self.step}, not {slots}")
+
+
+class Cluster(Settings):
+    """An executor is one task slot. `executors` and `move_delay_s` default to the workload's.
+
+    With both `classes` and `executors`, the classes' counts are scaled to that total. With an
+    `autoscaler`, `executors` is the size at the start. `pools` switch `reclaim` on.
+    """
+
+    executors: int | None = Field(default=None, ge=1, le=MAX_EXECUTORS)
+    move_delay_s: float | None = Field(default=None, ge=0, le=MAX_SECONDS)
+    classes: tuple[ExecutorClass, ...] = Field(default=(), max_length=MAX_CLASSES)
+    reclaim: bool = False
+    failures: Failures | None = None
+    capacity: tuple[CapacityChange, ...] = ()
+    stragglers: Stragglers | None = None
+    estimates: Estimates = Field(default_factory=Estimates)
+    farther_level: bool = False
+    pools: tuple[Pool, ...] = ()
+    autoscaler: Autoscaler | None = None
+    price_per_core_hour: float | None = Field(default=None, ge=0, le=1e9)
+    cores_per_slot: float | None = Field(default=None, gt=0, le=1e6)
+
+    @model_validator(mode="after")
+    def _check_classes(self) -> Self:
+        if self.classes and not any(kind.count for kind in self.classes):
+            raise InputError("classes: all counts are 0, so there are no executors")
+        for change in self.capacity:
+            if change.executor_class >= max(len(self.classes), 1):
+                raise InputError(f"capacity: there is no executor class {change.executor_class}")
+        for name, count in Counter(pool.name for pool in self.pools).most_common(1):
+            if count > 1:
+                raise InputError(f"pools: {count} are called {name!r}")
+        return self
+
+    @model_validator(mode="after")
+    def _check_autoscaler(self) -> Self:
+        if self.autoscaler and (len(self.classes) > 1 or self.capacity):
+            raise InputError("an autoscaler needs one class of executors, and no `capacity`")
+        if self.autoscaler and (start := self.executors or sum(c.count for c in self.classes)):
+            self.autoscaler._check_size("with an autoscaler, the executors at the start", start)
+        return self
+
+    def resolved(self, workload: Workload) -> Self:
+        """Fill in the defaults, so that `executors`, `move_delay_s` and `classes` are all set."""
+        scaler = self.autoscaler
+        usual = max(scaler.minimum, scaler.step) if scaler else workload.executors
+        classes = self.classes or (ExecutorClass(count=usual),)
+        counts = np.array([kind.count for kind in classes])
+        total = self.executors or int(counts.sum())
+        scaled = np.diff(np.rint(np.cumsum([0, *counts]) * total / counts.sum())).astype(int)
+        pairs = zip(classes, scaled.tolist(), strict=True)
+        delay = workload.move_delay_s if self.move_delay_s is None else self.move_delay_s
+        classes = tuple(kind.model_copy(update={"count": count}) for kind, count in pairs)
+        update = {"executors": total, "move_delay_s": delay, "classes": classes}
+        largest = max(workload.applications, key=lambda each: each.task_s, default=None)
+        more = {
+            "cores_per_slot": self.cores_per_slot or (largest.cores_per_slot if largest else 1.0),
+            "reclaim": self.reclaim or bool(self.pools),
+        }
+        return self.model_copy(update=update | more)
+
+    @property
+    def total_speed(self) -> float:
+        """Nominal work per second of a resolved cluster, before any change of capacity.
+
+        An autoscaled cluster counts at its maximum.
+        """
+        if self.autoscaler:
+            return self.autoscaler.maximum * self.classes[0].speed
+        return sum(kind.count * kind.speed for kind in self.classes)
+
+    def _class_sizes(self) -> np.ndarray:
+        """Return a row of (cpu, memory) for each class."""
+        return np.array([(kind.cpu or np.inf, kind.memory or np.inf) for kind in self.classes])
+
+    def _final_counts(self) -> list[int]:
+        counts = [kind.count for kind in self.classes]
+        for change in sorted(self.capacity, key=lambda change: change.at_s):
+            counts[change.executor_class] = change.executors
+        return counts
+
+    def _peak_counts(self) -> list[int]:
+        if self.autoscaler:
+            return [self.autoscaler.maximum]
+        counts = [kind.count for kind in self.classes]
+        for change in self.capacity:
+            counts[change.executor_class] = max(counts[change.executor_class], change.executors)
+        return counts

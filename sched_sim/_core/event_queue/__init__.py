@@ -1,0 +1,1 @@
+"""The events that lie ahead: the ends of tasks, moves and delays."""

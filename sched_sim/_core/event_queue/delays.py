@@ -1,0 +1,35 @@
+"""The driver's time before a stage, which counts as one more parent until it has passed."""
+
+from sched_sim._core.event_queue.alarms import push_alarm
+from sched_sim._core.jobs.stages import refresh
+from sched_sim._core.state import State
+from sched_sim._jit.kernels import inlined, kernel
+
+# Such an alarm holds a negative code in place of an executor: its turn, then the stage's slot.
+_FIRST_CODE = -(2**62)
+_SLOT_BITS = 30
+
+
+@inlined
+def is_delay(code: int) -> bool:
+    return code < 0
+
+
+@inlined
+def submit_when_ready(s: State, slot: int) -> None:
+    """Call this when a stage arrives, and whenever one of its parents has ended."""
+    meta, stage = s.meta[0], s.stages[slot]
+    if stage.unended_parents == 0:
+        stage.submitted_at = meta.now
+    elif stage.unended_parents == 1 and stage.delay:
+        push_alarm(s, _FIRST_CODE + (meta.delays << _SLOT_BITS) + slot, meta.now + stage.delay)
+        meta.delays += 1
+
+
+@kernel
+def end_delay(s: State, code: int) -> None:
+    slot = code & ((1 << _SLOT_BITS) - 1)
+    stage = s.stages[slot]
+    stage.unstarted_parents = stage.unended_parents = 0
+    stage.submitted_at = s.meta[0].now
+    refresh(s, slot)

@@ -1,0 +1,1 @@
+"""What executors do: idle, move, run tasks, leave and fail."""

@@ -1,0 +1,104 @@
+"""Executors that join the cluster, leave it or fail."""
+
+from sched_sim._core.executors.idle import announce_change, end_idleness, make_idle
+from sched_sim._core.jobs.admission import count_provisioned, release_slot_if_unused
+from sched_sim._core.jobs.arrival_order import note_change
+from sched_sim._core.jobs.stages import child_slot, count_unstarted_parent, refresh
+from sched_sim._core.state import NONE, POOL, State, Status
+from sched_sim._jit.kernels import inlined, kernel
+
+
+@inlined
+def _count_online(s: State, number: int, difference: int) -> None:
+    count_provisioned(s)
+    s.meta[0].executors += difference
+    s.classes[s.executors[number].kind].online += difference
+
+
+@kernel
+def bring_online(s: State, now: int, number: int) -> None:
+    s.meta[0].now = now
+    executor = s.executors[number]
+    executor.retiring = False
+    if executor.status == Status.OFFLINE:
+        executor.freed_at, executor.used_until = NONE, now
+        _count_online(s, number, 1)
+        make_idle(s, number, POOL)
+        announce_change(s, POOL)
+
+
+@kernel
+def switch_off(s: State, number: int) -> None:
+    """Take an executor that is on no list out of its job and the cluster."""
+    executor = s.executors[number]
+    if executor.status != Status.MOVING and executor.job != POOL:
+        s.jobs[executor.job].executors -= 1
+    note_change(s, executor.job)
+    executor.status, executor.retiring = Status.OFFLINE, False
+    _count_online(s, number, -1)
+    announce_change(s, POOL)
+
+
+@inlined
+def _stop_waiting(s: State, number: int) -> None:
+    executor = s.executors[number]
+    stage = s.stages[executor.stage]
+    if stage.first_waiting == number:
+        stage.first_waiting = executor.next
+    else:
+        before = s.executors[stage.first_waiting]
+        while before.next != number:
+            before = s.executors[before.next]
+        before.next = executor.next
+    stage.claims -= 1
+    refresh(s, executor.stage)
+
+
+@inlined
+def _lose_task(s: State, number: int) -> None:
+    meta, executor = s.meta[0], s.executors[number]
+    stage = s.stages[executor.stage]
+    lost = s.lost[meta.lost_tasks]
+    lost.task, lost.next = executor.task, stage.first_lost
+    stage.first_lost = meta.lost_tasks
+    meta.lost_tasks += 1
+    meta.in_motion -= 1
+    if stage.started == stage.tasks:
+        # Its children close again, and whoever waits there may be needed for the lost task.
+        count_unstarted_parent(s, stage, 1)
+        for index in range(stage.children):
+            child = s.stages[child_slot(s, stage, index)]
+            while child.first_waiting != NONE:
+                waiting = child.first_waiting
+                _stop_waiting(s, waiting)
+                make_idle(s, waiting, stage.job)
+    stage.started -= 1
+    stage.running -= 1
+    s.jobs[stage.job].unstarted_work += stage.duration
+    refresh(s, executor.stage)
+
+
+@kernel
+def take_offline(s: State, now: int, number: int, interrupt: bool) -> None:
+    """Remove an executor. A task that it runs is lost if `interrupt`, and else ends first."""
+    s.meta[0].now = now
+    executor = s.executors[number]
+    if executor.status == Status.OFFLINE:
+        return
+    if executor.status == Status.BUSY and not interrupt:
+        executor.retiring = True
+        return
+    if executor.status == Status.BUSY:
+        _lose_task(s, number)
+    elif executor.status == Status.IDLE:
+        end_idleness(s, number)
+    elif executor.status == Status.WAITING:
+        _stop_waiting(s, number)
+    else:
+        s.meta[0].in_motion -= 1
+        s.jobs[executor.job].incoming -= 1
+        s.stages[executor.stage].claims -= 1
+        refresh(s, executor.stage)
+        release_slot_if_unused(s, executor.job)
+    executor.due = NONE  # its alarm stays in the heap, and is ignored when it rings
+    switch_off(s, number)

@@ -1,0 +1,93 @@
+"""Which stages are open: all tasks of their parents have started, and a task is unclaimed."""
+
+from sched_sim._core.executors.idle import announce_change
+from sched_sim._core.jobs.arrival_order import note_change
+from sched_sim._core.state import NONE, Row, State
+from sched_sim._jit.kernels import inlined, kernel
+
+
+@inlined
+def unclaimed(stage: Row) -> int:
+    return int(max(stage.tasks - stage.started - stage.claims, 0))
+
+
+@inlined
+def is_open(stage: Row) -> bool:
+    return bool(stage.open_index != NONE)
+
+
+@inlined
+def is_runnable(stage: Row) -> bool:
+    return bool(stage.unended_parents == 0)
+
+
+@inlined
+def child_slot(s: State, stage: Row, index: int) -> int:
+    return int(s.jobs[stage.job].first_stage + s.children[stage.first_child + index])
+
+
+@inlined
+def open_stage_slot(s: State, job: Row, index: int) -> int:
+    return int(s.stage_lists[job.first_stage + index].open)
+
+
+@inlined
+def _open(s: State, slot: int) -> None:
+    meta, stage = s.meta[0], s.stages[slot]
+    job = s.jobs[stage.job]
+    stage.open_index = job.open_stages
+    s.stage_lists[job.first_stage + job.open_stages].open = slot
+    job.open_stages += 1
+    if job.open_stages == 1:
+        note_change(s, stage.job)
+        job.open_index = meta.open_jobs
+        s.job_lists[meta.open_jobs].open = stage.job
+        meta.open_jobs += 1
+
+
+@inlined
+def _close(s: State, slot: int) -> None:
+    meta, stage = s.meta[0], s.stages[slot]
+    job = s.jobs[stage.job]
+    job.open_stages -= 1
+    last_stage = open_stage_slot(s, job, job.open_stages)
+    s.stage_lists[job.first_stage + stage.open_index].open = last_stage
+    s.stages[last_stage].open_index = stage.open_index
+    stage.open_index = NONE
+    if job.open_stages == 0:
+        note_change(s, stage.job)
+        meta.open_jobs -= 1
+        last_job = s.job_lists[meta.open_jobs].open
+        s.job_lists[job.open_index].open = last_job
+        s.jobs[last_job].open_index = job.open_index
+
+
+@kernel
+def refresh(s: State, slot: int) -> None:
+    """Bring the lists and counts of open stages up to date with one stage's counters."""
+    stage = s.stages[slot]
+    job = s.jobs[stage.job]
+    hungry = int(unclaimed(stage) > 0)
+    if hungry != stage.hungry:
+        s.meta[0].hungry_jobs -= job.hungry_stages > 0
+        job.hungry_stages += hungry - stage.hungry
+        s.meta[0].hungry_jobs += job.hungry_stages > 0
+        stage.hungry = hungry
+    if hungry and stage.unstarted_parents == 0:
+        if not is_open(stage):
+            _open(s, slot)
+        # Only the first opening is a change, or a released claim could be taken again for ever.
+        if not stage.was_open:
+            stage.was_open = True
+            announce_change(s, stage.job)
+    elif is_open(stage):
+        _close(s, slot)
+
+
+@kernel
+def count_unstarted_parent(s: State, parent: Row, difference: int) -> None:
+    for index in range(parent.children):
+        child = child_slot(s, parent, index)
+        s.stages[child].unstarted_parents += difference
+        s.stages[child].ready_at = max(s.stages[child].ready_at, s.meta[0].now + parent.duration)
+        refresh(s, child)

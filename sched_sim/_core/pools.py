@@ -1,0 +1,39 @@
+"""The table of Spark's FAIR pools, which grows as jobs name pools that are not configured."""
+
+from bisect import bisect
+from collections.abc import Iterable
+
+from sched_sim._cluster.cluster import Pool
+from sched_sim._core.state import NO_LIMIT
+from sched_sim._core.storage import Storage
+from workloads import Job
+
+_DEFAULT_POOL = "default"
+
+
+class PoolTable:
+    def __init__(self, storage: Storage, pools: Iterable[Pool]) -> None:
+        self._storage = storage
+        self._rows: dict[str, int] = {}
+        self._sorted_names: list[str] = []
+        for pool in pools:
+            self._add(pool)
+
+    def row_of(self, job: Job) -> int:
+        name = str(job.attributes.get("pool", "")) or _DEFAULT_POOL
+        if name not in self._rows:
+            self._add(Pool(name=name))
+        return self._rows[name]
+
+    def _add(self, pool: Pool) -> None:
+        self._rows[pool.name] = len(self._rows)
+        self._storage.reserve(fair_pools=len(self._rows))
+        table = self._storage.state.fair_pools
+        row = table[self._rows[pool.name]]
+        row["weight"], row["min_share"] = pool.weight, pool.min_share
+        row["cap"], row["is_fair_inside"] = pool.cap or NO_LIMIT, pool.mode == "fair"
+        rank = bisect(self._sorted_names, pool.name)
+        self._sorted_names.insert(rank, pool.name)
+        ranks = table["name_rank"][: len(self._rows)]
+        ranks += ranks >= rank
+        row["name_rank"] = rank

@@ -1,0 +1,1 @@
+"""The built-in SimPy processes: arrivals, changes of capacity, failures and autoscaling."""

@@ -1,0 +1,1 @@
+"""What a run produced, and the checks on it."""

@@ -1,0 +1,167 @@
+"""What a run produced. Times are seconds, and per-job arrays go by job number."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import isfinite
+
+import numpy as np
+
+from sched_sim._cluster.cluster import Cluster
+from sched_sim._core.state import State
+from sched_sim._processes.executors import Fleet
+from workloads import Job
+from workloads._internal import MICROSECONDS
+
+TASK = np.dtype(
+    [(name, "i8") for name in ("job", "stage", "task", "executor")]
+    + [("start_s", "f8"), ("end_s", "f8")]
+)
+CAPACITY = np.dtype([("at_s", "f8"), ("executors", "i8")])
+_HOUR_S = 3600
+_SHORTEST_IDEAL_S = 0.001  # keeps the slowdown of jobs without work finite
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """`task_log` has a row per completed task (job, stage, task, executor, start_s, end_s)."""
+
+    jobs: Sequence[Job]
+    cluster: Cluster
+    arrival_s: np.ndarray
+    start_s: np.ndarray  # of the job's first task
+    end_s: np.ndarray
+    busy_s: np.ndarray  # executor time of the job's completed tasks
+    work_s: np.ndarray  # nominal
+    ideal_s: np.ndarray  # the longer of its critical path and its work on the whole cluster
+    tasks: int
+    decisions: int
+    lost_tasks: int  # attempts that a failure cut short
+    provisioned_s: float  # executor time from the first arrival to the last end
+    fragmentation: float | None  # the share of busy executors' memory that no task asked for
+    executor_classes: np.ndarray  # by executor number
+    capacity: np.ndarray  # rows of (at_s, executors): the cluster's size, broken ones included
+    task_log: np.ndarray | None
+    compute_time_s: float = field(compare=False)  # wall time in the scheduler and the core
+
+    def __repr__(self) -> str:
+        return f"Result({len(self.jobs)} jobs, mean JCT {self.mean_jct_s:.4g} s)"
+
+    @property
+    def jct_s(self) -> np.ndarray:
+        return np.asarray(self.end_s - self.arrival_s)
+
+    @property
+    def wait_s(self) -> np.ndarray:
+        """From each job's arrival to the start of its first task."""
+        return np.asarray(self.start_s - self.arrival_s)
+
+    @property
+    def slowdown(self) -> np.ndarray:
+        return np.asarray(self.jct_s / self.ideal_s)
+
+    @property
+    def mean_jct_s(self) -> float:
+        return float(self.jct_s.mean())
+
+    @property
+    def makespan_s(self) -> float:
+        return float(self.end_s.max() - self.arrival_s.min())
+
+    @property
+    def utilisation(self) -> float:
+        return float(self.busy_s.sum() / self.provisioned_s) if self.provisioned_s else 0.0
+
+    @property
+    def provisioned_core_hours(self) -> float:
+        return self.provisioned_s * (self.cluster.cores_per_slot or 1) / _HOUR_S
+
+    @property
+    def busy_core_hours(self) -> float:
+        return float(self.busy_s.sum()) * (self.cluster.cores_per_slot or 1) / _HOUR_S
+
+    @property
+    def cost(self) -> float | None:
+        price = self.cluster.price_per_core_hour
+        return None if price is None else price * self.provisioned_core_hours
+
+    @property
+    def application_wall_s(self) -> dict[str, float]:
+        """From the first arrival to the last end, by the jobs' attribute `application`."""
+        numbers = defaultdict(list)
+        for number, job in enumerate(self.jobs):
+            if "application" in job.attributes:
+                numbers[str(job.attributes["application"])].append(number)
+        return {
+            name: float(self.end_s[own].max() - self.arrival_s[own].min())
+            for name, own in numbers.items()
+        }
+
+    def summary(self) -> dict[str, float | None]:
+        p50, p95, p99 = np.percentile(self.jct_s, [50, 95, 99]).tolist()
+        return {
+            "mean_jct_s": self.mean_jct_s,
+            "p50_jct_s": p50,
+            "p95_jct_s": p95,
+            "p99_jct_s": p99,
+            "mean_slowdown": float(self.slowdown.mean()),
+            "max_slowdown": float(self.slowdown.max()),
+            "makespan_s": self.makespan_s,
+            "utilisation": self.utilisation,
+            "fragmentation": self.fragmentation,
+            "provisioned_core_hours": self.provisioned_core_hours,
+            "busy_core_hours": self.busy_core_hours,
+            "cost": self.cost,
+            "jobs": len(self.jobs),
+            "tasks": self.tasks,
+            "lost_tasks": self.lost_tasks,
+            "decisions": self.decisions,
+        }
+
+
+def ideal_times_s(specs: np.ndarray, cluster: Cluster) -> np.ndarray:
+    ideal = np.maximum(specs["critical_path"], specs["work"] / cluster.total_speed)
+    return np.asarray(np.maximum(ideal / MICROSECONDS, _SHORTEST_IDEAL_S))
+
+
+def collect_result(
+    state: State,
+    catalogue: Sequence[Job],
+    job_count: int,
+    cluster: Cluster,
+    fleet: Fleet,
+    compute_time_s: float,
+) -> Result:
+    meta, outcomes = state.meta[0], state.outcomes[:job_count]
+    specs = state.job_specs[outcomes["spec"]]
+    held, used = float(meta["memory_held"]), float(meta["memory_used"])
+    return Result(
+        jobs=tuple(catalogue[spec] for spec in outcomes["spec"].tolist()),
+        cluster=cluster,
+        arrival_s=outcomes["arrival"] / MICROSECONDS,
+        start_s=outcomes["start"] / MICROSECONDS,
+        end_s=outcomes["end"] / MICROSECONDS,
+        busy_s=outcomes["busy"] / MICROSECONDS,
+        work_s=specs["work"] / MICROSECONDS,
+        ideal_s=ideal_times_s(specs, cluster),
+        tasks=int(specs["tasks"].sum()),
+        decisions=int(meta["decisions"]),
+        lost_tasks=int(meta["lost_tasks"]),
+        provisioned_s=float(meta["provisioned_at_last_end"]) / MICROSECONDS,
+        fragmentation=1 - used / held if isfinite(held) and held else None,
+        executor_classes=np.array(fleet.kinds),
+        capacity=np.array(
+            [(at / MICROSECONDS, size) for at, size in fleet.sizes.items()], CAPACITY
+        ),
+        task_log=_task_log(state) if state.rules[0]["keep_log"] else None,
+        compute_time_s=compute_time_s,
+    )
+
+
+def _task_log(state: State) -> np.ndarray:
+    logged = state.log[: state.meta[0]["log_size"]]
+    tasks = np.empty(len(logged), TASK)
+    for name in ("job", "stage", "task", "executor"):
+        tasks[name] = logged[name]
+    tasks["start_s"], tasks["end_s"] = logged["start"] / MICROSECONDS, logged["end"] / MICROSECONDS
+    return tasks

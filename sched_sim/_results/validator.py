@@ -1,0 +1,94 @@
+"""An independent check of a task log against the physical rules."""
+
+import numpy as np
+
+from sched_sim._results.result import Result
+from workloads import Constant, InputError, Recorded
+from workloads._internal import MICROSECONDS, to_microseconds
+
+
+class ScheduleError(Exception):
+    """A schedule breaks a physical rule."""
+
+
+def validate(result: Result) -> None:
+    """Raise a ScheduleError unless the run's task log is a possible schedule of its jobs.
+
+    Checked: every task once, arrivals, precedence, overlap, delays, moves, fit, completion times,
+    and the durations that involve no draw.
+    """
+    if result.task_log is None:
+        raise InputError("validating needs a run with task_log=True")
+    _check_executors(result, result.task_log)
+    log = result.task_log[np.lexsort([result.task_log[key] for key in ("task", "stage", "job")])]
+    bounds = np.searchsorted(log["job"], np.arange(len(result.jobs) + 1))
+    if bounds[0] > 0 or bounds[-1] < len(log):
+        raise ScheduleError("the log has a task of a job that is not in the run")
+    for number in range(len(result.jobs)):
+        _check_job(result, number, log[bounds[number] : bounds[number + 1]])
+
+
+def _move_delay(result: Result) -> int:
+    return int(to_microseconds([result.cluster.move_delay_s or 0])[0])
+
+
+def _check_executors(result: Result, log: np.ndarray) -> None:
+    if not np.isin(log["executor"], np.arange(len(result.executor_classes))).all():
+        raise ScheduleError("the log names an executor that the cluster never had")
+    log = log[np.lexsort([log[key] for key in ("end_s", "start_s", "executor")])]
+    gaps = to_microseconds(log["start_s"][1:]) - to_microseconds(log["end_s"][:-1])
+    needed = np.where(log["job"][1:] != log["job"][:-1], _move_delay(result), 0)
+    for row in log[1:][(log["executor"][1:] == log["executor"][:-1]) & (gaps < needed)][:1]:
+        raise ScheduleError(f"executor {row['executor']} is busy or moving at {row['start_s']} s")
+
+
+def _check_job(result: Result, number: int, log: np.ndarray) -> None:
+    job = result.jobs[number]
+    counts = [stage.tasks for stage in job.stages]
+    firsts = np.cumsum([0, *counts[:-1]])
+    positions = np.repeat(np.arange(len(counts)), counts)
+    if not (
+        np.array_equal(log["stage"], positions)
+        and np.array_equal(log["task"], np.arange(len(positions)) - firsts[positions])
+    ):
+        raise ScheduleError(f"job {number} does not run each of its tasks exactly once")
+    starts, ends = to_microseconds(log["start_s"]), to_microseconds(log["end_s"])
+    arrival, end = to_microseconds([result.arrival_s[number], result.end_s[number]])
+    if starts.min() < arrival + _move_delay(result):
+        raise ScheduleError(f"job {number} starts before an executor could reach it")
+    if (ends < starts).any() or ends.max() != end:
+        raise ScheduleError(f"job {number} does not end when its tasks do")
+    first_starts, last_ends = np.minimum.reduceat(starts, firsts), np.maximum.reduceat(ends, firsts)
+    for position, stage in enumerate(job.stages):
+        for parent in stage.parents:
+            if first_starts[position] < last_ends[parent]:
+                raise ScheduleError(f"job {number}: stage {position} starts before {parent} ends")
+        ready = max((last_ends[parent] for parent in stage.parents), default=arrival)
+        if first_starts[position] < ready + round(stage.delay_s * MICROSECONDS):
+            raise ScheduleError(f"job {number}: stage {position} starts before its delay is over")
+    _check_placement(result, number, log, ends - starts)
+
+
+def _check_placement(result: Result, number: int, log: np.ndarray, durations: np.ndarray) -> None:
+    stages, cluster = result.jobs[number].stages, result.cluster
+    kinds = result.executor_classes[log["executor"]]
+    requests = np.array([(stage.cpu, stage.memory) for stage in stages])[log["stage"]]
+    for row in log[(requests > cluster._class_sizes()[kinds]).any(axis=1)][:1]:
+        raise ScheduleError(f"job {number}: stage {row['stage']} runs where it does not fit")
+    fixed = np.concatenate(
+        [
+            stage.duration.seconds
+            if isinstance(stage.duration, Recorded)
+            else np.full(
+                stage.tasks,
+                stage.duration.nominal_s if isinstance(stage.duration, Constant) else np.nan,
+            )
+            for stage in stages
+        ]
+    )
+    speeds = np.array([kind.speed for kind in cluster.classes])[kinds]
+    factors = {1.0, cluster.stragglers.factor if cluster.stragglers else 1.0}
+    # Rounding to microseconds happens before the factors apply, and again after.
+    wrong = [abs(durations - 1e6 * fixed * f / speeds) > 1 + f / speeds for f in factors]
+    for row in log[np.all(wrong, axis=0)][:1]:
+        raise ScheduleError(f"job {number}: a task of stage {row['stage']} has the wrong duration")

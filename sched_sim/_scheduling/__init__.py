@@ -1,0 +1,1 @@
+"""What a scheduler sees, and what it may answer."""

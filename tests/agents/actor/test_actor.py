@@ -1,0 +1,155 @@
+"""The compiled actor against the torch model, and batching against single decisions."""
+
+import numpy as np
+import pytest
+import torch
+
+from agents import Recipe
+from agents._actor.compiled.trace import CANDIDATE_FEATURES, Mode
+from agents._actor.network.actor import build_network, weights_of
+from agents._actor.network.state_change_batching import make_batch
+from agents._actor.player import Player
+from agents._actor.policy import Policy
+from agents._actor.scheduler import PolicyScheduler
+from agents._objectives import MeanJct
+from agents._training.rollouts.cases import plan_case
+from agents._training.rollouts.episodes import play
+from agents._training.updates.losses import Phase, Rule, Targets, evaluate, loss
+from sched_sim import Cluster, ExecutorClass, Failures, Scenario, Scheduler, validate
+from workloads import Constant, Job, Poisson, Stage, Workload, batch, generate
+
+CLASSES = [ExecutorClass(count=6, memory=0.5), ExecutorClass(count=6, memory=1, speed=2)]
+SMALL = generate("synthetic", jobs=12, seed=3)
+STREAM = Scenario(SMALL, Poisson(8, load=0.7), Cluster(executors=12))
+WITH_CLASSES = Scenario(SMALL.with_random_memory(), batch(6), Cluster(classes=CLASSES))
+
+
+def opinionated_network(recipe):
+    """An untrained network scores everything nearly alike, which would hide differences."""
+    network = build_network(recipe.architecture, CANDIDATE_FEATURES, seed=1)
+    with torch.no_grad():
+        for name, parameter in network.named_parameters():
+            parameter *= 30 if "score" in name else 2
+    return network
+
+
+def record(recipe, scenario, keep_rate=100.0, seed=5):
+    network = opinionated_network(recipe)
+    player = Player(recipe.architecture)
+    player.set_weights(weights_of(network))
+    player.begin(Mode.SAMPLE, seed, keep_rate)
+    rollout = play(player, plan_case(scenario, recipe, MeanJct(), 1), 0, None)
+    return network, player.recorder.trace, np.arange(rollout.decisions.stop)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "scenario"),
+    [
+        (Recipe(), STREAM),
+        (Recipe(), WITH_CLASSES),
+        (Recipe(preset="paper"), STREAM),
+        (Recipe(message_passing=False, hidden_width=10, embedding_width=14), STREAM),
+    ],
+    ids=["default", "classes", "paper", "odd widths without messages"],
+)
+def test_compiled_and_torch_actor_agree(recipe, scenario):
+    network, trace, rows = record(recipe, scenario)
+    compiled = trace.decisions["log_probability"][rows]
+    assert compiled.std() > 0.3
+    assert trace.decisions["limits"][rows].max() > 2
+    with torch.no_grad():
+        in_torch, _ = evaluate(network, make_batch(trace, rows))
+    np.testing.assert_allclose(in_torch.numpy(), compiled, atol=2e-4)
+
+
+@pytest.mark.parametrize("phase", list(Phase))
+def test_batched_gradients_equal_per_decision_gradients(phase):
+    network, trace, rows = record(Recipe(), STREAM)
+    rows = np.concatenate([rows[:12], rows[:: len(rows) // 12][1:]])
+    rng = np.random.default_rng(0)
+    old = trace.decisions["log_probability"][rows] + rng.normal(0, 0.2, len(rows))
+    targets = torch.tensor(np.array([rng.random(len(rows)), rng.normal(size=len(rows)), old]))
+
+    def gradient(batches):
+        network.zero_grad()
+        for picks in batches:
+            own = Targets(*targets[:, picks].float())
+            loss(network, make_batch(trace, rows[picks]), own, Rule(phase, 0.1, 0.2))[0].backward()
+        return {name: parameter.grad.clone() for name, parameter in network.named_parameters()}
+
+    together = gradient([list(range(len(rows)))])
+    apart = gradient([[index] for index in range(len(rows))])
+    assert together["layers.message_in.weight"].abs().max() > 1e-3
+    torch.testing.assert_close(together, apart, atol=1e-4, rtol=1e-3)
+
+
+def test_decisions_share_their_pieces_and_graphs():
+    _, trace, rows = record(Recipe(), STREAM)
+    stages = sum(len(STREAM.for_training().sequence().job(n).stages) for n in range(8))
+    together = make_batch(trace, rows)
+    assert len(together.node_features) == stages
+    assert together.pieces <= stages + 8 < len(rows) / 2
+
+
+def test_weights_make_up_for_the_decisions_that_are_not_stored():
+    _, whole, every = record(Recipe(), STREAM)
+    totals = []
+    for seed in range(30):
+        _, _, full = record(Recipe(), STREAM, seed=seed)
+        _, trace, kept = record(Recipe(), STREAM, keep_rate=0.5, seed=seed)
+        assert len(kept) < 0.6 * len(full)
+        totals.append(trace.decisions["weight"][kept].sum() / len(full))
+    assert (whole.decisions["weight"][every] == 1).all()
+    assert np.mean(totals) == pytest.approx(1, abs=0.05)
+
+
+def scheduler(**settings):
+    recipe = Recipe(**settings)
+    return PolicyScheduler(Policy(recipe.architecture, weights_of(opinionated_network(recipe))))
+
+
+class Stepwise(Scheduler):
+    def __init__(self, inner):
+        self.reset, self.inner = inner.reset, inner
+
+    def decide(self, view):
+        return self.inner.decide(view)
+
+
+@pytest.mark.parametrize("settings", [{}, {"preset": "paper"}, {"parallelism_control": False}])
+def test_deciding_from_python_gives_the_compiled_schedule(settings):
+    fast = WITH_CLASSES.run(scheduler(**settings), task_log=True)
+    slow = WITH_CLASSES.run(Stepwise(scheduler(**settings)), task_log=True)
+    np.testing.assert_array_equal(fast.task_log, slow.task_log)
+    validate(fast)
+
+
+def test_any_weights_give_a_valid_schedule_under_failures_and_reclaim():
+    failures = Failures(mean_time_to_failure_s=200, mean_repair_s=20)
+    cluster = Cluster(classes=CLASSES, reclaim=True, failures=failures)
+    result = Scenario(WITH_CLASSES.workload, batch(40), cluster).run(
+        scheduler(sample=True), task_log=True
+    )
+    assert result.lost_tasks > 0
+    validate(result)
+
+
+def test_deep_and_wide_graphs_keep_scores_finite():
+    chain = [Stage(2, Constant(1), (n - 1,) * (n > 0)) for n in range(300)]
+    fan = [Stage(2, Constant(1), (0,) * (n > 0)) for n in range(5000)]
+    workload = Workload([Job("deep", chain), Job("wide", fan)], executors=8)
+    validate(Scenario(workload).run(scheduler(), task_log=True))
+    network, trace, rows = record(Recipe(), Scenario(workload, batch(4)), keep_rate=0.01)
+    in_torch, _ = evaluate(network, make_batch(trace, rows))
+    np.testing.assert_allclose(
+        in_torch.detach(), trace.decisions["log_probability"][rows], atol=1e-3
+    )
+
+
+def test_a_long_run_does_not_grow_the_actors_memory():
+    sizes = []
+    for jobs in (2000, 6000):
+        actor = scheduler()
+        Scenario(generate("batch-trace", jobs=20), Poisson(jobs, load=0.1)).run(actor)
+        sizes.append(sum(table.nbytes for table in actor._player.recorder.trace))
+    assert sizes[1] <= sizes[0]

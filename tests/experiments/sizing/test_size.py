@@ -1,0 +1,157 @@
+"""`size`, and results by application and group, on logs that can be checked on paper."""
+
+import csv
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+
+from experiments._config.pools import read_pools
+from experiments._sizing.targets import Target
+from tests.workloads.spark_logs import Log, stage
+from workloads import InputError
+
+
+def log_of(user, queries, tasks, seconds, pause_s):
+    """Queries of one stage in turn, on 4 executors of 2 cores."""
+    log = Log(f"app-{user}", executors=(2, 2, 2, 2), user=user)
+    for number in range(queries):
+        info = stage(number, tasks)
+        log.start_query(number).start_job(number, info, query=number).submit(info)
+        for wave in range(0, tasks, 8):
+            for index in range(wave, min(wave + 8, tasks)):
+                log.task(info, index, seconds).wait(-seconds)
+            log.wait(seconds)
+        log.complete(info).end_job(number).end_query(number).wait(pause_s)
+    return log.save(Path("logs", user))
+
+
+@pytest.fixture(autouse=True)
+def logs(cli):
+    log_of("etl", queries=2, tasks=24, seconds=10, pause_s=20)  # JCTs of 30 s, and 80 s in all
+    log_of("ana", queries=3, tasks=4, seconds=5, pause_s=10)
+
+
+def size(cli, flags, *targets):
+    return cli(f"size --figures none {flags}", *(f"--target={target}" for target in targets))
+
+
+def rows_of(path):
+    return list(csv.DictReader(Path(path).read_text().splitlines()))
+
+
+@pytest.mark.parametrize(
+    ("target", "executors", "wall_s"),
+    [
+        ("p95 under 60 s", 2, 140),
+        ("max JCT below 59s", 3, 100),
+        ("mean <= 0.2min", 12, 40),
+        ("wall under 125%", 3, 100),
+    ],
+)
+def test_the_cheapest_fixed_cluster(cli, target, executors, wall_s):
+    answer = size(cli, "--workload logs/etl --fixed --price 3600 --json", target).json
+    advice = answer["advice"]
+    assert (advice["minimum"], advice["maximum"]) == (None, executors)
+    assert advice["cost"] == pytest.approx(2 * executors * wall_s)
+    assert answer["present"]["cost"] == pytest.approx(8 * 80)
+    assert answer["spark_settings"]["spark.executor.instances"] == str(executors)
+    assert answer["spark_settings"]["spark.executor.cores"] == "2"
+    assert answer["validation"]["median_error"] < 0.03
+
+
+def test_an_autoscaler_wins_over_long_pauses_and_its_config_repeats_the_result(cli):
+    log_of("rare", queries=3, tasks=8, seconds=100, pause_s=3600)
+    flags = "--workload logs/rare --start-up 5 --idle-timeout 10 --out sized --json"
+    answer = size(cli, flags, "max under 120s").json
+    advice = answer["advice"]
+    assert (advice["minimum"], advice["maximum"]) == (0, 4)
+    assert advice["provisioned_core_hours"] < 0.05 * answer["fixed"]["provisioned_core_hours"]
+    assert "spark.dynamicAllocation.maxExecutors" in Path("sized/size-spark.conf").read_text()
+    again = cli("compare --config sized/config.toml --figures none --json").json
+    (row,) = again["schedulers"].values()
+    assert row["provisioned_core_hours"] == pytest.approx(advice["provisioned_core_hours"])
+
+
+def test_a_target_out_of_reach_gets_no_advice(cli):
+    outcome = size(cli, "--workload logs/etl --out sized", "p95 under 9s")
+    assert (outcome.status, "No cluster of up to" in outcome.out) == (0, True)
+    assert json.loads(Path("sized/size.json").read_text())["advice"] is None
+    assert not Path("sized/size-spark.conf").exists()
+
+
+def test_a_saved_answer_is_redrawn_and_not_overwritten_unasked(cli):
+    flags = "--workload logs --pool-by user --pool ana:weight=3,mode=fair --out sized"
+    assert size(cli, flags, "max under 40s for user=ana", "wall under 5min").status == 0
+    pools = {pool.name: (pool.weight, pool.mode) for pool in read_pools("sized/size-pools.xml")}
+    assert pools["ana"] == (3, "fair")
+    assert cli("plot sized").status == 0
+    assert Path("sized/size.png").exists()
+    for line in ("size --target=max<9s --workload logs", "validate logs", "compare"):
+        assert "already holds a run" in cli(f"{line} --out sized").err
+    assert size(cli, "--workload logs --out sized --overwrite", "max under 1s").status == 0
+    assert {path.name for path in Path("sized").iterdir()} == {"size.json", "size.csv"}
+
+
+def test_equal_shares_need_a_fair_default_pool_in_spark(cli):
+    answer = size(cli, "--workload logs --scheduler fair --out sized --json", "max under 1h").json
+    pools = Path("sized/size-pools.xml").resolve()
+    assert answer["spark_settings"]["spark.scheduler.allocation.file"] == pools.as_uri()
+    assert [(pool.name, pool.mode) for pool in read_pools(pools)] == [("default", "fair")]
+
+
+def test_an_application_that_is_left_out_takes_its_executors_along(cli):
+    def slots(flags):
+        answer = size(cli, f"--workload logs --fixed --json {flags}", "max under 1h").json
+        return answer["present"]["maximum"] * answer["slots_per_executor"]
+
+    assert (slots(""), slots("--only user=ana")) == (16, 8)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("fast", "write it as"),
+        ("p95 under soon", "no duration"),
+        ("p95 under 0s", "above 0"),
+        ("meen under 5s", "did you mean 'mean'"),
+        ("wall wait under 5s", "a wait goes with"),
+        ("p95 under 5s for usr=ana", "did you mean 'user'"),
+    ],
+)
+def test_a_bad_target_is_explained(text, cause):
+    with pytest.raises(InputError, match=cause):
+        Target.parse(text)
+
+
+def test_results_by_application_user_and_job(cli):
+    flags = "--workload logs --start 1000:user=ana --executors 4 --price 2 --by user --out run"
+    row = cli(f"simulate --scheduler fifo --figures none --json {flags}").json
+    assert row["application_wall_s"] == {"app-etl": 140, "app-ana": 35}
+    assert row["cost"] == pytest.approx(2 * 4 * 1035 / 3600)
+    assert row["by"]["user"]["etl"]["mean_jct_s"] == 60
+    assert row["by"]["user"]["ana"]["busy_core_hours"] == pytest.approx(60 / 3600)
+    walls = {r["application"]: r["recorded_wall_s"] for r in rows_of("run/applications.csv")}
+    assert walls == {"app-etl": "80.0", "app-ana": "35.0"}
+    keys = ("arrival_s", "wait_s", "jct_s", "core_seconds")
+    jobs = [[float(r[k]) for k in keys] for r in rows_of("run/per-job.csv") if r["user"] == "etl"]
+    assert jobs == [[0, 0, 60, 240], [80, 0, 60, 240]]
+
+
+def test_a_pool_protects_the_analysts_from_the_nightly_job(cli):
+    flags = "--workload logs --start 1:user=ana --assign nightly:user=etl --pool nightly:cap=4"
+    rows = cli(f"compare {flags} --executors 8 --figures none --json").json["schedulers"]
+    worst = {name: row["by"]["pool"]["default"]["max_jct_s"] for name, row in rows.items()}
+    assert worst == {"spark-fifo": 34, "spark-fair": 5}
+
+
+def test_every_command_of_the_guide_runs(cli):
+    Path("logs").rename("spark-events")
+    lines = (Path(__file__).parents[3] / "docs/what-if.md").read_text("utf-8").splitlines()
+    commands = [shlex.split(line)[1:] for line in lines if line.startswith("sched-sim ")]
+    assert len(commands) == 8
+    for command in commands:
+        outcome = cli("", *command, *["--figures=none"] * (command[0] in ("compare", "simulate")))
+        assert outcome.status == 0, outcome.err
+        assert command[0] != "size" or "Cheapest with" in outcome.out

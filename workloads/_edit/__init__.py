@@ -1,0 +1,1 @@
+"""What-if changes to a workload: picking jobs, moving them, and changing their times."""

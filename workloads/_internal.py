@@ -1,0 +1,56 @@
+"""What the packages above may use beyond the public names. It is no promise to users."""
+
+from workloads._edit.driver_time import DriverTime
+from workloads._edit.edits import first_arrival_s, in_pools, leaving_out, moved
+from workloads._edit.selectors import LABELS, Selector, label_of, parse_duration, parse_rule
+from workloads._io.archives import is_hidden
+from workloads._io.errors import counted, located, quoted, refuse_newer, unknown_name, warn_about
+from workloads._io.files import (
+    atomic_path,
+    cannot_write,
+    exclusive,
+    remove_scratch_files,
+    write_atomically,
+)
+from workloads._io.text import TextFile, read_text
+from workloads._model.arrivals import MAX_JOBS_PER_SEQUENCE
+from workloads._model.durations import MAX_SECONDS
+from workloads._model.packed import MICROSECONDS, DurationKind, PackedJobs, pack, to_microseconds
+from workloads._model.profiles import profiled_job
+from workloads._model.recorded import RecordedApplication
+
+__all__ = [
+    "LABELS",
+    "MAX_JOBS_PER_SEQUENCE",
+    "MAX_SECONDS",
+    "MICROSECONDS",
+    "DriverTime",
+    "DurationKind",
+    "PackedJobs",
+    "RecordedApplication",
+    "Selector",
+    "TextFile",
+    "atomic_path",
+    "cannot_write",
+    "counted",
+    "exclusive",
+    "first_arrival_s",
+    "in_pools",
+    "is_hidden",
+    "label_of",
+    "leaving_out",
+    "located",
+    "moved",
+    "pack",
+    "parse_duration",
+    "parse_rule",
+    "profiled_job",
+    "quoted",
+    "read_text",
+    "refuse_newer",
+    "remove_scratch_files",
+    "to_microseconds",
+    "unknown_name",
+    "warn_about",
+    "write_atomically",
+]

@@ -1,0 +1,1 @@
+"""Plumbing for users' files: errors, text, tables, archives and safe writes."""

@@ -1,0 +1,1 @@
+"""What a workload is made of: jobs, stages, duration models and arrivals."""

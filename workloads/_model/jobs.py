@@ -1,0 +1,208 @@
+"""Immutable stages and jobs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from math import fsum, inf
+from typing import TYPE_CHECKING
+
+from workloads._io.errors import InputError
+from workloads._model.durations import MAX_SECONDS, Constant, Duration, Recorded, check_seconds
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+MAX_TASKS_PER_STAGE = 10_000_000
+MAX_STAGES_PER_JOB = 1_000_000
+MAX_ARRIVAL_S = 4e9  # float seconds are still exact to the microsecond
+
+
+def check_arrival(seconds: float) -> None:
+    if not 0 <= seconds <= MAX_ARRIVAL_S:
+        raise InputError(f"an arrival must be from 0 to {MAX_ARRIVAL_S:.0e} seconds, not {seconds}")
+
+
+@dataclass(frozen=True, slots=True, init=False)
+class Stage:
+    """A set of tasks that may start once every task of every parent has ended.
+
+    `parents` are positions in the job's stages. `cpu` and `memory` are one task's requests, in
+    the units of the cluster's executor classes; 0 fits everywhere. `delay_s` is the driver's time
+    between the end of the parents, or else the job's arrival, and the stage's submission.
+    """
+
+    tasks: int
+    duration: Duration
+    parents: tuple[int, ...]
+    name: str
+    cpu: float
+    memory: float
+    delay_s: float
+
+    def __init__(
+        self,
+        tasks: int,
+        duration: Duration,
+        parents: Iterable[int] = (),
+        name: str = "",
+        cpu: float = 0.0,
+        memory: float = 0.0,
+        delay_s: float = 0.0,
+    ) -> None:
+        if not 1 <= tasks <= MAX_TASKS_PER_STAGE or tasks % 1:
+            raise InputError(f"a stage has 1 to {MAX_TASKS_PER_STAGE:,} tasks, not {tasks}")
+        if type(duration) is not Constant:
+            _check_model(duration, tasks)
+        if not (0.0 <= cpu < inf and 0.0 <= memory < inf):
+            raise InputError(f"requests must be 0 or more: cpu {cpu}, memory {memory}")
+        if not 0.0 <= delay_s <= MAX_SECONDS:
+            check_seconds("a stage's delay", delay_s)
+        _set_tasks(self, int(tasks))
+        _set_duration(self, duration)
+        _set_parents(self, tuple(parents))
+        _set_name(self, name)
+        _set_cpu(self, cpu)
+        _set_memory(self, memory)
+        _set_delay(self, delay_s)
+
+    @property
+    def work_s(self) -> float:
+        return self.tasks * self.duration.nominal_s
+
+
+# A trace has millions of stages, and the slots' own setters are twice as fast as a dataclass's way.
+_set_tasks, _set_duration, _set_parents, _set_name, _set_cpu, _set_memory, _set_delay = (
+    vars(Stage)[slot.name].__set__ for slot in fields(Stage)
+)
+
+
+def _check_model(duration: object, tasks: int) -> None:
+    if not isinstance(duration, Duration):
+        raise InputError(f"a duration must be a model such as Constant(5), not {duration!r}")
+    if isinstance(duration, Recorded) and len(duration.seconds) != tasks:
+        raise InputError(f"{len(duration.seconds)} durations for {tasks} tasks")
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """A DAG of stages.
+
+    `arrival_s` is the recorded arrival, if the source has one. `attributes` travel with the job
+    to schedulers and objectives; the actor also sees `weight` and `deadline_s` (after arrival).
+    In a replay, a job with names in `after` arrives `gap_s` after the last of those jobs has ended.
+    """
+
+    name: str
+    stages: Sequence[Stage]
+    arrival_s: float | None = None
+    attributes: Mapping[str, float | str] = field(default_factory=dict, hash=False)
+    after: Sequence[str] = ()
+    gap_s: float = 0.0
+    topological_order: Sequence[int] = field(init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "stages", tuple(self.stages))
+        if not 1 <= len(self.stages) <= MAX_STAGES_PER_JOB:
+            raise self._error(f"needs 1 to {MAX_STAGES_PER_JOB:,} stages, not {len(self.stages)}")
+        if self.arrival_s is not None and not 0 <= self.arrival_s <= MAX_ARRIVAL_S:
+            raise self._error(f"must arrive from 0 to {MAX_ARRIVAL_S:.0e} s, not {self.arrival_s}")
+        for key in ("weight", "deadline_s") if self.attributes else ():
+            value = self.attributes.get(key, 1)
+            if isinstance(value, str) or not 0 < value < inf:
+                raise self._error(f"{key} must be a positive number, not {value!r}")
+        if self.after != () or self.gap_s:
+            self._check_dependence()
+        object.__setattr__(self, "topological_order", self._sort_stages())
+
+    @property
+    def tasks(self) -> int:
+        return sum(stage.tasks for stage in self.stages)
+
+    @property
+    def edges(self) -> int:
+        return sum(len(stage.parents) for stage in self.stages)
+
+    @property
+    def work_s(self) -> float:
+        return fsum([stage.tasks * stage.duration.nominal_s for stage in self.stages])
+
+    @property
+    def critical_path_s(self) -> float:
+        """The job's time at nominal durations, with unlimited executors and no delays."""
+        ends = [0.0] * len(self.stages)
+        for position in self.topological_order:
+            stage = self.stages[position]
+            start = 0.0
+            for parent in stage.parents:
+                if ends[parent] > start:  # several times as fast as max()
+                    start = ends[parent]
+            ends[position] = start + stage.duration.nominal_s
+        return max(ends)
+
+    def to_networkx(self) -> nx.DiGraph[int]:
+        """Return the DAG. Nodes are stage positions, with the other fields of a Stage."""
+        import networkx as nx  # slow to import, and a simulation does not need it
+
+        graph: nx.DiGraph[int] = nx.DiGraph(name=self.name)
+        for position, stage in enumerate(self.stages):
+            graph.add_node(position, name=stage.name, tasks=stage.tasks, duration=stage.duration)
+            graph.nodes[position].update(cpu=stage.cpu, memory=stage.memory)
+        for position, stage in enumerate(self.stages):
+            graph.add_edges_from((parent, position) for parent in stage.parents)
+        return graph
+
+    def stage_label(self, position: int) -> str:
+        return self.stages[position].name or str(position)
+
+    def _check_dependence(self) -> None:
+        if isinstance(self.after, str):
+            raise self._error(f"after must be a list of names, not {self.after!r}")
+        object.__setattr__(self, "after", tuple(dict.fromkeys(self.after)))
+        check_seconds(f"job {self.name!r}: the gap", self.gap_s)
+
+    def _sort_stages(self) -> tuple[int, ...]:
+        # Building a networkx graph per job would be most of the time spent reading a large trace.
+        count = len(self.stages)
+        if count == 1 and not self.stages[0].parents:
+            return (0,)
+        children: list[list[int]] = [[] for _ in self.stages]
+        unmet, order = [], []
+        for position, stage in enumerate(self.stages):
+            unmet.append(len(stage.parents))
+            if not stage.parents:
+                order.append(position)
+            for parent in stage.parents:
+                if not 0 <= parent < count:
+                    raise self._parent_error(position, f"an unknown parent {parent}")
+                siblings = children[parent]
+                if siblings and siblings[-1] == position:
+                    raise self._parent_error(position, f"a repeated parent {parent}")
+                siblings.append(position)
+        for position in order:
+            for child in children[position]:
+                unmet[child] -= 1
+                if not unmet[child]:
+                    order.append(child)
+        if len(order) < count:
+            raise self._error(f"its stages form a cycle: {self._describe_cycle(unmet)}")
+        return tuple(order)
+
+    def _describe_cycle(self, unmet: list[int]) -> str:
+        # A stage that still waits has a parent that does too, so a walk upwards must come round.
+        # networkx's find_cycle takes minutes on a long chain.
+        steps: dict[int, int] = {}
+        position = next(position for position, count in enumerate(unmet) if count)
+        while position not in steps:
+            steps[position] = len(steps)
+            position = next(parent for parent in self.stages[position].parents if unmet[parent])
+        upwards = list(steps)[steps[position] + 1 :]
+        labels = [self.stage_label(member) for member in (position, *reversed(upwards))]
+        shown = labels if len(labels) <= 12 else [*labels[:11], "..."]
+        return " -> ".join([*shown, labels[0]])
+
+    def _parent_error(self, position: int, fault: str) -> InputError:
+        return self._error(f"stage {self.stage_label(position)} has {fault}")
+
+    def _error(self, cause: str) -> InputError:
+        return InputError(f"job {self.name!r}: {cause}")

@@ -1,0 +1,146 @@
+"""Jobs flattened into arrays for compiled code. Times are microseconds."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from itertools import accumulate, chain
+from math import inf, log
+from statistics import fmean, linear_regression
+from typing import NamedTuple
+
+import numpy as np
+
+from workloads._model.durations import Constant, Duration, Exponential, LogNormal, Profile, Recorded
+from workloads._model.jobs import Job
+
+MICROSECONDS = 1_000_000
+
+
+class DurationKind(IntEnum):
+    CONSTANT = 0
+    EXPONENTIAL = 1
+    LOG_NORMAL = 2
+    RECORDED = 3  # its table: one duration per task
+    PROFILE = 4  # its table: n, n levels, 3n + 1 list bounds (fresh, first, rest), the samples
+
+
+JOB_SPEC = np.dtype(
+    [
+        ("first_stage", "i8"),
+        ("first_child", "i8"),
+        ("first_table", "i8"),
+        ("stages", "i8"),
+        ("edges", "i8"),
+        ("tasks", "i8"),
+        ("work", "f8"),
+        ("critical_path", "f8"),
+        ("weight", "f8"),
+        ("deadline", "f8"),  # after arrival; infinite if there is none
+    ]
+)
+# Offsets and positions count from the job's own start, so that packs can be concatenated.
+STAGE_SPEC = np.dtype(
+    [
+        ("tasks", "i8"),
+        ("parents", "i8"),
+        ("first_child", "i8"),
+        ("children", "i8"),
+        ("sorted_position", "i8"),  # in row i: the i-th stage in topological order
+        ("table", "i8"),
+        ("delay", "i8"),
+        ("cpu", "f8"),
+        ("memory", "f8"),
+        ("nominal", "f8"),
+        ("kind", "i8"),
+        ("sigma", "f8"),
+        ("first_mean", "f8"),  # of the first wave, at the lowest level
+        ("fresh_mean", "f8"),
+        ("slowdown", "f8"),  # durations grow about as executors ** slowdown
+    ]
+)
+
+
+class PackedJobs(NamedTuple):
+    jobs: np.ndarray  # JOB_SPEC
+    stages: np.ndarray  # STAGE_SPEC
+    children: np.ndarray  # int64 stage positions
+    tables: np.ndarray  # int64, laid out as DurationKind says
+
+
+def to_microseconds(seconds: Sequence[float] | np.ndarray) -> np.ndarray:
+    return np.rint(np.asarray(seconds, dtype=np.float64) * MICROSECONDS).astype(np.int64)
+
+
+def pack(jobs: Sequence[Job]) -> PackedJobs:
+    job_rows = []
+    stage_rows: list[tuple[float, ...]] = []
+    children: list[int] = []
+    tables = [np.zeros(0, np.int64)]
+    table_size = 0
+    for job in jobs:
+        first_child, first_table = len(children), table_size
+        starts = len(stage_rows), first_child, first_table
+        sizes = len(job.stages), job.edges, job.tasks
+        times = job.work_s * MICROSECONDS, job.critical_path_s * MICROSECONDS
+        weight = float(job.attributes.get("weight", 1))
+        deadline = float(job.attributes.get("deadline_s", inf)) * MICROSECONDS
+        job_rows.append((*starts, *sizes, *times, weight, deadline))
+        for stage, own, sorted_position in zip(
+            job.stages, _children(job), job.topological_order, strict=True
+        ):
+            links = len(stage.parents), len(children) - first_child, len(own), sorted_position
+            table_offset = table_size - first_table
+            timing = _timing(stage.duration)
+            needs = round(stage.delay_s * MICROSECONDS), stage.cpu, stage.memory
+            stage_rows.append((stage.tasks, *links, table_offset, *needs, *timing))
+            children += own
+            if isinstance(stage.duration, Recorded | Profile):
+                tables.append(_table(stage.duration))
+                table_size += len(tables[-1])
+    return PackedJobs(
+        np.array(job_rows, JOB_SPEC),
+        np.array(stage_rows, STAGE_SPEC),
+        np.array(children, np.int64),
+        np.concatenate(tables),
+    )
+
+
+def _children(job: Job) -> list[list[int]]:
+    children: list[list[int]] = [[] for _ in job.stages]
+    for position, stage in enumerate(job.stages):
+        for parent in stage.parents:
+            children[parent].append(position)
+    return children
+
+
+def _timing(duration: Duration) -> tuple[float, ...]:
+    """Return the last six fields of a STAGE_SPEC."""
+    nominal = duration.nominal_s * MICROSECONDS
+    match duration:
+        case Constant():
+            return nominal, DurationKind.CONSTANT, 0, nominal, nominal, 0
+        case Exponential():
+            return nominal, DurationKind.EXPONENTIAL, 0, nominal, nominal, 0
+        case LogNormal():
+            return nominal, DurationKind.LOG_NORMAL, duration.sigma, nominal, nominal, 0
+        case Recorded():
+            return nominal, DurationKind.RECORDED, 0, nominal, nominal, 0
+        case Profile():
+            first, fresh = (fmean(w[0]) * MICROSECONDS for w in (duration.first, duration.fresh))
+            return nominal, DurationKind.PROFILE, 0, first, fresh, _slowdown(duration)
+
+
+def _slowdown(profile: Profile) -> float:
+    if len(profile.levels) == 1:
+        return 0.0
+    log_means = [log(fmean(samples) + 1 / MICROSECONDS) for samples in profile.rest]
+    return linear_regression([log(level) for level in profile.levels], log_means).slope
+
+
+def _table(duration: Recorded | Profile) -> np.ndarray:
+    if isinstance(duration, Recorded):
+        return to_microseconds(duration.seconds)
+    lists = [*duration.fresh, *duration.first, *duration.rest]
+    header_size = 1 + len(duration.levels) + len(lists) + 1
+    bounds = accumulate(map(len, lists), initial=header_size)
+    header = np.array([len(duration.levels), *duration.levels, *bounds], np.int64)
+    return np.concatenate([header, to_microseconds(list(chain.from_iterable(lists)))])

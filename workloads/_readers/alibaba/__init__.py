@@ -1,0 +1,1 @@
+"""Alibaba's 2018 cluster trace."""

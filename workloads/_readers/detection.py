@@ -1,0 +1,198 @@
+"""Finding a source's format, and handing it to its reader.
+
+Readers are imported when they are needed, since some rest on libraries that are slow to import.
+"""
+
+import gc
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from workloads._generators import GENERATED, generate
+from workloads._io.archives import Progress, is_hidden
+from workloads._io.errors import InputError, counted, located, quoted, unknown_name
+from workloads._io.text import TextFile
+from workloads._model.workload import Workload
+from workloads._readers import arrivals, spreadsheet
+from workloads._readers.alibaba.reader import looks_like_alibaba, read_alibaba
+from workloads._readers.decima import looks_like_decima, read_decima
+from workloads._readers.default_cluster import default_executors
+
+BUILT_IN = ("tpch", *GENERATED)
+FORMATS = ("json", "spark", "alibaba", "wfformat", "dax", "dot", "table", "decima")
+_WORKFLOW_FORMATS = ("wfformat", "dax", "dot")
+
+
+def load(
+    source: str | Path, *, format: str | None = None, progress: Progress | None = None
+) -> Workload:
+    """Read one of the `BUILT_IN` workloads, or a file or folder in one of the `FORMATS`.
+
+    The content tells the format, unless `format` does. `progress` is called now and then with the
+    bytes done and the bytes in all. A Path is never taken for a built-in name.
+    """
+    if format is not None and format not in FORMATS:
+        raise InputError(unknown_name("format", format, FORMATS))
+    if isinstance(source, str) and source in BUILT_IN and format is None:
+        return generate(source) if source in GENERATED else _shipped(source)
+    path = Path(source)
+    with located(path), _without_garbage_collection():
+        if not source or not path.exists():
+            if isinstance(source, str) and re.fullmatch(r"[\w-]*", source):
+                raise InputError(
+                    f"no such file, and an {unknown_name('workload', source, BUILT_IN)}"
+                )
+            raise InputError("no such file or folder")
+        if not (path.is_file() or path.is_dir()):
+            raise InputError("is a pipe or a device; save the workload to a file first")
+        if format == "decima" or (format is None and looks_like_decima(path)):
+            return read_decima(path)
+        if format in (None, "spark"):
+            from workloads._readers.spark import looks_like_spark, read_spark
+
+            if format or looks_like_spark(path):
+                return read_spark(path, progress)
+        if path.is_dir():
+            return _read_workflows(path, format, progress)
+        file = TextFile(path, progress)
+        return _read_file(file, format or _detect(file.head) or _refuse(file.head))
+
+
+def save(workload: Workload, path: str | Path) -> None:
+    """Write a workload in our own JSON format, compressed if the name ends in `.gz`."""
+    from workloads._readers.native import write_native
+
+    write_native(workload, Path(path))
+
+
+def _shipped(name: str) -> Workload:
+    from workloads._readers.native import read_native
+
+    return read_native(TextFile(Path(__file__).parents[1] / "shipped" / f"{name}.json.gz"))
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Readers make millions of objects without cycles, which the collector would scan in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():  # files them as old at once, which spares two more scans
+            gc.freeze()
+            gc.unfreeze()
+        if was_enabled:
+            gc.enable()
+
+
+def _detect(head: str) -> str | None:
+    from workloads._readers.workflows.dot_syntax import looks_like_dot
+
+    start = head.lstrip()
+    if start.startswith("{"):
+        if re.search(r'"format"\s*:\s*"dag-sched-sim', head):
+            return "json"
+        return "wfformat" if re.search(r'"(schemaVersion|workflow)"\s*:', head) else "json"
+    if start.startswith("<"):
+        return "dax"
+    if looks_like_dot(head):
+        return "dot"
+    header = spreadsheet.LAYOUT.find_header(head.split("\n"))
+    if not (header and "stage" in header.columns) and looks_like_alibaba(head):
+        return "alibaba"
+    return "table" if header else None
+
+
+def _refuse(head: str) -> str:
+    if not head.strip():
+        raise InputError("the file is empty")
+    if arrivals.LAYOUT.find_header(head.split("\n")):
+        raise InputError("holds arrivals, not jobs; pass it as the arrivals of a workload")
+    if re.search(r"(?m)^pegasus:", head):
+        raise InputError("Pegasus 5 YAML is not supported; use a DAX or WfFormat file")
+    first_line = quoted(head.lstrip().partition("\n")[0])
+    columns = ", ".join(spreadsheet.LAYOUT.required)
+    raise InputError(
+        f"unknown format, starting with {first_line}. A table needs a header with {columns}; "
+        f"the formats are {', '.join(FORMATS)}"
+    )
+
+
+def _read_file(file: TextFile, format: str) -> Workload:
+    if format == "table":
+        workload = spreadsheet.read_spreadsheet(file)
+    elif format == "alibaba":
+        workload = read_alibaba(file)
+    elif format == "dax":
+        from workloads._readers.workflows.dax import read_dax
+
+        workload = read_dax(file)
+    elif format == "dot":
+        from workloads._readers.workflows.dot import read_dot
+
+        workload = read_dot(file)
+    elif format == "wfformat":
+        from workloads._readers.workflows.wfformat import read_wfformat
+
+        workload = read_wfformat(file)
+    else:
+        from workloads._readers.native import read_native
+
+        workload = read_native(file)
+    if not file.warnings:
+        return workload
+    return replace(workload, warnings=(*file.warnings, *workload.warnings))
+
+
+def _workflow_format(path: Path) -> str | None:
+    try:
+        head = TextFile(path).head
+    except (InputError, OSError):  # the caller lists it as ignored
+        return None
+    found = _detect(head)
+    is_workflow = found in _WORKFLOW_FORMATS and (found != "dax" or "adag" in head)
+    return found if is_workflow else None
+
+
+def _read_workflows(folder: Path, format: str | None, progress: Progress | None) -> Workload:
+    """Read the workflow files in and below a folder, as a job each."""
+    if format not in (None, *_WORKFLOW_FORMATS):
+        raise InputError(f"is a folder, but the {format} format is one file")
+    files = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*"))}
+    files = {name: path for name, path in files.items() if path.is_file() and not is_hidden(name)}
+    total = sum(path.stat().st_size for path in files.values())
+    done = 0
+    parts: dict[str, Workload] = {}
+    for name, path in files.items():
+        if (found := _workflow_format(path)) and format in (None, found):
+            with located(name):
+                parts[name] = _read_file(TextFile(path), found)
+        done += path.stat().st_size
+        if progress:
+            progress(done, total)
+    if not parts:
+        raise InputError("holds no Spark event logs, Decima profiles or workflow files")
+    uses = Counter(part.jobs[0].name for part in parts.values())
+    jobs = [
+        job if uses[job.name] == 1 else replace(job, name=name)
+        for name, part in parts.items()
+        for job in part.jobs
+    ]
+    warnings = [f"{name}: {warning}" for name, part in parts.items() for warning in part.warnings]
+    if ignored := [name for name in files if name not in parts]:
+        others = counted(len(ignored), "other file")
+        warnings.append(
+            f"read only the workflows, and ignored {others}, such as {quoted(ignored[0])}"
+        )
+    return Workload(
+        jobs,
+        str(folder),
+        "+".join(sorted({part.format for part in parts.values()})),
+        default_executors(jobs),
+        notes=tuple(dict.fromkeys(note for part in parts.values() for note in part.notes)),
+        warnings=tuple(warnings),
+    )

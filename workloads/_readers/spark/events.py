@@ -1,0 +1,281 @@
+"""The events and fields that the reader uses. The decoder checks their types and skips the rest."""
+
+from collections.abc import Callable, Iterator
+from typing import Annotated, get_args
+
+import msgspec
+from msgspec import Meta, Raw, Struct, field
+
+from workloads._io.errors import InputError
+from workloads._readers.spark.files.codecs import DamagedDataError
+from workloads._readers.spark.files.containers import Part
+from workloads._readers.spark.files.lines import numbered_lines
+from workloads._readers.spark.settings import Settings
+
+MAX_BAD_LINES = 10_000
+
+Number = Annotated[int, Meta(ge=-1, lt=2**62)]
+Milliseconds = Annotated[int, Meta(ge=-1, le=4_000_000_000_000)]  # since 1970; 0 or -1 if unknown
+
+_SQL = "org.apache.spark.sql.execution.ui.SparkListenerSQL"
+_BAD_LINES_SHOWN = 3
+
+
+def _spaced(name: str) -> str:
+    return " ".join("ID" if word == "id" else word.title() for word in name.split("_"))
+
+
+class _Core(Struct, rename=_spaced, gc=False):
+    """Spark's core spells `stage_id` as "Stage ID"."""
+
+
+class _CoreEvent(_Core, tag_field="Event", tag="SparkListener{}".format): ...
+
+
+class _SqlEvent(Struct, rename="camel", tag_field="Event", tag=f"{_SQL}{{}}".format):
+    execution_id: Number
+
+
+class JobProperties(Struct):
+    execution_id: str | int | None = field(name="spark.sql.execution.id", default=None)
+    pool: str | None = field(name="spark.scheduler.pool", default=None)
+    description: str | None = field(name="spark.job.description", default=None)
+    call_site: str | None = field(name="callSite.short", default=None)
+
+
+class Rdd(_Core):
+    rdd_id: Number = field(name="RDD ID")
+
+
+class Accumulable(_Core):
+    id: Number = -1
+
+
+class StageInfo(_Core):
+    stage_id: Number
+    stage_name: str | None = None
+    number_of_tasks: Number = field(name="Number of Tasks", default=0)
+    parent_ids: list[Number] | None = field(name="Parent IDs", default=None)
+    rdds: list[Rdd] | Rdd = field(name="RDD Info", default=[])  # Spark 1.0 may write just one
+    submission_time: Milliseconds = 0
+    failure_reason: str | None = None
+    accumulables: list[Accumulable] = []
+
+    @property
+    def final_rdd(self) -> int | None:
+        rdds = self.rdds if isinstance(self.rdds, list) else [self.rdds]
+        return max((rdd.rdd_id for rdd in rdds), default=None)
+
+
+class StartedTask(_Core):
+    task_id: Number = -1
+    launch_time: Milliseconds = 0
+    attempt: Number = 0
+    locality: str = ""
+
+
+class TaskInfo(_Core):
+    index: Number
+    launch_time: Milliseconds
+    finish_time: Milliseconds
+    task_id: Number = -1
+    partition_id: Number = -1
+    executor_id: str = ""
+
+
+class TaskEndReason(_Core):
+    reason: str
+
+
+class Failure(_Core):
+    message: str | None = None
+
+
+class JobResult(_Core):
+    result: str
+    exception: Failure | None = None
+
+
+class ExecutorInfo(_Core):
+    total_cores: Annotated[int, Meta(ge=0, le=100_000)]
+
+
+class ResourceRequest(_Core):
+    amount: float
+
+
+class LogStart(_CoreEvent): ...
+
+
+class ApplicationStart(_CoreEvent):
+    app_name: str | None = None
+    app_id: str | None = None
+    app_attempt_id: str | None = None
+    user: str | None = None
+    timestamp: Milliseconds = 0
+
+
+class ApplicationEnd(_CoreEvent):
+    timestamp: Milliseconds = 0
+
+
+class EnvironmentUpdate(_CoreEvent):
+    spark_properties: Settings | None = None
+
+
+class ResourceProfileAdded(_CoreEvent):
+    profile_id: Number = field(name="Resource Profile Id")
+    task_resource_requests: dict[str, ResourceRequest] = {}
+
+
+class ExecutorAdded(_CoreEvent):
+    executor_id: str
+    executor_info: ExecutorInfo
+    timestamp: Milliseconds = 0
+
+
+class ExecutorRemoved(_CoreEvent):
+    executor_id: str
+    timestamp: Milliseconds = 0
+
+
+class JobStart(_CoreEvent):
+    job_id: Number
+    submission_time: Milliseconds = 0
+    stage_ids: list[Number] = field(name="Stage IDs", default=[])
+    stage_infos: list[StageInfo] = []
+    properties: JobProperties | None = None
+
+
+class JobEnd(_CoreEvent):
+    job_id: Number
+    job_result: JobResult
+    completion_time: Milliseconds = 0
+
+
+class StageSubmitted(_CoreEvent):
+    stage_info: StageInfo
+    properties: JobProperties | None = None
+
+
+class StageCompleted(_CoreEvent):
+    stage_info: StageInfo
+
+
+class TaskStart(_CoreEvent):
+    task_info: StartedTask
+    stage_id: Number = -1
+    stage_attempt_id: Number = 0
+
+
+class TaskEnd(_CoreEvent):
+    stage_id: Number
+    task_end_reason: TaskEndReason
+    task_info: TaskInfo
+    stage_attempt_id: Number = 0
+    task_type: str = ""
+
+
+class ExecutionStart(_SqlEvent):
+    time: Milliseconds = 0
+    root_execution_id: Number | None = None
+    description: str | None = None
+    spark_plan_info: Raw = Raw()
+
+
+class AdaptiveExecutionUpdate(_SqlEvent):
+    spark_plan_info: Raw = Raw()
+
+
+class ExecutionEnd(_SqlEvent):
+    time: Milliseconds = 0
+    error_message: str | None = None  # "" is a success, and None a Spark too old to say
+
+
+Event = (
+    LogStart
+    | ApplicationStart
+    | ApplicationEnd
+    | EnvironmentUpdate
+    | ResourceProfileAdded
+    | ExecutorAdded
+    | ExecutorRemoved
+    | JobStart
+    | JobEnd
+    | StageSubmitted
+    | StageCompleted
+    | TaskStart
+    | TaskEnd
+    | ExecutionStart
+    | AdaptiveExecutionUpdate
+    | ExecutionEnd
+)
+
+
+class _AnyEvent(_Core):
+    event: str
+
+
+def _is_utf8(line: bytes) -> bool:
+    try:
+        line.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+class EventReader:
+    """Reads the events of files, and adds to `warnings` what it had to pass over."""
+
+    def __init__(self, warnings: list[str]) -> None:
+        self._warnings = warnings
+        self._decode_known = msgspec.json.Decoder(Event, strict=False).decode
+        self._decode_any = msgspec.json.Decoder(_AnyEvent).decode
+        self._known = {kind.__struct_config__.tag for kind in get_args(Event)}
+
+    def events(self, part: Part, progress: Callable[[int], None]) -> Iterator[Event]:
+        bad: list[str] = []
+        recoded = number = 0
+        try:
+            for number, line in numbered_lines(part, progress):
+                try:
+                    try:
+                        event = self._decode(line)
+                    except (msgspec.DecodeError, UnicodeDecodeError):
+                        if _is_utf8(line):
+                            raise
+                        # Old Spark wrote in the driver's own encoding.
+                        event = self._decode(line.decode("cp1252", "replace").encode())
+                        recoded += 1
+                except msgspec.DecodeError as error:
+                    if not line.isspace():
+                        bad.append(f"line {number}: {error}")
+                    if len(bad) > MAX_BAD_LINES:
+                        raise InputError(
+                            f"{part}: over {MAX_BAD_LINES:,} lines are no Spark events, which are "
+                            f"JSON objects of one line each ({bad[0]})"
+                        ) from None
+                except RecursionError:
+                    raise InputError(
+                        f"{part}, line {number}: nested deeper than the limit of about 1,000 levels"
+                    ) from None
+                else:
+                    if event is not None:
+                        yield event
+        except DamagedDataError as error:
+            rest = f"nothing after line {number} was read" if number else "ignored"
+            self._warnings.append(f"{part}: {error}; {rest}")
+        if bad:
+            shown = "; ".join(bad[:_BAD_LINES_SHOWN] + ["..."] * (len(bad) > _BAD_LINES_SHOWN))
+            self._warnings.append(f"{part}: bad lines ignored: {len(bad)} ({shown})")
+        if recoded:
+            self._warnings.append(f"{part}: lines read as Windows-1252, not UTF-8: {recoded}")
+
+    def _decode(self, line: bytes) -> Event | None:
+        try:
+            event: Event = self._decode_known(line)
+        except msgspec.ValidationError:
+            if self._decode_any(line).event in self._known:
+                raise
+            return None
+        return event

@@ -1,0 +1,1 @@
+"""From an application's queries to jobs, with their DAGs and times."""

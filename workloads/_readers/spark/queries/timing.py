@@ -1,0 +1,113 @@
+"""When queries and stages could start, as opposed to when their tasks ran."""
+
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import accumulate
+from statistics import median
+
+from workloads._model.durations import MAX_SECONDS
+from workloads._model.recorded import RecordedApplication
+from workloads._readers.spark.application import Application, Query, StageRun
+from workloads._readers.spark.queries.chains import Span
+
+TaskTimes = Mapping[StageRun, Sequence[tuple[int, int]]]  # launch and finish, in ms
+
+
+def query_span(query: Query) -> Span:
+    """The span of a query that has no name yet. The oldest logs time nothing but tasks."""
+    runs = [run for job in query.jobs for run in job.stages.values() if run.successes]
+    first = query.jobs[0]
+    submitted_ms = first.submitted_ms
+    if submitted_ms <= 0:
+        submitted_ms = max(min((min(run.successes[3::5]) for run in runs), default=0), 0)
+    arrival_ms = query.started_ms if 0 < query.started_ms <= submitted_ms else submitted_ms
+    end_ms = max(query.ended_ms, *(job.ended_ms for job in query.jobs))
+    if end_ms <= 0:
+        end_ms = max((max(run.successes[4::5]) for run in runs), default=0)
+    return Span(None, arrival_ms, max(end_ms, arrival_ms), query.root or first.pool)
+
+
+def without_nested_starts(spans: Mapping[Query, Span]) -> dict[Query, Span]:
+    """Let a query that begins by running nested ones arrive when those have ended."""
+    by_key = {query.key: query for query in spans}
+    moved = dict(spans)
+    for query, span in spans.items():
+        root = by_key.get(query.root)
+        if root and moved[root].arrival_ms < span.end_ms <= root.jobs[0].submitted_ms:
+            arrival_ms = min(span.end_ms, moved[root].end_ms)
+            moved[root] = replace(moved[root], arrival_ms=arrival_ms)
+    return moved
+
+
+def closing_time_ms(task_times: TaskTimes, span: Span) -> int:
+    last_ms = max(finish for times in task_times.values() for _, finish in times)
+    return max(span.end_ms - max(span.arrival_ms, last_ms), 0)
+
+
+def driver_delays_s(
+    task_times: TaskTimes, parents: Mapping[int, Sequence[int]], span: Span
+) -> dict[int, float]:
+    """The time before each stage in which it got nothing done, other than for want of a slot.
+
+    Roots also get the time after the last task.
+    """
+    closing_ms = closing_time_ms(task_times, span)
+    ends = {run.id: max(finish for _, finish in times) for run, times in task_times.items()}
+    delays = {}
+    for run, times in task_times.items():
+        launches, first_success_ms = run.launches, times[0][0]
+        launch_ms = launches.first_ms or first_success_ms
+        # Spark ships a stage's code after submitting it. With a slot free, the launch shows when.
+        offered_ms = launch_ms if launches.queued is False else min(run.submitted_ms, launch_ms)
+        ready_ms = max((ends[parent] for parent in parents[run.id]), default=span.arrival_ms)
+        stalled_ms = max(first_success_ms - launch_ms, launches.locality_wait_ms)
+        delay_ms = max(offered_ms - ready_ms, 0) + stalled_ms
+        delay_ms += 0 if parents[run.id] else closing_ms
+        delays[run.id] = min(delay_ms / 1000, MAX_SECONDS)
+    return delays
+
+
+def recorded_application(
+    application: Application, name: str, kept: Sequence[Span]
+) -> RecordedApplication:
+    first_ms, last_ms = min(span.arrival_ms for span in kept), max(span.end_ms for span in kept)
+    executors = application.executors
+    dynamic = application.settings.dynamic_allocation()
+    if dynamic:
+        wait_s = _start_up_s(application, dynamic.backlog_timeout_s)
+        dynamic = replace(dynamic, start_up_s=wait_s)
+    timeline = executors.timeline(first_ms, last_ms)
+    timeline = timeline or [(first_ms, max(application.peak_running_tasks, 1))]
+    return RecordedApplication(
+        name,
+        executors.peak(),
+        [(at_ms / 1000, slots) for at_ms, slots in timeline],
+        executors.task_cpus,
+        "fair" if application.settings.is_fair else "fifo",
+        application.adaptive,
+        dynamic,
+        application.task_ms / 1000,
+    )
+
+
+def _start_up_s(application: Application, backlog_timeout_s: float) -> float:
+    """The median time from a request to its first executor. Requests are not logged.
+
+    One is taken to be due a backlog timeout after a stage began to queue more tasks than there
+    were slots, and to be answered by the next executor added.
+    """
+    changes = sorted(application.executors.changes)
+    times = [at_ms for at_ms, _ in changes]
+    cores = [0, *accumulate(change for _, change in changes)]
+    added = [at_ms for at_ms, change in changes if change > 0]
+    asked: dict[int, float] = {}
+    jobs = (job for query in application.queries.values() for job in query.jobs)
+    for run in {run for job in jobs for run in job.stages.values() if run.successes}:
+        due_ms = run.submitted_ms + 1000 * backlog_timeout_s
+        slots = cores[bisect_right(times, run.submitted_ms)] / application.executors.task_cpus
+        waiting = run.expected_tasks > slots and max(run.successes[3::5]) > due_ms
+        if run.submitted_ms and waiting and (answer := bisect_right(added, due_ms)) < len(added):
+            asked[answer] = min(asked.get(answer, due_ms), due_ms)
+    waits = [(added[answer] - due_ms) / 1000 for answer, due_ms in asked.items()]
+    return min(round(median(waits), 3), MAX_SECONDS) if waits else 0.0

@@ -1,0 +1,1 @@
+"""Workflows: graphs of single tasks, each of which becomes one job."""
