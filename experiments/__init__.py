@@ -4,8 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from experiments._compare.compare import compare
-    from experiments._compare.comparison import Comparison
+    from experiments._api import Comparison, compare
     from experiments._config.scenarios import load_scenario
     from experiments._report.task_log import write_trace
 
@@ -13,8 +12,8 @@ __all__ = ["Comparison", "compare", "load_scenario", "write_trace"]
 
 # Imported on first use, so that `sched-sim --help` does not wait for numba.
 _HOMES = {
-    "Comparison": "_compare.comparison",
-    "compare": "_compare.compare",
+    "Comparison": "_api",
+    "compare": "_api",
     "load_scenario": "_config.scenarios",
     "write_trace": "_report.task_log",
 }

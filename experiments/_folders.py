@@ -1,29 +1,37 @@
-"""Run folders, which are never overwritten unasked."""
+"""Run folders. A run is never overwritten unasked, nor before its successor is whole."""
 
+import json
+import os
 import re
-from collections.abc import Iterator, Sequence
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryFile
+from typing import Any
 
 from workloads import InputError
-from workloads._internal import exclusive, located, unknown_name
+from workloads._internal import exclusive, located, unknown_name, write_atomically
 
 FIGURE_FORMATS = ("png", "svg", "pdf")
 RUN_FILE, SWEEP_FILE, SIZE_FILE = "run.json", "sweep.json", "size.json"
 VALIDATION_FILE, TRAINING_FILE = "validation.json", "training.json"
-_MARKERS = (RUN_FILE, SWEEP_FILE, SIZE_FILE, VALIDATION_FILE)
+EXPLANATION_FILE = "explanation.json"
+_MARKERS = (RUN_FILE, SWEEP_FILE, SIZE_FILE, VALIDATION_FILE, EXPLANATION_FILE)
 _FIGURES = (
     r"(mean-jct|jct-distribution|jct-by-size|over-time|cluster-size|gantt-[\w-]+|sweep(-\d+)?"
-    r"|dag|sizes|size|validation)"
+    r"|dag|sizes|size|validation|parallelism|decision)"
 )
 _OURS = re.compile(
-    rf"{_FIGURES}\.(png|svg|pdf)|(run|results|sweep|size|validation)\.json"
-    r"|(results|sequences|per-job|groups|applications|size|validation)\.csv"
+    rf"{_FIGURES}\.(png|svg|pdf)|(run|results|sweep|size|validation|explanation)\.json"
+    r"|(results|sequences|per-job|groups|applications|size|validation|parallelism)\.csv"
     r"|jobs\.npz|config\.toml|report\.html|size-spark\.conf|size-pools\.xml"
 )
+
+
+def write_json(path: Path, document: Mapping[str, Any]) -> None:
+    write_atomically(path, json.dumps(document, indent=2) + "\n")
 
 
 def check_formats(formats: Sequence[str]) -> None:
@@ -32,10 +40,11 @@ def check_formats(formats: Sequence[str]) -> None:
 
 
 def our_files(folder: Path) -> list[Path]:
-    """Return the files that saving a run here would replace or make stale."""
+    """Return the files that saving a run here would replace or make stale, its marker first."""
     with located(folder):
         found = folder.iterdir() if folder.exists() else ()
-        return sorted(path for path in found if _OURS.fullmatch(path.name))
+        ours = [path for path in found if _OURS.fullmatch(path.name)]
+    return sorted(ours, key=lambda path: (path.name not in _MARKERS, path))
 
 
 def check_free(folder: Path, overwrite: bool) -> None:
@@ -43,47 +52,60 @@ def check_free(folder: Path, overwrite: bool) -> None:
     if (folder / TRAINING_FILE).exists():
         raise InputError(f"{folder}: holds a training run; choose another folder")
     if taken and not overwrite:
-        what = "a run" if any(path.name in _MARKERS for path in taken) else taken[0].name
+        what = "a run" if taken[0].name in _MARKERS else taken[0].name
         raise InputError(f"{folder}: already holds {what}; choose another folder, or --overwrite")
 
 
-def clear_run(folder: Path, keep: str | None = None) -> None:
-    """Remove a saved run's files, its marker first. Anything else in the folder stays."""
-    markers = [folder / name for name in _MARKERS if (folder / name).exists()]
+def clear_run(folder: Path) -> None:
+    """Remove a saved run's files. Anything else in the folder stays."""
+    old = our_files(folder)
     with located(folder):
-        for path in [*markers, *our_files(folder)] if markers else ():
-            if path.name != keep:
-                path.unlink(missing_ok=True)
+        for path in old if old and old[0].name in _MARKERS else ():
+            path.unlink()
+
+
+@contextmanager
+def replacing_run(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder, whose files replace the saved run if the block succeeds.
+
+    The marker goes first and comes last, so a folder that has one holds one whole run.
+    """
+    draft = folder / f".run.{os.getpid()}.partial"
+    try:
+        yield draft
+        new = our_files(draft)
+        if new and new[0].name in _MARKERS:
+            clear_run(folder)
+        with located(folder):
+            for path in reversed(new):
+                path.replace(folder / path.name)
+    except InputError as error:
+        raise InputError(str(error).replace(str(draft), str(folder))) from None
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 @contextmanager
 def run_folder(out: Path | None, kind: str, overwrite: bool) -> Iterator[Path]:
     """Check and hold the folder, or a fresh one under `runs`, before the slow work starts."""
-    if out is not None:
-        check_free(out, overwrite)
-    with located(out or "runs"):
-        is_new = out is None or not out.exists()
-        folder = out or _fresh_folder(kind)
-        folder.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=folder).close()
+    folder = out or _fresh_folder(kind)
     try:
+        check_free(folder, overwrite)
         with exclusive(folder):
             yield folder
     finally:
-        if is_new:
+        if out is None:
             with suppress(OSError):  # succeeds only if nothing was written
                 folder.rmdir()
-                if out is None:
-                    folder.parent.rmdir()
+                folder.parent.rmdir()
 
 
 def _fresh_folder(kind: str) -> Path:
-    stem = f"{kind}-{datetime.now():%Y%m%d-%H%M%S}"
-    Path("runs").mkdir(exist_ok=True)
-    attempts = count(1)
-    while True:
-        attempt = next(attempts)
-        folder = Path("runs", stem if attempt == 1 else f"{stem}-{attempt}")
-        with suppress(FileExistsError):
-            folder.mkdir()
-            return folder
+    stem = f"runs/{kind}-{datetime.now():%Y%m%d-%H%M%S}"
+    with located("runs"):
+        Path("runs").mkdir(exist_ok=True)
+        for attempt in count(1):
+            with suppress(FileExistsError):
+                (folder := Path(stem if attempt == 1 else f"{stem}-{attempt}")).mkdir()
+                break
+    return folder

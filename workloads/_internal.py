@@ -9,7 +9,6 @@ from workloads._io.files import (
     atomic_path,
     cannot_write,
     exclusive,
-    remove_scratch_files,
     write_atomically,
 )
 from workloads._io.text import TextFile, read_text
@@ -48,7 +47,6 @@ __all__ = [
     "quoted",
     "read_text",
     "refuse_newer",
-    "remove_scratch_files",
     "to_microseconds",
     "unknown_name",
     "warn_about",

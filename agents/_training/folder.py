@@ -1,8 +1,7 @@
 """A training run's folder. A crash at any moment leaves a state to resume from."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
 from math import isfinite
 from pathlib import Path
 from typing import Any
@@ -18,9 +17,7 @@ from agents._training.record import LOG_FILE, RUN_FILE, LogRow, RunFile, format_
 from workloads import InputError
 from workloads._internal import (
     cannot_write,
-    exclusive,
     located,
-    remove_scratch_files,
     warn_about,
     write_atomically,
 )
@@ -28,7 +25,8 @@ from workloads._internal import (
 _STATE_FILE = "state.safetensors"
 
 
-def _check_usable(folder: Path, resume: bool) -> None:
+def check_usable(folder: Path, resume: bool) -> None:
+    """Refuse to write over what the folder holds."""
     with located(folder):
         if (folder / RUN_FILE).exists():
             if not resume:
@@ -37,21 +35,6 @@ def _check_usable(folder: Path, resume: bool) -> None:
             raise InputError("is not empty, and holds no training run")
         elif resume:  # no error, since the run may have been killed before its first file
             warn_about(folder, ["holds no run to resume, so a new one starts"])
-
-
-@contextmanager
-def held(folder: Path, resume: bool) -> Iterator[None]:
-    """Hold the folder against other processes, and refuse to write over what it holds."""
-    is_new = not folder.exists()
-    try:
-        with exclusive(folder):
-            _check_usable(folder, resume)
-            remove_scratch_files(folder)
-            yield
-    finally:
-        if is_new:
-            with suppress(OSError):  # succeeds only if nothing was written
-                folder.rmdir()
 
 
 def write_run_file(folder: Path, run: RunFile) -> None:

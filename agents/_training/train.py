@@ -12,6 +12,7 @@ from agents._training.record import LogRow, TrainingRun
 from agents._workers.pool import WorkerChoice, backend_for
 from sched_sim import Scenario
 from workloads import InputError
+from workloads._internal import exclusive
 
 _DEFAULT_MINUTES = 10.0
 
@@ -48,11 +49,12 @@ def train(
     if objective:
         recipe = recipe.model_copy(update={"objective": type(objective).__name__})
 
-    from agents._training.folder import held
+    from agents._training.folder import check_usable
 
-    with held(Path(out), resume), backend_for(workers) as backend:
+    with exclusive(Path(out)), backend_for(workers) as backend:
+        check_usable(Path(out), resume)
         others = min(backend.count, recipe.groups) - backend.is_local
-        backend._warm_up(others, "agents._training.rollouts.worker")
+        backend.warm_up(others, "agents._training.rollouts.worker")
 
         from agents._training.loop import Budget, run_training
 

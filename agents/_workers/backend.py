@@ -54,16 +54,16 @@ class Backend(ABC):
         while self._idle:
             self._idle.pop().stop()
 
-    def _take(self) -> Link:
-        return self._idle.pop(0) if self._idle else self._start(replacing=False)
+    def take(self) -> Link:
+        return self._idle.pop(0) if self._idle else self.start(replacing=False)
 
-    def _give_back(self, link: Link) -> None:
+    def give_back(self, link: Link) -> None:
         self._idle.append(link)
 
-    def _warm_up(self, count: int, module: str) -> None:
+    def warm_up(self, count: int, module: str) -> None:
         """Have workers import what they will need, while this process does the same."""
         while len(self._idle) < count:
-            self._idle.append(self._start(replacing=False))
+            self._idle.append(self.start(replacing=False))
         for link in self._idle[:count]:
             link.send(message(Host.load, module))
 
@@ -72,10 +72,10 @@ class Backend(ABC):
     def count(self) -> int: ...
 
     @abstractmethod
-    def _start(self, replacing: bool) -> Link: ...
+    def start(self, replacing: bool) -> Link: ...
 
     @abstractmethod
-    def _first_ready(self, links: Sequence[Any]) -> Link:
+    def first_ready(self, links: Sequence[Any]) -> Link:
         """Wait for a link that has answered or died."""
 
 
@@ -90,10 +90,10 @@ class Processes(Backend):
     def count(self) -> int:
         return self._count
 
-    def _start(self, replacing: bool) -> Link:
+    def start(self, replacing: bool) -> Link:
         return _Process()
 
-    def _first_ready(self, links: Sequence["_Process"]) -> Link:
+    def first_ready(self, links: Sequence["_Process"]) -> Link:
         ready = wait([link.connection for link in links])
         return next(link for link in links if link.connection in ready)
 

@@ -40,23 +40,23 @@ class Workers(Generic[Held]):
 
     def __init__(self, held: Held, workers: WorkerChoice = None, most: int | None = None) -> None:
         self._held = held
-        self._lease = backend_for(workers)
+        self._opened = backend_for(workers)
         self._most = most
-        self._greeting: list[bytes] = []
+        self._setup: list[bytes] = []
         self._links: dict[int, Link] = {}  # by rank, as are the next two
         self._kept: dict[int, bytes] = {}
         self._asked: dict[int, bytes] = {}
 
     def __enter__(self) -> Self:
-        self._backend = self._lease.__enter__()
+        self._backend = self._opened.__enter__()
         self.count = min(self._backend.count, self._most or self._backend.count)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stop_busy()
         while self._links:
-            self._backend._give_back(self._links.popitem()[1])
-        self._lease.__exit__(None, None, None)
+            self._backend.give_back(self._links.popitem()[1])
+        self._opened.__exit__(None, None, None)
 
     def map(self, function: Callable[[Held, Task], Output], tasks: Sequence[Task]) -> list[Output]:
         outputs = dict(self.as_completed(function, tasks))
@@ -83,7 +83,7 @@ class Workers(Generic[Held]):
             hand_out(rank)
         while running:
             ranks = {self._links[rank]: rank for rank in running}
-            rank = ranks[self._backend._first_ready(list(ranks))]
+            rank = ranks[self._backend.first_ready(list(ranks))]
             index, attempt = running.pop(rank)
             if outputs := self._answer(rank, attempt):
                 hand_out(rank)
@@ -117,15 +117,15 @@ class Workers(Generic[Held]):
     def _open(self, ranks: range) -> None:
         self._stop_busy()
         new = [rank for rank in ranks if rank not in self._links]
-        self._links |= {rank: self._backend._take() for rank in new}  # all start side by side
-        if new and not self._greeting:  # once, before this process's own work changes `held`
+        self._links |= {rank: self._backend.take() for rank in new}  # all start side by side
+        if new and not self._setup:  # once, before this process's own work changes `held`
             sources = {} if self._backend.is_local else users_sources()
-            self._greeting = [message(Host.forget, sources), message(Host.hold, self._held)]
+            self._setup = [message(Host.forget, sources), message(Host.hold, self._held)]
         for rank in new:
-            self._greet(rank)
+            self._set_up(rank)
 
-    def _greet(self, rank: int) -> None:
-        for each in filter(None, [*self._greeting, self._kept.get(rank)]):
+    def _set_up(self, rank: int) -> None:
+        for each in filter(None, [*self._setup, self._kept.get(rank)]):
             self._links[rank].send(each)
 
     def _ask(
@@ -143,8 +143,8 @@ class Workers(Generic[Held]):
                 raise WorkerError(f"{error}; it was tried {_ATTEMPTS} times") from None
             warn_about("workers", [f"{error}; a new one repeats its work"])
             self._links[rank].stop()
-            self._links[rank] = self._backend._start(replacing=True)
-            self._greet(rank)
+            self._links[rank] = self._backend.start(replacing=True)
+            self._set_up(rank)
             self._links[rank].send(self._asked[rank])
             return None
         del self._asked[rank]

@@ -69,7 +69,7 @@ class Ray(Backend):
             warn_about("workers", [f"the Ray cluster has only {counted(cpus, 'CPU')}"])
         return min(self._wanted or int(ray.available_resources().get("CPU", 0)) or cpus, cpus)
 
-    def _start(self, replacing: bool) -> Link:
+    def start(self, replacing: bool) -> Link:
         import ray
 
         # A successor claims no CPU, so that the run goes on even if a whole node was lost.
@@ -80,7 +80,7 @@ class Ray(Backend):
         )
         return _Actor(actor.remote())
 
-    def _first_ready(self, links: Sequence["_Actor"]) -> Link:
+    def first_ready(self, links: Sequence["_Actor"]) -> Link:
         import ray
 
         for link in links:

@@ -3,11 +3,12 @@
 import logging
 import os
 import socket
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib import reload
 from importlib.util import find_spec
 from typing import Any
-from unittest import mock
 from urllib.parse import urlsplit
 
 from workloads import InputError
@@ -34,24 +35,29 @@ def require_ray() -> None:
 @contextmanager
 def loopback_only() -> Iterator[dict[str, Any]]:
     """Yield the settings for nodes. Started in this block, they keep to 127.0.0.1."""
-    with ExitStack() as stack:
-        stack.enter_context(mock.patch.dict(os.environ, _ENVIRONMENT))
-        from ray._private import accelerators, node, ray_constants
+    before = {key: os.environ.get(key) for key, _ in _ENVIRONMENT}
+    _set_environment(dict(_ENVIRONMENT))
+    try:
+        # Even without the dashboard and with usage statistics off, Ray starts a server that asks
+        # three clouds' metadata addresses where it runs. It goes without, if the port is taken.
+        with socket.create_server(("127.0.0.1", 0)) as taken:
+            yield {
+                "include_dashboard": False,
+                "dashboard_host": "127.0.0.1",
+                "dashboard_port": taken.getsockname()[1],
+                "num_gpus": 0,
+                "resources": {"TPU": 0},  # finding one would ask a metadata address too
+                "object_store_memory": _OBJECT_STORE_BYTES,
+            }
+    finally:
+        _set_environment(before)
 
-        # Ray reads these on import, which may have come earlier.
-        for constant in ("ENABLE_RAY_CLUSTER", "RAY_ENABLE_UV_RUN_RUNTIME_ENV"):
-            stack.enter_context(mock.patch.object(ray_constants, constant, False))
-        # No setting turns this server off. Even without the dashboard and with usage statistics
-        # disabled, it asks three clouds' metadata addresses where it runs.
-        stack.enter_context(mock.patch.object(node.Node, "start_api_server"))
-        # A kind that is given is not detected, and finding a TPU would ask a metadata address.
-        kinds = accelerators.get_all_accelerator_resource_names() - {"GPU"}
-        yield {
-            "include_dashboard": False,
-            "num_gpus": 0,
-            "resources": dict.fromkeys(kinds, 0),
-            "object_store_memory": _OBJECT_STORE_BYTES,
-        }
+
+def _set_environment(values: Mapping[str, str | None]) -> None:
+    for key, value in values.items():
+        os.environ.pop(key, None) if value is None else os.environ.update({key: value})
+    if constants := sys.modules.get("ray._private.ray_constants"):  # which reads them on import
+        reload(constants)
 
 
 def connect(address: str | None, cpus: int) -> None:
@@ -63,7 +69,7 @@ def connect(address: str | None, cpus: int) -> None:
 
         own = {"address": "local", "num_cpus": cpus, **settings}
         try:
-            ray.init(**({"address": address} if address else own), logging_level=logging.ERROR)
+            ray.init(**({"address": address} if address else own), logging_level=logging.CRITICAL)
         except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
             ray.shutdown()
             what = f"join the Ray cluster at {address}" if address else "start Ray"

@@ -43,5 +43,5 @@ def workers_from(flags: BackendFlags, needing: str | None = None) -> Iterator["W
     else:
         with Processes(flags.workers) as processes:
             if needing and flags.workers > 1:
-                processes._warm_up(min(flags.workers, available_cores()), needing)
+                processes.warm_up(min(flags.workers, available_cores()), needing)
             yield processes

@@ -1,12 +1,9 @@
 """From flags to configs and scenarios. This is slow to import, so commands import it late."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
-
-import tomli_w
 
 from experiments._cli.options import SETTINGS, CompareFlags, ScenarioFlags
 from experiments._cli.own_jobs.sources import read_source
@@ -18,14 +15,13 @@ from experiments._config.files import (
     parse_assignment,
     parse_value,
     read_config,
-    relative_to,
 )
 from experiments._config.pools import merged, parse_pool
 from experiments._config.scenarios import ScenarioBuilder, warn_about_fitting
 from experiments._config.settings import Config
 from sched_sim import Scenario
 from workloads import InputError
-from workloads._internal import located, quoted, write_atomically
+from workloads._internal import located, quoted
 
 
 def config_from(flags: ScenarioFlags, more: Sequence[Override] = ()) -> Config:
@@ -127,13 +123,3 @@ def mix_from(config: Config, terminal: Terminal) -> list[Scenario]:
     for scenario in scenarios:
         warn_about_fitting(scenario)
     return scenarios
-
-
-def origin_of(config: Config, terminal: Terminal) -> Mapping[str, Any]:
-    return {"command": terminal.command, "config": config.document()}
-
-
-def save_config(config: Config, folder: Path) -> None:
-    """Write the config with which `--config` repeats the run, from any directory."""
-    text = tomli_w.dumps(relative_to(config, folder))
-    write_atomically(folder / "config.toml", text.encode(errors="backslashreplace"))

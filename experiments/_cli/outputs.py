@@ -1,14 +1,25 @@
-"""Checks and messages about where a command writes."""
+"""Where a command writes, and what it saves there. The simulator is imported late."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import TYPE_CHECKING, Any
 
+import tomli_w
+
+from experiments._cli.options import OutputFlags
 from experiments._cli.terminal import Terminal
-from experiments._folders import check_formats
+from experiments._folders import check_formats, replacing_run, run_folder
 from workloads import InputError
-from workloads._internal import located
+from workloads._internal import located, write_atomically
+
+if TYPE_CHECKING:
+    from experiments._compare.results import Results
+    from experiments._config.settings import Config
+    from experiments._sizing.answer import Answer
 
 
 def figure_formats(text: str) -> list[str]:
@@ -38,3 +49,42 @@ def check_not_an_input(file: Path, inputs: Iterable[str | None]) -> None:
 def announce(folder: Path, terminal: Terminal) -> None:
     report = folder / "report.html"
     terminal.note(f"Saved in {folder}" + (f"; open {report}" if report.exists() else ""))
+
+
+def origin_of(config: Config, terminal: Terminal) -> Mapping[str, Any]:
+    return {"command": terminal.command, "config": config.document()}
+
+
+def save_config(config: Config, folder: Path, draft: Path | None = None) -> None:
+    """Write the config with which `--config` repeats the run, from any directory."""
+    from experiments._config.files import relative_to
+
+    text = tomli_w.dumps(relative_to(config, folder))
+    write_atomically((draft or folder) / "config.toml", text.encode(errors="backslashreplace"))
+
+
+def folder_for(output: OutputFlags, kind: str) -> AbstractContextManager[Path]:
+    figure_formats(output.figures)
+    return run_folder(output.out, kind, output.overwrite)
+
+
+def show_and_save(
+    results: Results, config: Config, folder: Path, output: OutputFlags, terminal: Terminal
+) -> None:
+    from experiments._report.group_tables import comparison_text
+    from experiments._report.saving import write_comparison
+
+    results = results.made_by(**origin_of(config, terminal))
+    if not output.as_json:
+        terminal.result(f"\n{comparison_text(results.summary())}")
+    with terminal.progress("Saving"), replacing_run(folder) as draft:
+        write_comparison(results, draft, figure_formats(output.figures))
+        save_config(config, folder, draft)
+
+
+def draw_sizing(answer: Answer, folder: Path, formats: Sequence[str]) -> None:
+    if formats:
+        from experiments._report.charts import save_chart
+        from experiments._report.figures.sizing import sizing_chart
+
+        save_chart(sizing_chart(answer), folder, formats)

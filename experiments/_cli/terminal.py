@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from time import monotonic
 from typing import Any, Protocol
 
-from experiments._report.text import aligned, printable
+from experiments._text import aligned, printable
 
 _FIRST_LINE_AFTER_S = 5.0
 _LINE_EVERY_S = 20.0

@@ -6,10 +6,10 @@ from typing import Any
 
 from agents import SCHEDULERS, make_scheduler
 from agents._internal import WorkerChoice, available_cores
-from experiments._compare.comparison import Comparison, Setup
 from experiments._compare.descriptions import describe
 from experiments._compare.labels import has_label, labels_of
-from experiments._compare.runner import Bench, Task
+from experiments._compare.results import Results, Setup
+from experiments._compare.runner import Runner, Task
 from experiments._config.settings import Config, check_label
 from sched_sim import Scenario, Scheduler
 from workloads import Fixed, InputError, Replay
@@ -23,10 +23,9 @@ Schedulers = Sequence[str] | Mapping[str, Scheduler]
 Parameters = Mapping[str, Mapping[str, Any]]
 
 
-def compare(
+def run_comparison(
     scenario: Scenario,
     schedulers: Schedulers | None = None,
-    *,
     sequences: int | Iterable[int] | None = None,
     workers: WorkerChoice = None,
     parameters: Parameters | None = None,
@@ -35,15 +34,8 @@ def compare(
     warm_up: float = 0.0,
     by: Sequence[str] = (),
     progress: Callable[[float], None] | None = None,
-) -> Comparison:
-    """Run every scheduler on the same sequences. The result does not depend on `workers`.
-
-    `schedulers` are names, which `parameters` go by, or scheduler objects by name. `sequences` is
-    a count or the numbers themselves. Each of `groups` lists training seeds of one method, which
-    are run too and reported as one. `warm_up` is the share of each sequence's first jobs that the
-    JCT figures leave out. `by` asks for results by application, user, pool or query. `progress`
-    gets the share that is done.
-    """
+) -> Results:
+    """See `experiments.compare`."""
     groups = {name: tuple(members) for name, members in (groups or {}).items()}
     names = _names(scenario, schedulers, groups)
     methods = [name for name in names if not any(name in group for group in groups.values())]
@@ -60,14 +52,14 @@ def compare(
     given = schedulers if isinstance(schedulers, Mapping) else {}
     to_build = [name for name in names if name not in given]
     built = {**given, **build_schedulers(scenario, to_build, parameters or {}, workers)}
-    bench = Bench(scenario, {name: built[name] for name in names}, numbers[0])
+    runner = Runner(scenario, {name: built[name] for name in names}, numbers[0])
     tasks: list[Task] = [(name, number) for number in numbers for name in (*names, None)]
     outputs: dict[Task, Any] = {}
-    for task, output in bench.run_all(tasks, workers):
+    for task, output in runner.run_all(tasks, workers):
         outputs[task] = output
         if progress:
             progress(len(outputs) / len(tasks))
-    setup = setup_of(scenario, numbers, bench.schedulers, by).model_copy(
+    setup = setup_of(scenario, numbers, runner.schedulers, by).model_copy(
         update={
             "baseline": baseline,
             "groups": groups,
@@ -75,9 +67,9 @@ def compare(
             "lower_bounds_s": tuple(outputs[None, number] for number in numbers),
         }
     )
-    comparison = Comparison(setup, {name: [outputs[name, k] for k in numbers] for name in names})
-    comparison._warn_about_backlogs()
-    return comparison
+    results = Results(setup, {name: [outputs[name, k] for k in numbers] for name in names})
+    results.warn_about_backlogs()
+    return results
 
 
 def compare_as_configured(
@@ -86,10 +78,10 @@ def compare_as_configured(
     workers: WorkerChoice,
     progress: Callable[[float], None],
     only_sequence: int | None = None,
-) -> Comparison:
+) -> Results:
     settings = config.compare
     names = _names(scenario, settings.schedulers, settings.groups)
-    return compare(
+    return run_comparison(
         scenario,
         names,
         sequences=settings.sequences if only_sequence is None else [only_sequence],

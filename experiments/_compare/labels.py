@@ -1,16 +1,19 @@
-"""The names of the jobs that a comparison ran, which its saved run keeps."""
+"""The application, user, pool and query of a comparison's jobs, and its results by them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from experiments._compare.outcome import jct_s, wait_s
 from sched_sim import Scenario
 from sched_sim._internal import Settings
 from workloads import InputError, Job, Replay
 from workloads._internal import LABELS, label_of
+
+_HOUR_S = 3600
 
 
 class Application(Settings):
@@ -83,3 +86,36 @@ def _recorded_wall_s(jobs: Sequence[Job]) -> float | None:
         starts_s.append(at_s)
         ends_s.append(at_s + jct_s)
     return round(max(ends_s) - min(starts_s), 3)
+
+
+def by_label(
+    labels: Labels, field: str, jobs: np.ndarray, runs: int, cores_per_slot: float
+) -> dict[str, dict[str, float]]:
+    """`jobs` are those of several `runs` together. Totals are means per run."""
+    return {
+        label: {
+            "jobs": len(own) / runs,
+            "mean_wait_s": float(wait_s(own).mean()),
+            "mean_jct_s": float(jct_s(own).mean()),
+            "p95_jct_s": float(np.percentile(jct_s(own), 95)),
+            "max_jct_s": float(jct_s(own).max()),
+            "busy_core_hours": float(own["busy_s"].sum()) * cores_per_slot / _HOUR_S / runs,
+        }
+        for label, own in _groups(labels, field, jobs)
+    }
+
+
+def application_wall_s(labels: Labels, runs: Sequence[np.ndarray]) -> dict[str, float]:
+    """From each application's first arrival to its last end, as a mean over the runs' jobs."""
+    walls_s = dict.fromkeys(labels.applications, 0.0)
+    for jobs in runs if walls_s else ():
+        for name, own in _groups(labels, "application", jobs):
+            if name in walls_s:
+                walls_s[name] += float(own["end_s"].max() - own["arrival_s"].min()) / len(runs)
+    return walls_s
+
+
+def _groups(labels: Labels, field: str, jobs: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+    names, codes = np.unique(labels.of(field, jobs), return_inverse=True)
+    parts = np.split(jobs[np.argsort(codes, kind="stable")], np.cumsum(np.bincount(codes))[:-1])
+    return zip(names.tolist(), parts, strict=True)

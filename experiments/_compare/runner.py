@@ -15,7 +15,7 @@ Task = tuple[str | None, int]  # a scheduler, or None for the lower bound, and a
 _TRIAL_S, _WORTH_WORKERS_S = 0.5, 6.0
 
 
-class Bench:
+class Runner:
     """Each run gets a new copy of its scheduler, so that no run depends on those before it."""
 
     def __init__(
@@ -54,7 +54,7 @@ class Bench:
             done += 1
         rest = tasks[done:]
         with Workers(self, workers if len(rest) > 1 else 1) as pool:
-            for index, output in pool.as_completed(Bench.run, rest):
+            for index, output in pool.as_completed(Runner.run, rest):
                 yield rest[index], output
 
 

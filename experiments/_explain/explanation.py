@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from agents._internal import Decision, PolicyScheduler, explain_decision
-from experiments._compare.storage import write_json
 from experiments._explain.parallelism import Band, by_load, by_size, jobs_of
-from experiments._folders import FIGURE_FORMATS, RUN_FILE, SWEEP_FILE
-from experiments._report.text import aligned, csv_text, number, shortened
+from experiments._folders import EXPLANATION_FILE, write_json
+from experiments._text import aligned, csv_text, number, shortened
 from sched_sim import Scenario, Scheduler
 from workloads import InputError
 from workloads._internal import counted, located, write_atomically
@@ -20,11 +19,6 @@ from workloads._internal import counted, located, write_atomically
 Explanation = Mapping[str, Any]
 
 MOST_CANDIDATES_SHOWN = 12
-_FILES = (
-    "explanation.json",
-    "parallelism.csv",
-    *(f"{chart}.{format}" for chart in ("parallelism", "decision") for format in FIGURE_FORMATS),
-)
 
 
 def explain(
@@ -168,19 +162,8 @@ def _decision_text(explanation: Explanation) -> str:
     return "\n".join(lines)
 
 
-def check_folder(folder: Path, overwrite: bool) -> None:
-    if any((folder / name).exists() for name in (RUN_FILE, SWEEP_FILE)):
-        raise InputError(f"{folder}: holds another kind of run; choose another folder")
-    for name in (name for name in _FILES if (folder / name).exists() and not overwrite):
-        raise InputError(f"{folder}: already holds {name}; choose another folder, or --overwrite")
-
-
 def save_explanation(explanation: Explanation, folder: Path) -> None:
-    """Write the tables, and remove the figures of an earlier explanation."""
-    with located(folder):
-        for name in _FILES:
-            (folder / name).unlink(missing_ok=True)
-    write_json(folder / "explanation.json", explanation)
+    write_json(folder / EXPLANATION_FILE, explanation)
     rows = [
         {"by": by, "low": band["low"], "high": band["high"], "scheduler": name, **figures}
         for by, key in (("work_s", "by_size"), ("jobs_in_system", "by_load"))

@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from agents._internal import parse_stored, read_bytes
 from sched_sim._internal import Settings
 from workloads import InputError, Workload, load
-from workloads._internal import located, write_atomically
+from workloads._internal import exclusive, write_atomically
 
 WORKLOAD_FILE = "workload.json"
 _MARKER = "recording.json"
@@ -24,23 +22,14 @@ class _Marker(Settings):
 def claimed(folder: Path) -> Iterator[None]:
     """Hold a folder that is new, or that an earlier recording made."""
     marker = folder / _MARKER
-    lock = FileLock(folder / ".lock", timeout=0)
-    with located(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        if not marker.exists() and any(path.name != ".lock" for path in folder.iterdir()):
-            raise InputError("is not empty, and holds no recording; choose another folder")
-        try:
-            lock.acquire()
-        except Timeout:
-            raise InputError("another recording is running there") from None
-    try:
+    with exclusive(folder):
         if marker.exists():
             parse_stored(read_bytes(marker), marker, _Marker)
+        elif any(path.name != ".lock" for path in folder.iterdir()):
+            raise InputError(f"{folder}: is not empty, and holds no recording; choose another one")
         else:
             write_atomically(marker, _Marker().model_dump_json())
         yield
-    finally:
-        lock.release()
 
 
 def logs_at(folder: Path, level: int) -> Path:

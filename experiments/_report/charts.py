@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from experiments._report.text import printable, shortened
+from experiments._text import printable, shortened
 from workloads._internal import write_atomically
 
 INK, FAINT = "#333333", "#e4e4e4"

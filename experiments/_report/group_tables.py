@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from experiments._report.tables import Summary, shown_rows
-from experiments._report.text import aligned, csv_text, number, shortened
+from experiments._report.tables import Summary, results_text, shown_rows
+from experiments._text import aligned, csv_text, number, shortened
 
 _FIGURES = {
     "mean_wait_s": "mean wait (s)",
@@ -35,13 +35,12 @@ def group_tables(summary: Summary, most: int) -> Iterator[Table]:
         yield _groups(summary, field, most)
 
 
-def groups_text(summary: Summary) -> list[str]:
-    return [
-        "\n".join(
-            filter(None, [t.title, aligned([t.headings, *t.rows], range(t.text_columns)), t.note])
-        )
-        for t in group_tables(summary, _MOST_IN_A_TERMINAL)
+def comparison_text(summary: Summary) -> str:
+    groups = [
+        (table.title, aligned([table.headings, *table.rows], range(table.text_columns)), table.note)
+        for table in group_tables(summary, _MOST_IN_A_TERMINAL)
     ]
+    return "\n\n".join([results_text(summary), *("\n".join(filter(None, g)) for g in groups)])
 
 
 def _fields(summary: Summary) -> list[str]:

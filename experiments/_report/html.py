@@ -10,34 +10,34 @@ from typing import Any
 import jinja2
 import tomli_w
 
-from experiments._compare.comparison import Comparison
+from experiments._compare.results import Results
 from experiments._report.charts import Chart, looks_of, save_chart
 from experiments._report.figures.comparison import comparison_charts
 from experiments._report.figures.sweep import sweep_charts
 from experiments._report.group_tables import group_tables
-from experiments._report.tables import columns, footnotes, shown_rows
-from experiments._report.text import printable
+from experiments._report.tables import columns, footnotes, shown_rows, sweep_table
 from experiments._sweep.sweep import Sweep
+from experiments._text import printable
 from workloads._internal import write_atomically
 
 _MOST_GROUPS = 50
 
 
-def write_comparison_report(comparison: Comparison, folder: Path, formats: Sequence[str]) -> None:
-    summary, setup = comparison.summary(), comparison._setup
+def write_comparison_report(results: Results, folder: Path, formats: Sequence[str]) -> None:
+    summary, setup = results.summary(), results.setup
     (mean, *others), rows = columns(summary), shown_rows(summary)
     chosen = [mean, *sorted(others, key=lambda column: not column.is_text)]
     cluster = setup.cluster.model_dump(mode="json", exclude_none=True)
     _write(
         folder,
-        comparison_charts(comparison),
+        comparison_charts(results),
         formats,
         title="Comparison of schedulers" if len(rows) > 1 else "Simulation",
         facts=setup.description,
         headings=[("", "scheduler"), *(column.heading for column in chosen)],
         rows=[[name, *(column.cell(row) for column in chosen)] for name, row in rows.items()],
         text_columns=[0, *(place for place, column in enumerate(chosen, 1) if column.is_text)],
-        colours=[look.colour for look in looks_of(comparison._methods).values()],
+        colours=[look.colour for look in looks_of(results.methods).values()],
         footnotes=footnotes(summary),
         tables=list(group_tables(summary, _MOST_GROUPS)),
         notes=setup.notes,
@@ -49,22 +49,22 @@ def write_comparison_report(comparison: Comparison, folder: Path, formats: Seque
     )
 
 
-def write_sweep_report(sweep: Sweep, formats: Sequence[str]) -> None:
-    heading, *rows = sweep.table()
+def write_sweep_report(sweep: Sweep, folder: Path, formats: Sequence[str]) -> None:
+    (heading, *rows), notes = sweep_table(sweep.summary())
     values, first = sweep.points[0]
     _write(
-        sweep.folder,
+        folder,
         sweep_charts(sweep),
         formats,
         title=f"Sweep over {', '.join(values)}",
-        facts={f"{key} (first point)": text for key, text in first._setup.description.items()},
+        facts={f"{key} (first point)": text for key, text in first.setup.description.items()},
         headings=[("", name) for name in heading],
         rows=rows,
         text_columns=range(len(values)),
-        footnotes=sweep.footnotes(),
-        notes=first._setup.notes,
+        footnotes=notes,
+        notes=first.setup.notes,
         command=sweep.command,
-        config=tomli_w.dumps(first._setup.config),
+        config=tomli_w.dumps(first.setup.config),
     )
 
 

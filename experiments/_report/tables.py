@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from experiments._report.text import aligned, csv_text, number
+from experiments._text import aligned, csv_text, number
 from workloads._internal import counted
 
 Summary = Mapping[str, Any]
@@ -164,3 +164,25 @@ def sequences_csv(summary: Summary) -> str:
         )
     ]
     return csv_text(("scheduler", "sequence", "mean_jct_s", "makespan_s"), rows)
+
+
+def sweep_table(sweep: Summary) -> tuple[list[list[str]], list[str]]:
+    """Return the mean JCTs, with a row per point and a column per scheduler, and the footnotes."""
+    by_point = [
+        {key: str(value) for key, value in point["values"].items()}
+        | {
+            name.removesuffix(" *"): number(row["mean_jct_s"]) + "*" * row["backlog_grows"]
+            for name, row in shown_rows(point).items()
+        }
+        for point in sweep["points"]
+    ]
+    names = list(dict.fromkeys(name for cells in by_point for name in cells))
+    rows = [[cells.get(name, "") for name in names] for cells in by_point]
+    grows = any(cell.endswith("*") for row in rows for cell in row)
+    return [names, *rows], ["Mean JCT in seconds.", *["* The backlog keeps growing."] * grows]
+
+
+def sweep_csv(sweep: Summary) -> str:
+    points = sweep["points"]
+    rows = [[*point["values"].values(), *row] for point in points for row in csv_rows(point)]
+    return csv_text([*points[0]["values"], *CSV_HEADER], rows)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import orjson
 
-from experiments._report.text import printable
 from experiments._statistics import jobs_in_system
+from experiments._text import printable
 from sched_sim import Result
 from workloads import InputError
 from workloads._internal import atomic_path, to_microseconds

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from experiments import _statistics as statistics
-from experiments._compare.comparison import Comparison
-from experiments._report.text import aligned, csv_text, number
+from experiments._compare.results import Results
 from experiments._reproduce.design import Question
+from experiments._text import aligned, csv_text, number
 
 Finding = Mapping[str, Any]
 
 
-def answer(question: Question, comparison: Comparison, shown: Mapping[str, str]) -> dict[str, Any]:
+def answer(question: Question, comparison: Results, shown: Mapping[str, str]) -> dict[str, Any]:
     """`shown` gives the comparison's name for a policy that a shipped one stands in for."""
     names = [shown.get(name, name) for name in (question.scheduler, question.against)]
     ours, theirs = (_scores(comparison, name, question.metric) for name in names)
@@ -36,7 +36,7 @@ def answer(question: Question, comparison: Comparison, shown: Mapping[str, str])
         "expected": _direction(question),
         "claimed_change": question.claimed_change,
         "reproduced": judge(question, change),
-        "backlog_grows": any(comparison._rows[name]["backlog_grows"] for name in names),
+        "backlog_grows": any(comparison.rows[name]["backlog_grows"] for name in names),
     }
 
 
@@ -58,10 +58,10 @@ def _direction(question: Question) -> str | None:
     return "better" if question.claimed_change < 0 else "worse"
 
 
-def _scores(comparison: Comparison, name: str, metric: str) -> np.ndarray:
+def _scores(comparison: Results, name: str, metric: str) -> np.ndarray:
     if metric == "jct":
-        return comparison._mean_jcts(name)
-    return np.array([[r.total("makespan_s") for r in runs] for runs in comparison._members(name)])
+        return comparison.mean_jcts(name)
+    return np.array([[r.total("makespan_s") for r in runs] for runs in comparison.members(name)])
 
 
 def findings_csv(findings: Sequence[Finding]) -> str:

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 import agents
 from agents._internal import parse_stored, read_bytes
-from experiments._compare.compare import compare
-from experiments._compare.comparison import Comparison
-from experiments._compare.storage import write_json
+from experiments._compare.compare import run_comparison
+from experiments._compare.results import Results
 from experiments._config.files import Override
 from experiments._config.scenarios import ScenarioBuilder
 from experiments._config.settings import ScenarioSettings
+from experiments._folders import replacing_run, write_json
+from experiments._report.saving import write_comparison
 from experiments._reproduce.design import Budget, Design, PolicyDesign
 from experiments._reproduce.findings import answer, findings_csv
 from sched_sim import Scheduler
@@ -153,7 +154,7 @@ class Runner:
         design: Design,
         budget: Budget,
         runs: Mapping[str, Sequence[agents.TrainingRun]],
-    ) -> Comparison:
+    ) -> Results:
         """Runs the rivals, and the policies that the test's findings ask about."""
         settings = design.settings(design.tests[test], self.defaults)
         scenario, stand_ins = self.builder.build(settings), _stand_ins(design, budget)
@@ -171,7 +172,7 @@ class Runner:
                     members = groups[label] = [f"{label}, seed {k}" for k in range(budget.seeds)]
                 for member, run in zip(members, runs[label], strict=True):
                     schedulers[member] = agents.make_scheduler(f"learned:{run.folder.absolute()}")
-            comparison = compare(
+            comparison = run_comparison(
                 scenario,
                 schedulers,
                 sequences=budget.sequences,
@@ -181,8 +182,9 @@ class Runner:
                 progress=report,
             )
             config = settings.model_dump(mode="json", exclude_unset=True, exclude_none=True)
-            comparison = comparison._made_by(self.command, config)
-            comparison.save(self.folder / name / test, figures=self.formats, overwrite=True)
+            comparison = comparison.made_by(self.command, config)
+            with replacing_run(self.folder / name / test) as draft:
+                write_comparison(comparison, draft, self.formats)
         return comparison
 
     def _rival(self, name: str, settings: ScenarioSettings) -> Scheduler:

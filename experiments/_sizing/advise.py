@@ -17,11 +17,11 @@ from experiments._config.executor_size import (
 )
 from experiments._config.recorded_cluster import own_setup
 from experiments._config.settings import Config
-from experiments._report.text import number
 from experiments._sizing.answer import Answer, Scaling, Trial
 from experiments._sizing.search import Search, cheapest
 from experiments._sizing.targets import Target
 from experiments._sizing.trials import Trials, resized
+from experiments._text import number
 from experiments._validation.replay import validate
 from sched_sim import Autoscaler, Scenario
 from workloads import InputError, Poisson, Workload

@@ -1,15 +1,13 @@
 """An answer as text, and in a folder."""
 
 import textwrap
-from collections.abc import Sequence
 from pathlib import Path
 
 from agents._internal import parse_stored, read_bytes
-from experiments._compare.storage import write_json
-from experiments._folders import SIZE_FILE
-from experiments._report.text import aligned, csv_text, number, printable
+from experiments._folders import SIZE_FILE, write_json
 from experiments._sizing.answer import Answer, Trial
 from experiments._sizing.spark_settings import POOLS_FILE, POOLS_SETTING, pools_xml
+from experiments._text import aligned, csv_text, number, printable
 from workloads._internal import write_atomically
 
 _WIDTH = 100
@@ -79,16 +77,16 @@ def _settings(answer: Answer) -> str:
     return aligned(list(answer.spark_settings.items()), left=(0, 1))
 
 
-def save_answer(answer: Answer, folder: Path, formats: Sequence[str]) -> None:
+def save_answer(answer: Answer, folder: Path) -> None:
     write_json(folder / SIZE_FILE, answer.model_dump(mode="json"))
-    write_derived(answer, folder, formats)
+    write_derived(answer, folder)
 
 
 def load_answer(folder: Path) -> Answer:
     return parse_stored(read_bytes(folder / SIZE_FILE), folder / SIZE_FILE, Answer)
 
 
-def write_derived(answer: Answer, folder: Path, formats: Sequence[str]) -> None:
+def write_derived(answer: Answer, folder: Path) -> None:
     keys = ("kind", "minimum", "maximum", "provisioned_core_hours", "busy_core_hours", "cost")
     header = [*keys, *(f"{target.name} (s)" for target in answer.targets), "meets"]
     rows = [[*(getattr(t, key) for key in keys), *t.values_s, t.meets] for t in answer.trials]
@@ -97,8 +95,3 @@ def write_derived(answer: Answer, folder: Path, formats: Sequence[str]) -> None:
         write_atomically(folder / "size-spark.conf", _settings(answer) + "\n")
     if POOLS_SETTING in answer.spark_settings:
         write_atomically(folder / POOLS_FILE, pools_xml(answer))
-    if formats:
-        from experiments._report.charts import save_chart
-        from experiments._report.figures.sizing import sizing_chart
-
-        save_chart(sizing_chart(answer), folder, formats)

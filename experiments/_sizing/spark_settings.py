@@ -5,8 +5,8 @@ from math import ceil
 from pathlib import Path
 from xml.etree import ElementTree
 
-from experiments._report.text import printable
 from experiments._sizing.answer import Answer
+from experiments._text import printable
 from sched_sim import Pool
 
 POOLS_FILE = "size-pools.xml"

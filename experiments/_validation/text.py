@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from experiments._report.text import aligned, csv_text, number, shortened
+from experiments._text import aligned, csv_text, number, shortened
 from experiments._validation.results import (
     LOSSES,
     TOLERANCE,

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -40,11 +41,12 @@ def cannot_write(path: Path, error: OSError) -> InputError:
 
 @contextmanager
 def exclusive(folder: Path) -> Iterator[None]:
-    """Make the folder and hold it against other processes. The hold ends with this process."""
+    """Hold the folder against other processes. If it is new and stays empty, it goes again."""
     from filelock import FileLock, Timeout  # slow to import, and readers do without it
 
     lock = FileLock(folder / ".lock")
     try:
+        is_new = not folder.exists()
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire(blocking=False)
     except Timeout:
@@ -52,19 +54,23 @@ def exclusive(folder: Path) -> Iterator[None]:
     except OSError as error:
         raise cannot_write(folder, error) from None
     try:
+        _remove_scratch_files(folder)
         yield
     finally:
         with suppress(OSError):
             Path(lock.lock_file).unlink()
         lock.release()
+        if is_new:
+            with suppress(OSError):
+                folder.rmdir()
 
 
-def remove_scratch_files(folder: Path) -> None:
-    """Clear up after a writer that was killed. The caller holds the folder."""
+def _remove_scratch_files(folder: Path) -> None:
+    """Clear up after a writer that was killed."""
     with suppress(OSError):
         for path in folder.iterdir():
             if _SCRATCH.fullmatch(path.name):
-                path.unlink()
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def _sync_names(folder: Path) -> None:

@@ -33,9 +33,9 @@ def explain(
     scores behind one decision.
     """
     from experiments._cli import inputs, outputs
-    from experiments._compare import compare as _compare
-    from experiments._explain import explanation as _explanation
-    from experiments._folders import run_folder
+    from experiments._compare import compare
+    from experiments._explain import explanation
+    from experiments._folders import replacing_run
     from workloads import InputError
 
     if sequence is not None and sequences is not None:
@@ -44,28 +44,26 @@ def explain(
         raise InputError(f"--decision counts from 0, so it cannot be {decision}")
     overrides = inputs.table_overrides("compare", sequences=sequences)
     config = inputs.config_from(flags, [*overrides, *inputs.parameter_overrides(params, scheduler)])
-    formats = outputs.figure_formats(output.figures)
     names = list(dict.fromkeys([scheduler, *inputs.names_in(baseline)]))
-    if output.out:
-        _explanation.check_folder(output.out, output.overwrite)
-    with run_folder(output.out, "explain", output.overwrite) as folder:
+    with outputs.folder_for(output, "explain") as folder:
         scenario = inputs.scenario_from(config, terminal)
         wanted = config.compare.sequences if sequence is None else [sequence]
-        numbers = _compare.sequence_numbers(scenario, wanted)
+        numbers = compare.sequence_numbers(scenario, wanted)
         with terminal.progress("Simulating") as report:
-            parameters = _compare.parameters_in_use(config, names)
-            built = _compare.build_schedulers(scenario, names, parameters, workers)
-            found = _explanation.explain(scenario, built, numbers, decision, report)
-        found |= inputs.origin_of(config, terminal)
-        _explanation.save_explanation(found, folder)
-        if formats:
-            from experiments._report.charts import save_chart
-            from experiments._report.figures.explanation import explanation_charts
+            parameters = compare.parameters_in_use(config, names)
+            built = compare.build_schedulers(scenario, names, parameters, workers)
+            found = explanation.explain(scenario, built, numbers, decision, report)
+        found |= outputs.origin_of(config, terminal)
+        with replacing_run(folder) as draft:
+            explanation.save_explanation(found, draft)
+            if formats := outputs.figure_formats(output.figures):
+                from experiments._report.charts import save_chart
+                from experiments._report.figures.explanation import explanation_charts
 
-            for chart in explanation_charts(found):
-                save_chart(chart, folder, formats)
+                for chart in explanation_charts(found):
+                    save_chart(chart, draft, formats)
     if output.as_json:
         terminal.json(found | {"folder": str(folder)})
     else:
-        terminal.result(f"\n{_explanation.explanation_text(found)}")
+        terminal.result(f"\n{explanation.explanation_text(found)}")
     outputs.announce(folder, terminal)

@@ -14,7 +14,7 @@ from experiments._cli.options import (
     option,
 )
 from experiments._cli.terminal import Terminal
-from experiments._report.text import aligned, number
+from experiments._text import aligned, number
 
 
 def train(
@@ -77,19 +77,19 @@ def train(
                 workers=workers,
                 resume=resume,
                 device=device,
-                origin=inputs.origin_of(config, terminal),
+                origin=outputs.origin_of(config, terminal),
                 progress=show,
             )
         except KeyboardInterrupt as interrupt:
             if (out / TRAINING_FILE).exists():
                 if not (out / "config.toml").exists():
-                    inputs.save_config(config, out)
+                    outputs.save_config(config, out)
                 interrupt.add_note(f"The run is saved in {out}; add --resume to continue it.")
             raise
     if not has_trained:
         done = f"{len(run.log)} iterations in {run.log[-1]['minutes']:.1f} minutes"
         terminal.warn(f"{out} has used its budget ({done}); raise --minutes or --iterations")
-    inputs.save_config(config, out)
+    outputs.save_config(config, out)
     save_learning_curves(run, out, formats)
     name = f"learned:{out}"
     if as_json:

@@ -11,7 +11,7 @@ from experiments._cli.options import (
     option,
 )
 from experiments._cli.terminal import Terminal
-from experiments._report.text import aligned, number
+from experiments._text import aligned, number
 
 
 def tune(
@@ -44,7 +44,7 @@ def tune(
     limits: dict[str, Any] = {"generations": generations, "minutes": minutes}
 
     def save(fitted: agents.FittedParameters) -> agents.FittedParameters:
-        origin = {**fitted.origin, **inputs.origin_of(config, terminal)}
+        origin = {**fitted.origin, **outputs.origin_of(config, terminal)}
         (fitted := fitted.model_copy(update={"origin": origin})).save(out)
         return fitted
 

@@ -49,7 +49,7 @@ def size(
     """
     from experiments._cli import inputs, outputs
     from experiments._compare.descriptions import describe
-    from experiments._folders import clear_run, run_folder
+    from experiments._folders import replacing_run
     from experiments._sizing import advise
     from experiments._sizing.output import answer_text, save_answer
     from experiments._sizing.spark_settings import spark_settings
@@ -62,8 +62,7 @@ def size(
     overrides = inputs.table_overrides("compare", sequences=sequences)
     overrides += inputs.parameter_overrides(params, scheduler)
     config = inputs.config_from(replace(flags, start_up=None, idle_timeout=None), overrides)
-    formats = outputs.figure_formats(output.figures)
-    with run_folder(output.out, "size", output.overwrite) as folder:
+    with outputs.folder_for(output, "size") as folder:
         builder = inputs.builder_for(terminal)
         config = advise.as_it_ran(config, builder.build(config), scheduler)
         scenario = builder.build(config)
@@ -75,11 +74,12 @@ def size(
         answer = answer.model_copy(update=placed)
         if not output.as_json:
             terminal.result(f"\n{answer_text(answer)}")
-        with terminal.progress("Saving"):
-            clear_run(folder)
-            save_answer(answer, folder, formats)
-        if answer.advice:
-            inputs.save_config(advise.on_the_advised_cluster(config, answer, answer.advice), folder)
+        with terminal.progress("Saving"), replacing_run(folder) as draft:
+            save_answer(answer, draft)
+            outputs.draw_sizing(answer, draft, outputs.figure_formats(output.figures))
+            if answer.advice:
+                advised = advise.on_the_advised_cluster(config, answer, answer.advice)
+                outputs.save_config(advised, folder, draft)
     if output.as_json:
         terminal.json(answer.model_dump(mode="json") | {"folder": str(folder)})
     report_it = shlex.join(["sched-sim", "compare", "--config", str(folder / "config.toml")])

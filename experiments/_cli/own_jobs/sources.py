@@ -5,9 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from experiments._cli.options import DEFAULT_FIGURES, Figures, Format, Json, Overwrite, option
+from experiments._cli.options import (
+    Format,
+    Json,
+    OutputFlags,
+    Overwrite,
+    option,
+)
 from experiments._cli.terminal import Terminal
-from experiments._report.text import aligned, number, printable
+from experiments._text import aligned, number, printable
 
 if TYPE_CHECKING:
     from workloads import Job, Workload
@@ -20,16 +26,11 @@ Source = Annotated[
 def inspect(
     terminal: Terminal,
     source: Source,
+    output: OutputFlags,
     format: Format = None,
     job: Annotated[
         str | None, option("The job to draw. Default: the median by stages.", "NAME")
     ] = None,
-    out: Annotated[
-        Path | None, option("For the figures. Default: a new folder under runs/.", "DIR")
-    ] = None,
-    overwrite: Overwrite = False,
-    figures: Figures = DEFAULT_FIGURES,
-    as_json: Json = False,
 ) -> None:
     """Say what a workload holds and what was left out.
 
@@ -37,20 +38,20 @@ def inspect(
     is given.
     """
     from experiments._cli import outputs
-    from experiments._folders import run_folder
+    from experiments._folders import replacing_run
 
-    formats = outputs.figure_formats(figures)
+    formats = outputs.figure_formats(output.figures)
     workload = read_source(terminal, source, format)
     drawn = _job_to_draw(workload, job)
-    if formats and (out or job or not as_json):
+    if formats and (output.out or job or not output.as_json):
         from experiments._report.charts import save_chart
         from experiments._report.figures.workload import dag_chart, sizes_chart
 
-        with run_folder(out, "inspect", overwrite) as folder, terminal.progress("Drawing"):
+        with outputs.folder_for(output, "inspect") as folder, replacing_run(folder) as draft:
             for chart in (dag_chart(drawn), sizes_chart(workload)):
-                save_chart(chart, folder, formats)
+                save_chart(chart, draft, formats)
         terminal.note(f"Figures are in {folder}")
-    _summarise(workload, terminal, as_json)
+    summarise(workload, terminal, output.as_json)
 
 
 def convert(
@@ -70,7 +71,7 @@ def convert(
     outputs.check_writable(file, overwrite or _holds_a_workload(file))
     workload = read_source(terminal, source, format)
     save(workload, file)
-    _summarise(workload, terminal, as_json)
+    summarise(workload, terminal, as_json)
     terminal.note(f"Saved as {file}")
 
 
@@ -109,7 +110,7 @@ def _job_to_draw(workload: "Workload", name: str | None) -> "Job":
     return by_name[name]
 
 
-def _summarise(workload: "Workload", terminal: Terminal, as_json: bool) -> None:
+def summarise(workload: "Workload", terminal: Terminal, as_json: bool) -> None:
     from dataclasses import asdict
 
     from experiments._compare.descriptions import describe_recorded

@@ -1,13 +1,10 @@
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from contextlib import nullcontext
+from typing import Annotated
 
 import typer
 
-from experiments._cli.options import DEFAULT_FIGURES, Figures, Json, Overwrite, option
+from experiments._cli.options import OutputFlags
 from experiments._cli.terminal import Terminal
-
-if TYPE_CHECKING:
-    from experiments._validation.results import Validation
 
 
 def validate(
@@ -15,53 +12,37 @@ def validate(
     log: Annotated[
         str, typer.Argument(metavar="LOG", help="A Spark event log, or a folder or zip of them.")
     ],
-    out: Annotated[
-        Path | None, option("For the results. Default: a new folder under runs/.", "DIR")
-    ] = None,
-    overwrite: Overwrite = False,
-    figures: Figures = DEFAULT_FIGURES,
-    as_json: Json = False,
+    output: OutputFlags,
 ) -> None:
     """Check how well the simulator predicts a Spark log.
 
     Each application is replayed on its own executors, with driver time fitted on other jobs than
     the one predicted. With --json, files are written only if --out is given.
     """
-    from contextlib import ExitStack
-
     from experiments._cli import outputs
     from experiments._cli.own_jobs.sources import read_source
-    from experiments._folders import run_folder
-    from experiments._validation import replay as _validation
-    from experiments._validation.text import validation_text
+    from experiments._folders import VALIDATION_FILE, replacing_run, write_json
+    from experiments._validation import replay
+    from experiments._validation.text import validation_csv, validation_text
+    from workloads._internal import write_atomically
 
-    formats = outputs.figure_formats(figures)
-    with ExitStack() as stack:
-        saves = out or not as_json
-        folder = stack.enter_context(run_folder(out, "validate", overwrite)) if saves else None
+    formats, saves = outputs.figure_formats(output.figures), output.out or not output.as_json
+    with outputs.folder_for(output, "validate") if saves else nullcontext() as folder:
         workload = read_source(terminal, log, None)
         with terminal.progress("Replaying") as report:
-            validation = _validation.validate(workload, report)
-        if as_json:
+            validation = replay.validate(workload, report)
+        if output.as_json:
             terminal.json(validation.document())
         else:
             terminal.result(validation_text(validation))
-        if folder:
-            _save(validation, folder, formats)
-            terminal.note(f"Saved in {folder}")
+        if not folder:
+            return
+        with replacing_run(folder) as draft:
+            write_json(draft / VALIDATION_FILE, validation.document())
+            write_atomically(draft / "validation.csv", validation_csv(validation))
+            if formats:
+                from experiments._report.charts import save_chart
+                from experiments._report.figures.validation import validation_chart
 
-
-def _save(validation: "Validation", folder: Path, formats: list[str]) -> None:
-    from experiments._compare.storage import write_json
-    from experiments._folders import VALIDATION_FILE, clear_run
-    from experiments._validation.text import validation_csv
-    from workloads._internal import write_atomically
-
-    clear_run(folder)
-    write_json(folder / VALIDATION_FILE, validation.document())
-    write_atomically(folder / "validation.csv", validation_csv(validation))
-    if formats:
-        from experiments._report.charts import save_chart
-        from experiments._report.figures.validation import validation_chart
-
-        save_chart(validation_chart(validation), folder, formats)
+                save_chart(validation_chart(validation), draft, formats)
+    outputs.announce(folder, terminal)

@@ -1,6 +1,6 @@
 from experiments._cli.options import Json, Params, ScenarioFlags, Schedulers, Sequences
 from experiments._cli.terminal import Terminal
-from experiments._report.text import aligned, number
+from experiments._text import aligned, number
 
 
 def benchmark(

@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 from experiments._cli.options import Json, Params, Schedulers, option
 from experiments._cli.terminal import Terminal
-from experiments._report.text import aligned, number
+from experiments._text import aligned, number
 
 
 def optimum(

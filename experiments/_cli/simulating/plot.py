@@ -29,17 +29,20 @@ def plot(
 
         save_learning_curves(TrainingRun.load(folder), folder, formats)
     elif (folder / SWEEP_FILE).is_file():
+        from experiments._report.saving import report_sweep
         from experiments._sweep.sweep import Sweep
 
-        Sweep.load(folder).write_derived(formats)
+        report_sweep(Sweep.load(folder), folder, formats)
     elif (folder / RUN_FILE).is_file():
-        from experiments._compare.storage import load_comparison, write_derived
+        from experiments._compare.storage import read_results
+        from experiments._report.saving import report_comparison
 
-        write_derived(load_comparison(folder), folder, formats)
+        report_comparison(read_results(folder), folder, formats)
     elif (folder / SIZE_FILE).is_file():
         from experiments._sizing import output
 
-        output.write_derived(output.load_answer(folder), folder, formats)
+        output.write_derived(answer := output.load_answer(folder), folder)
+        outputs.draw_sizing(answer, folder, formats)
     elif folder.is_dir():
         markers = f"{RUN_FILE}, {SWEEP_FILE}, {SIZE_FILE} or {TRAINING_FILE}"
         raise InputError(f"{folder}: holds no {markers}")

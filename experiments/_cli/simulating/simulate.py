@@ -31,49 +31,44 @@ def simulate(
     """Run one scheduler on one job sequence."""
     import sched_sim
     from experiments._cli import inputs, outputs
-    from experiments._compare import compare as _compare
-    from experiments._compare import outcome as _runs
-    from experiments._compare.comparison import Comparison
-    from experiments._folders import run_folder
-    from experiments._report import task_log as _task_log
+    from experiments._compare import compare, outcome
+    from experiments._compare.results import Results
+    from experiments._report import task_log
     from workloads._internal import counted
 
     grouping = inputs.table_overrides("compare", by=None if by is None else inputs.names_in(by))
     config = inputs.config_from(flags, [*inputs.parameter_overrides(params, scheduler), *grouping])
-    formats = outputs.figure_formats(output.figures)
     sources = config.workload.source, config.workload.training_source
     settings_files = flags.config, config.pools_file
     for file in filter(None, (tasks_csv, trace)):
         outputs.check_writable(file)
         outputs.check_not_an_input(file, (*sources, config.arrivals.file, *settings_files))
-    with run_folder(output.out, "simulate", output.overwrite) as folder:
+    with outputs.folder_for(output, "simulate") as folder:
         scenario = inputs.scenario_from(config, terminal)
-        fields = _compare.breakdowns(scenario, config.compare.by)
-        _compare.warn_about_pools(scenario, [scheduler])
-        numbers = _compare.sequence_numbers(scenario, 1 if sequence is None else [sequence])
-        keep_log = bool(tasks_csv or trace or validate) or _runs.can_chart(scenario, numbers[0])
+        fields = compare.breakdowns(scenario, config.compare.by)
+        compare.warn_about_pools(scenario, [scheduler])
+        numbers = compare.sequence_numbers(scenario, 1 if sequence is None else [sequence])
+        keep_log = bool(tasks_csv or trace or validate) or outcome.can_chart(scenario, numbers[0])
         with terminal.progress("Simulating"):
-            parameters = _compare.parameters_in_use(config, [scheduler])
-            built = _compare.build_schedulers(scenario, [scheduler], parameters, workers)
-            _runs.load_compiled_code(built[scheduler])
-            run, result = _runs.measure(scenario, built[scheduler], numbers[0], task_log=keep_log)
+            parameters = compare.parameters_in_use(config, [scheduler])
+            built = compare.build_schedulers(scenario, [scheduler], parameters, workers)
+            outcome.load_compiled_code(built[scheduler])
+            run, result = outcome.measure(scenario, built[scheduler], numbers[0], task_log=keep_log)
         if validate:
             sched_sim.validate(result)
             terminal.note("The schedule is valid.")
-        setup = _compare.setup_of(scenario, numbers, built, fields)
-        saved = Comparison(setup, {scheduler: [run]})._made_by(**inputs.origin_of(config, terminal))
-        saved._warn_about_backlogs()
+        setup = compare.setup_of(scenario, numbers, built, fields)
+        saved = Results(setup, {scheduler: [run]})
+        saved.warn_about_backlogs()
+        outputs.show_and_save(saved, config, folder, output, terminal)
         if not output.as_json:
             counts = {"job": len(result.jobs), "task": result.tasks, "decision": result.decisions}
             totals = ", ".join(counted(count, noun) for noun, count in counts.items())
-            terminal.result(f"\n{saved}\n\nSequence {numbers[0]}: {totals}.")
-        with terminal.progress("Saving"):
-            saved.save(folder, figures=formats, overwrite=output.overwrite)
-            inputs.save_config(config, folder)
-            if tasks_csv:
-                _task_log.write_tasks_csv(result, tasks_csv)
-            if trace:
-                _task_log.write_trace(result, trace)
+            terminal.result(f"\nSequence {numbers[0]}: {totals}.")
+        if tasks_csv:
+            task_log.write_tasks_csv(result, tasks_csv)
+        if trace:
+            task_log.write_trace(result, trace)
     if output.as_json:
         about = {"scheduler": scheduler, "sequence": numbers[0], "seed": scenario.seed}
         row = saved.summary()["schedulers"][scheduler]

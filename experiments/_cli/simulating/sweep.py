@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import product
 from typing import Annotated
 
@@ -10,6 +11,7 @@ from experiments._cli.options import (
     option,
 )
 from experiments._cli.terminal import Terminal
+from experiments._text import aligned
 
 
 def sweep(
@@ -33,7 +35,9 @@ def sweep(
     from experiments._compare.descriptions import describe
     from experiments._config.files import Override, parse_assignment, parse_value
     from experiments._folders import run_folder
-    from experiments._sweep.sweep import Point, Sweep
+    from experiments._report.saving import report_sweep, write_comparison
+    from experiments._report.tables import sweep_table
+    from experiments._sweep.sweep import Point, run_sweep
     from workloads import InputError
 
     if resume and (output.out is None or output.overwrite):
@@ -49,30 +53,30 @@ def sweep(
             raise InputError(f"{place}: give each setting once, with one or more distinct values")
         axes[".".join(path)] = [Override(path, value, f"{place}={value}") for value in values]
     fixed = inputs.compare_overrides(comparing)
-    points = [
-        Point(
-            {key: override.value for key, override in zip(axes, chosen, strict=True)},
-            inputs.config_from(flags, [*fixed, *chosen]),
-        )
-        for chosen in product(*axes.values())
-    ]
+    grid = list(product(*axes.values()))
+    configs = [inputs.config_from(flags, [*fixed, *chosen]) for chosen in grid]
     formats = outputs.figure_formats(output.figures)
     with run_folder(output.out, "sweep", output.overwrite or resume) as folder:
         builder = inputs.builder_for(terminal)
-        scenarios = [builder.build(point.config) for point in points]
-        terminal.facts(describe(scenarios[0]) | {"Points": f"{len(points)}, the first above"})
+        points = [
+            Point(
+                {".".join(path): value for path, value, _ in chosen}, config, builder.build(config)
+            )
+            for chosen, config in zip(grid, configs, strict=True)
+        ]
+        terminal.facts(describe(points[0].scenario) | {"Points": f"{len(points)}, the first above"})
+        writers = write_comparison, partial(report_sweep, formats=formats)
         try:
             with workers_from(backend) as workers, terminal.progress("Sweeping") as report:
-                done = Sweep.run(
-                    points, scenarios, folder, terminal.command, resume, workers, report
+                done = run_sweep(
+                    points, folder, terminal.command, resume, workers, report, *writers
                 )
         except KeyboardInterrupt as interrupt:
             interrupt.add_note(f"Finished points are kept; continue with --out {folder} --resume.")
             raise
-        with terminal.progress("Saving"):
-            done.write_derived(formats)
     if output.as_json:
         terminal.json(done.summary() | {"folder": str(folder)})
     else:
-        terminal.result(f"\n{done.text()}")
+        table, notes = sweep_table(done.summary())
+        terminal.result("\n".join(["", aligned(table), "", *notes]))
     outputs.announce(folder, terminal)

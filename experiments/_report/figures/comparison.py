@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from experiments._compare.comparison import Comparison
 from experiments._compare.outcome import Run, jct_s
+from experiments._compare.results import Results
 from experiments._report.charts import (
     INK,
     Chart,
@@ -19,7 +19,7 @@ from experiments._report.charts import (
     style,
 )
 from experiments._report.figures.gantt import gantt_charts
-from experiments._report.text import number
+from experiments._text import number
 
 Looks = dict[str, Look]
 _SHORTEST_S = 1e-3  # stands for zero on a logarithmic axis
@@ -27,21 +27,21 @@ _SIZE_GROUPS = 8
 _TIME_STEPS = 120
 
 
-def comparison_charts(comparison: Comparison) -> Iterator[Chart]:
-    looks = looks_of(comparison._methods)
-    jobs = {name: comparison._pooled_jobs(name) for name in looks}
+def comparison_charts(results: Results) -> Iterator[Chart]:
+    looks = looks_of(results.methods)
+    jobs = {name: results.pooled_jobs(name) for name in looks}
     if len(looks) > 1:
-        yield _means(comparison, looks)
+        yield _means(results, looks)
     yield _distribution(jobs, looks)
     yield _by_size(jobs, looks)
-    yield _over_time(comparison, looks)
-    if comparison._setup.cluster.autoscaler or comparison._setup.cluster.capacity:
-        yield from _cluster_size(comparison, looks)
-    yield from gantt_charts(comparison)
+    yield _over_time(results, looks)
+    if results.setup.cluster.autoscaler or results.setup.cluster.capacity:
+        yield from _cluster_size(results, looks)
+    yield from gantt_charts(results)
 
 
-def _means(comparison: Comparison, looks: Looks) -> Chart:
-    summary = comparison.summary()
+def _means(results: Results, looks: Looks) -> Chart:
+    summary = results.summary()
     rows = summary["schedulers"]
     names = sorted(looks, key=lambda name: -rows[name]["mean_jct_s"])
     means = [rows[name]["mean_jct_s"] for name in names]
@@ -149,9 +149,9 @@ def _period_s(runs: Mapping[str, Run]) -> tuple[float, float]:
     return first_s, max(first_s + _SHORTEST_S, *(run.jobs["end_s"].max() for run in runs.values()))
 
 
-def _over_time(comparison: Comparison, looks: Looks) -> Chart:
-    setup = comparison._setup
-    runs = {name: comparison._members(name)[0][0] for name in looks}
+def _over_time(results: Results, looks: Looks) -> Chart:
+    setup = results.setup
+    runs = {name: results.members(name)[0][0] for name in looks}
     first_s, last_s = _period_s(runs)
     edges = np.linspace(first_s, last_s, _TIME_STEPS + 1)
     middles = (edges[1:] + edges[:-1]) / 2
@@ -179,8 +179,8 @@ def _over_time(comparison: Comparison, looks: Looks) -> Chart:
     return Chart("over-time", "Jobs in the system and utilisation", caption, figure)
 
 
-def _cluster_size(comparison: Comparison, looks: Looks) -> Iterator[Chart]:
-    runs = {name: comparison._members(name)[0][0] for name in looks}
+def _cluster_size(results: Results, looks: Looks) -> Iterator[Chart]:
+    runs = {name: results.members(name)[0][0] for name in looks}
     logs = {
         name: (run.capacity, run.spans)
         for name, run in runs.items()
@@ -204,7 +204,7 @@ def _cluster_size(comparison: Comparison, looks: Looks) -> Iterator[Chart]:
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     panels[0].set(xlim=period_s, ylim=(0, None))
     caption = (
-        f"Sequence {comparison._setup.sequences[0]}. The line is the cluster's size, which is paid "
+        f"Sequence {results.setup.sequences[0]}. The line is the cluster's size, which is paid "
         "for, and the shaded part runs tasks."
     )
     yield Chart("cluster-size", "Cluster size", caption, figure)

@@ -10,10 +10,10 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from experiments._compare.comparison import Comparison
 from experiments._compare.outcome import jct_s
+from experiments._compare.results import Results
 from experiments._report.charts import INK, Chart, new_figure, plain, style
-from experiments._report.text import number
+from experiments._text import number
 
 # Paul Tol's muted and light palettes, ordered so that neighbours differ in lightness too.
 _JOB_COLOURS = (
@@ -27,10 +27,10 @@ _JOBS_IN_DETAIL = 15
 Window = tuple[float, float]
 
 
-def gantt_charts(comparison: Comparison) -> Iterator[Chart]:
+def gantt_charts(results: Results) -> Iterator[Chart]:
     """All charts share their time axes, and a job has the same colour in each."""
-    setup = comparison._setup
-    runs = {name: comparison._members(name)[0][0] for name in comparison._methods}
+    setup = results.setup
+    runs = {name: results.members(name)[0][0] for name in results.methods}
     jobs = np.sort(next(iter(runs.values())).jobs, order="arrival_s")
     first_s = float(jobs["arrival_s"][0])
     last_s = max(run.jobs["end_s"].max() for run in runs.values())

@@ -32,11 +32,11 @@ _LARGEST_CHANGE = 1.0  # the panel of changes is for close rivals
 def sweep_charts(sweep: Sweep) -> Iterator[Chart]:
     """The first setting runs along the x axis, and each value of the others gets a chart."""
     key = next(iter(sweep.points[0][0]))
-    looks = looks_of(dict.fromkeys(name for _, found in sweep.points for name in found._methods))
+    looks = looks_of(dict.fromkeys(name for _, found in sweep.points for name in found.methods))
     slices: dict[str, list[tuple[Any, dict[str, Any]]]] = {}
-    for values, comparison in sweep.points:
+    for values, results in sweep.points:
         others = point_label({k: value for k, value in values.items() if k != key})
-        slices.setdefault(others, []).append((values[key], comparison.summary()))
+        slices.setdefault(others, []).append((values[key], results.summary()))
     for position, (others, points) in enumerate(slices.items(), 1):
         figure = new_figure(10, 4.2)
         if others:

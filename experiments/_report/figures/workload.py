@@ -9,7 +9,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.ticker import MaxNLocator
 
 from experiments._report.charts import Chart, log_scale, new_figure, plain, style
-from experiments._report.text import number
+from experiments._text import number
 from workloads import Job, Workload
 from workloads._internal import counted
 

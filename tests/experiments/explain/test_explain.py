@@ -47,7 +47,7 @@ def test_parallelism_and_load_of_a_schedule_worked_by_hand(cli):
     assert list(found["mean_jct_s"]) == ["fifo", "fair"]
     assert found["decision"] is None
     assert json.loads(Path("out/explanation.json").read_text()) | {"folder": "out"} == found
-    assert "already holds explanation.json" in cli(line).err
+    assert "already holds a run" in cli(line).err
 
 
 def test_every_job_is_in_one_band_of_the_runs_that_compare_makes(cli):

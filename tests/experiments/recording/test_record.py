@@ -92,7 +92,7 @@ def test_missing_java_is_named(cli, monkeypatch, home, message):
 
 def test_a_folder_with_other_files_or_a_running_recording_is_refused(tmp_path):
     with claimed(tmp_path / "run"):
-        with pytest.raises(InputError, match="another recording"), claimed(tmp_path / "run"):
+        with pytest.raises(InputError, match="another process"), claimed(tmp_path / "run"):
             pass
         with pytest.raises(InputError, match="holds no recording"), claimed(tmp_path):
             pass

@@ -60,7 +60,7 @@ def test_a_long_stream_gets_a_detail_panel_and_a_small_vector_file(tmp_path):
     comparison = compare(
         Scenario(generate("synthetic"), Poisson(100, load=0.3)), ["fair"], sequences=1
     )
-    *_, gantt = comparison_charts(comparison)
+    *_, gantt = comparison_charts(comparison._results)
     whole, detail = (axes.get_xlim() for axes in gantt.figure.axes)
     assert whole[0] <= detail[0] < detail[1] <= whole[1]
     save_chart(gantt, tmp_path, ["svg", "pdf"])

@@ -5,24 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 
 from experiments import _statistics as statistics
-from experiments._compare.breakdown import application_wall_s, by_label
-from experiments._compare.labels import Labels
+from experiments._compare.labels import Labels, application_wall_s, by_label
 from experiments._compare.outcome import Run, jct_s
-from experiments._report.group_tables import groups_text
-from experiments._report.tables import results_text
 from sched_sim import Cluster
 from sched_sim._internal import Settings
 from workloads._internal import warn_about
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 class Setup(Settings):
@@ -46,19 +39,14 @@ class Setup(Settings):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
-    """Every scheduler's results on the same sequences. Printing it gives the table."""
+class Results:
+    """Every scheduler's results on the same sequences."""
 
-    _setup: Setup
-    _runs: Mapping[str, Sequence[Run]]
-
-    def __repr__(self) -> str:
-        summary = self.summary()
-        return "\n\n".join([results_text(summary), *groups_text(summary)])
+    setup: Setup
+    runs: Mapping[str, Sequence[Run]]
 
     def summary(self) -> dict[str, Any]:
-        """Return all figures as plain data: the document that `compare --json` prints."""
-        setup = self._setup
+        setup = self.setup
         bounded = setup.lower_bounds_s and not setup.warm_up  # the bound is over all jobs
         return {
             "format": "dag-sched-sim results",
@@ -69,69 +57,45 @@ class Comparison:
             "baseline": setup.baseline,
             "lower_bound_mean_jct_s": float(np.mean(setup.lower_bounds_s)) if bounded else None,
             "applications": {key: a.model_dump() for key, a in setup.labels.applications.items()},
-            "schedulers": {name: dict(row) for name, row in self._rows.items()},
+            "schedulers": {name: dict(row) for name, row in self.rows.items()},
         }
 
-    def figures(self) -> dict[str, Figure]:
-        """Draw the matplotlib figures, by the names under which they are saved."""
-        from experiments._report.figures.comparison import comparison_charts
-
-        return {chart.name: chart.figure for chart in comparison_charts(self)}
-
-    def save(
-        self,
-        folder: str | Path,
-        *,
-        figures: Sequence[str] = ("png",),
-        overwrite: bool = False,
-    ) -> None:
-        """Write the run, its tables, its `figures` (any of png, svg and pdf) and `report.html`."""
-        from experiments._compare.storage import save_comparison
-
-        save_comparison(self, Path(folder), figures, overwrite)
-
-    @staticmethod
-    def load(folder: str | Path) -> Comparison:
-        from experiments._compare.storage import load_comparison
-
-        return load_comparison(Path(folder))
-
-    def _made_by(self, command: str, config: dict[str, Any]) -> Comparison:
-        setup = self._setup.model_copy(update={"command": command, "config": config})
-        return replace(self, _setup=setup)
+    def made_by(self, command: str, config: dict[str, Any]) -> Results:
+        setup = self.setup.model_copy(update={"command": command, "config": config})
+        return replace(self, setup=setup)
 
     @property
-    def _methods(self) -> list[str]:
+    def methods(self) -> list[str]:
         """The names that tables and figures show: a group stands in for its members."""
-        groups = self._setup.groups
+        groups = self.setup.groups
         members = {member for group in groups.values() for member in group}
-        shown = [name for name in self._runs if name not in members or name == self._setup.baseline]
+        shown = [name for name in self.runs if name not in members or name == self.setup.baseline]
         return [*shown, *groups]
 
-    def _members(self, name: str) -> list[Sequence[Run]]:
-        return [self._runs[member] for member in self._setup.groups.get(name, (name,))]
+    def members(self, name: str) -> list[Sequence[Run]]:
+        return [self.runs[member] for member in self.setup.groups.get(name, (name,))]
 
     def _counted_jobs(self, run: Run) -> np.ndarray:
         arrival_s = run.jobs["arrival_s"]
-        first_s = np.sort(arrival_s)[int(self._setup.warm_up * len(arrival_s))]
+        first_s = np.sort(arrival_s)[int(self.setup.warm_up * len(arrival_s))]
         return np.asarray(run.jobs[arrival_s >= first_s])
 
-    def _pooled_jobs(self, name: str) -> np.ndarray:
-        runs = [run for member in self._members(name) for run in member]
+    def pooled_jobs(self, name: str) -> np.ndarray:
+        runs = [run for member in self.members(name) for run in member]
         return np.concatenate([self._counted_jobs(run) for run in runs])
 
-    def _mean_jcts(self, name: str) -> np.ndarray:
+    def mean_jcts(self, name: str) -> np.ndarray:
         """Return a row for each training seed, with a column for each sequence."""
-        members = self._members(name)
+        members = self.members(name)
         return np.array([[jct_s(self._counted_jobs(r)).mean() for r in runs] for runs in members])
 
     @cached_property
-    def _rows(self) -> dict[str, dict[str, Any]]:
-        return {name: self._row(name) for name in (*self._runs, *self._setup.groups)}
+    def rows(self) -> dict[str, dict[str, Any]]:
+        return {name: self._row(name) for name in (*self.runs, *self.setup.groups)}
 
     def _row(self, name: str) -> dict[str, Any]:
-        runs = [run for member in self._members(name) for run in member]
-        jobs, means = self._pooled_jobs(name), self._mean_jcts(name)
+        runs = [run for member in self.members(name) for run in member]
+        jobs, means = self.pooled_jobs(name), self.mean_jcts(name)
         p50, p95, p99 = np.percentile(jct_s(jobs), [50, 95, 99]).tolist()
         slowdown = jct_s(jobs) / jobs["ideal_s"]
         mean = statistics.mean_of(means)
@@ -142,7 +106,7 @@ class Comparison:
         def average_if_known(key: str) -> float | None:
             return None if any(run.summary.get(key) is None for run in runs) else average(key)
 
-        labels, cores = self._setup.labels, self._setup.cluster.cores_per_slot or 1
+        labels, cores = self.setup.labels, self.setup.cluster.cores_per_slot or 1
         return {
             "mean_jct_s": mean.value,
             "mean_jct_interval_s": mean.interval and list(mean.interval),
@@ -168,18 +132,18 @@ class Comparison:
             "against_baseline": self._against_baseline(name, means),
             "per_sequence_mean_jct_s": means.mean(axis=0).tolist(),
             "per_sequence_makespan_s": np.mean(
-                [[run.total("makespan_s") for run in member] for member in self._members(name)], 0
+                [[run.total("makespan_s") for run in member] for member in self.members(name)], 0
             ).tolist(),
             "application_wall_s": application_wall_s(labels, [run.jobs for run in runs]),
-            "by": {by: by_label(labels, by, jobs, len(runs), cores) for by in self._setup.by},
-            "parameters": self._setup.parameters.get(name, {}),
-            "members": list(self._setup.groups.get(name, ())),
+            "by": {by: by_label(labels, by, jobs, len(runs), cores) for by in self.setup.by},
+            "parameters": self.setup.parameters.get(name, {}),
+            "members": list(self.setup.groups.get(name, ())),
         }
 
     def _against_baseline(self, name: str, means: np.ndarray) -> dict[str, Any] | None:
-        if name == self._setup.baseline:
+        if name == self.setup.baseline:
             return None
-        baseline = self._mean_jcts(self._setup.baseline)
+        baseline = self.mean_jcts(self.setup.baseline)
         change, scale = statistics.difference(means, baseline), float(baseline.mean()) or np.inf
         return {
             "difference_s": change.value,
@@ -189,7 +153,7 @@ class Comparison:
             "verdict": change.verdict,
         }
 
-    def _warn_about_backlogs(self) -> None:
-        if growing := [name for name in self._methods if self._rows[name]["backlog_grows"]]:
+    def warn_about_backlogs(self) -> None:
+        if growing := [name for name in self.methods if self.rows[name]["backlog_grows"]]:
             cause = "the cluster cannot sustain the load, or the sequences are too short to settle"
             warn_about(", ".join(growing), [f"the backlog keeps growing: {cause}"])

@@ -1,0 +1,89 @@
+"""Comparisons, as programs use them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agents._internal import WorkerChoice
+from experiments._compare.compare import Parameters, Schedulers, run_comparison
+from experiments._compare.results import Results
+from experiments._compare.storage import read_results
+from experiments._folders import check_formats, check_free, replacing_run
+from experiments._report.group_tables import comparison_text
+from experiments._report.saving import write_comparison
+from sched_sim import Scenario
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """Every scheduler's results on the same sequences. Printing it gives the table."""
+
+    _results: Results
+
+    def __repr__(self) -> str:
+        return comparison_text(self.summary())
+
+    def summary(self) -> dict[str, Any]:
+        """Return all figures as plain data: the document that `compare --json` prints."""
+        return self._results.summary()
+
+    def figures(self) -> dict[str, Figure]:
+        """Draw the matplotlib figures, by the names under which they are saved."""
+        from experiments._report.figures.comparison import comparison_charts
+
+        return {chart.name: chart.figure for chart in comparison_charts(self._results)}
+
+    def save(
+        self, folder: str | Path, *, figures: Sequence[str] = ("png",), overwrite: bool = False
+    ) -> None:
+        """Write the run, its tables, its `figures` (any of png, svg and pdf) and `report.html`."""
+        check_formats(figures)
+        check_free(Path(folder), overwrite)
+        with replacing_run(Path(folder)) as draft:
+            write_comparison(self._results, draft, figures)
+
+    @staticmethod
+    def load(folder: str | Path) -> Comparison:
+        return Comparison(read_results(Path(folder)))
+
+
+def compare(
+    scenario: Scenario,
+    schedulers: Schedulers | None = None,
+    *,
+    sequences: int | Iterable[int] | None = None,
+    workers: WorkerChoice = None,
+    parameters: Parameters | None = None,
+    baseline: str | None = None,
+    groups: Mapping[str, Sequence[str]] | None = None,
+    warm_up: float = 0.0,
+    by: Sequence[str] = (),
+    progress: Callable[[float], None] | None = None,
+) -> Comparison:
+    """Run every scheduler on the same sequences. The result does not depend on `workers`.
+
+    `schedulers` are names, which `parameters` go by, or scheduler objects by name. `sequences` is
+    a count or the numbers themselves. Each of `groups` lists training seeds of one method, which
+    are run too and reported as one. `warm_up` is the share of each sequence's first jobs that the
+    JCT figures leave out. `by` asks for results by application, user, pool or query. `progress`
+    gets the share that is done.
+    """
+    results = run_comparison(
+        scenario,
+        schedulers,
+        sequences,
+        workers,
+        parameters,
+        baseline,
+        groups,
+        warm_up,
+        by,
+        progress,
+    )
+    return Comparison(results)
