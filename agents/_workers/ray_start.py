@@ -34,7 +34,7 @@ def require_ray() -> None:
 
 @contextmanager
 def loopback_only() -> Iterator[dict[str, Any]]:
-    """Yield the settings for nodes. Started in this block, they keep to 127.0.0.1."""
+    """Yield the settings with which nodes keep to 127.0.0.1. They hold only inside this block."""
     before = {key: os.environ.get(key) for key, _ in _ENVIRONMENT}
     _set_environment(dict(_ENVIRONMENT))
     try:
@@ -55,7 +55,10 @@ def loopback_only() -> Iterator[dict[str, Any]]:
 
 def _set_environment(values: Mapping[str, str | None]) -> None:
     for key, value in values.items():
-        os.environ.pop(key, None) if value is None else os.environ.update({key: value})
+        if value is None:
+            os.environ.pop(key, None)
+        else:
+            os.environ[key] = value
     if constants := sys.modules.get("ray._private.ray_constants"):  # which reads them on import
         reload(constants)
 

@@ -59,7 +59,6 @@ SCHEDULERS = "--schedulers random,weighted-fair,learned:policy,own.py:Last --seq
 
 class Nodes(NamedTuple):
     cluster: object
-    settings: dict
     drivers_folder: Path
     scratch: Path
 
@@ -76,12 +75,12 @@ def nodes(tmp_path_factory):
         patch.setenv("FENCE_NOTES", f"{scratch}/notes")
         patch.setenv("RAY_TMPDIR", scratch)
         patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
-        with loopback_only() as settings:
+        with loopback_only():
             from ray.cluster_utils import Cluster
 
             cluster = Cluster()
         try:
-            found = Nodes(cluster, settings, hidden, Path(scratch))
+            found = Nodes(cluster, hidden, Path(scratch))
             add_node(found)
             add_node(found)
             yield found
@@ -90,8 +89,8 @@ def nodes(tmp_path_factory):
 
 
 def add_node(nodes):
-    with loopback_only():
-        return nodes.cluster.add_node(num_cpus=1, **nodes.settings)
+    with loopback_only() as settings:
+        return nodes.cluster.add_node(num_cpus=1, **settings)
 
 
 @pytest.fixture(autouse=True)

@@ -35,7 +35,7 @@ def explain(
     from experiments._cli import inputs, outputs
     from experiments._compare import compare
     from experiments._explain import explanation
-    from experiments._folders import replacing_run
+    from experiments._folders import RUN_FILE, SWEEP_FILE, replacing_run
     from workloads import InputError
 
     if sequence is not None and sequences is not None:
@@ -45,6 +45,8 @@ def explain(
     overrides = inputs.table_overrides("compare", sequences=sequences)
     config = inputs.config_from(flags, [*overrides, *inputs.parameter_overrides(params, scheduler)])
     names = list(dict.fromkeys([scheduler, *inputs.names_in(baseline)]))
+    if output.out and any((output.out / name).exists() for name in (RUN_FILE, SWEEP_FILE)):
+        raise InputError(f"{output.out}: holds another kind of run; choose another folder")
     with outputs.folder_for(output, "explain") as folder:
         scenario = inputs.scenario_from(config, terminal)
         wanted = config.compare.sequences if sequence is None else [sequence]

@@ -38,7 +38,7 @@ class Jct(agents.Objective):
 
 class First(sched_sim.Scheduler):
     def decide(self, view):
-        stop_if_told("run/point-*/sequences.csv")
+        stop_if_told("run/point-*/run.json")
         return sched_sim.Order(view.open_stages[0])
 """
 SCENARIO = "--workload jobs.csv --jobs 4 --figures none --json"

@@ -1,22 +1,45 @@
-"""Real files of every format, from reading to a checked schedule."""
+"""Files of every format, our own and public ones, from reading to a checked schedule."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from agents import make_scheduler
 from sched_sim import Cluster, Scenario, validate
+from tests.workloads.spark_logs import Log, stage
 from workloads import InputError, load, save
 
 SCHEDULERS = ["fair", "learned"]
 WORKFLOW_FORMATS = ["wfformat", "dax", "dot"]
 FORMATS = ["spark", "alibaba", *WORKFLOW_FORMATS]
 REFUSED = {"spark/empty_eventlog": "no jobs", "alibaba/not_v2018_batch_task_2017.csv": "2017"}
+OWN = {
+    "alibaba": "batch_task.csv",
+    "wfformat": "diamond.json",
+    "dax": "diamond.xml",
+    "dot": "diamond.dot",
+}
 
 
-@pytest.fixture(scope="module")
-def samples(shared):
-    traces = shared / "data/traces"
+def own_samples(folder):
+    log, first, second = Log(), stage(0, 2), stage(1, 1, parents=[0])
+    log.start_job(0, first, second)
+    for info in (first, second):
+        log.submit(info)
+        for index in range(info["Number of Tasks"]):
+            log.task(info, index, 2)
+        log.complete(info)
+    paths = {key: Path(__file__).parents[2] / "workloads/samples" / OWN[key] for key in OWN}
+    log.end_job(0).save(paths.setdefault("spark", folder / "log"))
+    return {format: [load(path)] for format, path in paths.items()}
+
+
+@pytest.fixture(scope="module", params=["own", "public"])
+def samples(request, tmp_path_factory):
+    if request.param == "own":
+        return own_samples(tmp_path_factory.mktemp("samples"))
+    traces = request.getfixturevalue("shared") / "data/traces"
     names = json.loads((traces / "facts.json").read_text())["files"].keys() - REFUSED.keys()
     by_format = {}
     for name in sorted(names):
