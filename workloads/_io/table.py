@@ -2,6 +2,7 @@
 
 import csv
 import difflib
+import io
 import re
 import unicodedata
 from collections import Counter
@@ -162,7 +163,7 @@ class Table:
     """A whole table. Each of `rows` is a line number and the trimmed cells of the known columns."""
 
     def __init__(self, file: TextFile, layout: Layout, numeric: Sequence[str]) -> None:
-        lines = file.lines()
+        lines = chain.from_iterable(io.StringIO(block) for _, block in file.blocks())
         top = list(islice(lines, MAX_TITLE_LINES + 1))
         header = layout.find_header(top)
         if header is None:

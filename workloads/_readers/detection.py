@@ -1,7 +1,4 @@
-"""Finding a source's format, and handing it to its reader.
-
-Readers are imported when they are needed, since some rest on libraries that are slow to import.
-"""
+"""Finding a source's format, and handing it to its reader."""
 
 import gc
 import re
@@ -20,10 +17,24 @@ from workloads._readers import arrivals, spreadsheet
 from workloads._readers.alibaba.reader import looks_like_alibaba, read_alibaba
 from workloads._readers.decima import looks_like_decima, read_decima
 from workloads._readers.default_cluster import default_executors
+from workloads._readers.native import read_native, write_native
+from workloads._readers.workflows.dax import read_dax
+from workloads._readers.workflows.dot import read_dot
+from workloads._readers.workflows.dot_syntax import looks_like_dot
+from workloads._readers.workflows.wfformat import read_wfformat
 
 BUILT_IN = ("tpch", *GENERATED)
 FORMATS = ("json", "spark", "alibaba", "wfformat", "dax", "dot", "table", "decima")
 _WORKFLOW_FORMATS = ("wfformat", "dax", "dot")
+_FILE_READERS = {
+    "json": read_native,
+    "alibaba": read_alibaba,
+    "wfformat": read_wfformat,
+    "dax": read_dax,
+    "dot": read_dot,
+    "table": spreadsheet.read_spreadsheet,
+}
+_TPCH = Path(__file__).parents[1] / "shipped" / "tpch.json.gz"
 
 
 def load(
@@ -37,7 +48,7 @@ def load(
     if format is not None and format not in FORMATS:
         raise InputError(unknown_name("format", format, FORMATS))
     if isinstance(source, str) and source in BUILT_IN and format is None:
-        return generate(source) if source in GENERATED else _shipped(source)
+        return generate(source) if source in GENERATED else read_native(TextFile(_TPCH))
     path = Path(source)
     with located(path), _without_garbage_collection():
         if not source or not path.exists():
@@ -51,7 +62,7 @@ def load(
         if format == "decima" or (format is None and looks_like_decima(path)):
             return read_decima(path)
         if format in (None, "spark"):
-            from workloads._readers.spark import looks_like_spark, read_spark
+            from workloads._readers.spark import looks_like_spark, read_spark  # slow to import
 
             if format or looks_like_spark(path):
                 return read_spark(path, progress)
@@ -63,15 +74,7 @@ def load(
 
 def save(workload: Workload, path: str | Path) -> None:
     """Write a workload in our own JSON format, compressed if the name ends in `.gz`."""
-    from workloads._readers.native import write_native
-
     write_native(workload, Path(path))
-
-
-def _shipped(name: str) -> Workload:
-    from workloads._readers.native import read_native
-
-    return read_native(TextFile(Path(__file__).parents[1] / "shipped" / f"{name}.json.gz"))
 
 
 @contextmanager
@@ -90,8 +93,6 @@ def _without_garbage_collection() -> Iterator[None]:
 
 
 def _detect(head: str) -> str | None:
-    from workloads._readers.workflows.dot_syntax import looks_like_dot
-
     start = head.lstrip()
     if start.startswith("{"):
         if re.search(r'"format"\s*:\s*"dag-sched-sim', head):
@@ -123,26 +124,7 @@ def _refuse(head: str) -> str:
 
 
 def _read_file(file: TextFile, format: str) -> Workload:
-    if format == "table":
-        workload = spreadsheet.read_spreadsheet(file)
-    elif format == "alibaba":
-        workload = read_alibaba(file)
-    elif format == "dax":
-        from workloads._readers.workflows.dax import read_dax
-
-        workload = read_dax(file)
-    elif format == "dot":
-        from workloads._readers.workflows.dot import read_dot
-
-        workload = read_dot(file)
-    elif format == "wfformat":
-        from workloads._readers.workflows.wfformat import read_wfformat
-
-        workload = read_wfformat(file)
-    else:
-        from workloads._readers.native import read_native
-
-        workload = read_native(file)
+    workload = _FILE_READERS[format](file)
     if not file.warnings:
         return workload
     return replace(workload, warnings=(*file.warnings, *workload.warnings))

@@ -47,6 +47,21 @@ def test_windows_text_is_read_with_a_warning_even_if_it_shows_late(written):
         assert read_text(written(text.encode("cp1252"))) == text
 
 
+def test_a_stray_byte_far_into_utf_8_is_named_with_its_line(written):
+    long = TEXT.replace("=", "=" * 40) * 100_000
+    with pytest.warns(InputWarning, match="line 200001: not valid UTF-8"):
+        text = read_text(written(long.encode() + TEXT.encode("cp1252")))
+    assert text == long + TEXT.replace("é", "\ufffd")
+
+
+def test_a_pipe_can_be_read():
+    reading, writing = os.pipe()
+    os.write(writing, TEXT.encode("utf-16"))
+    os.close(writing)
+    assert read_text(f"/dev/fd/{reading}") == TEXT
+    os.close(reading)
+
+
 @pytest.mark.parametrize(
     "pack",
     [
@@ -67,7 +82,6 @@ def test_a_packed_file_reads_the_same_and_writes_nothing(samples, written, tmp_p
     ("content", "message"),
     [
         (b"", "the file is empty"),
-        (TEXT.encode() + TEXT.encode("cp1252"), "line 3: not valid UTF-8"),
         (b"a\n\x89PNG\0\0\0\0\0\0\0\0\0\0", "line 2: holds a NUL"),
         (gzip.compress(TEXT.encode())[:-10], "stops inside a block"),
         (zipped(a="1", b="2"), "holds 2 files"),
@@ -87,7 +101,7 @@ def test_limits_stop_a_file_that_unpacks_without_end(refusal, monkeypatch):
     endless = gzip.compress(b"job,stage,parents,tasks,duration\n" + b"x" * 2**25, 1)
     assert refusal(endless) == "line 2: over the limit of 16,777,216 characters"
     monkeypatch.setattr(_text, "MAX_DOCUMENT_BYTES", 2**20)
-    assert "more than the limit" in refusal(endless, read_text)
+    assert "over 1,048,576 bytes, the limit" in refusal(endless, read_text)
 
 
 def test_missing_files_pipes_and_unknown_formats_are_refused(tmp_path):

@@ -67,7 +67,15 @@ def test_a_damaged_profile_gives_a_result_or_an_input_error(tmp_path, name, data
     assert outcome == "tpch-2g-1" or outcome.startswith(str(tmp_path))
 
 
+def test_sizes_and_queries_are_in_numeric_order(tmp_path):
+    for size in ("10g", "2g"):
+        (tmp_path / size).mkdir()
+        for query in (10, 9):
+            np.save(tmp_path / size / f"adj_mat_{query}.npy", np.array([[0]]))
+            np.save(tmp_path / size / f"task_duration_{query}.npy", {0: STAGE})
+    names = [job.name for job in load(tmp_path).jobs]
+    assert names == ["tpch-2g-9", "tpch-2g-10", "tpch-10g-9", "tpch-10g-10"]
+
+
 def test_the_published_profiles(shared):
-    workload = load(shared / "data/decima-tpch")
-    assert len(workload.jobs) == 7 * 22
-    assert workload.jobs[0].name == "tpch-2g-1"
+    assert len(load(shared / "data/decima-tpch").jobs) == 7 * 22

@@ -98,9 +98,10 @@ def test_what_json_cannot_hold_is_refused_before_writing(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version":1', '"version":2,"new":0', "version 2, from a newer dag-sched-sim"),
-        ('"tasks":3', '"taks":3', "jobs[0].stages[0].taks: unknown key"),
-        ('"tasks":3', '"tasks":"3"', "jobs[0].stages[0].tasks: input should be a valid integer"),
+        ('"version":1', '"version":2,"new":0', "version 2, and this dag-sched-sim reads up to"),
+        ('"tasks":3', '"taks":3', "jobs[0].stages[0]: object contains unknown field `taks`"),
+        ('"tasks":3', '"tasks":"3"', "jobs[0].stages[0].tasks: expected `int`, got `str`"),
+        ('"tasks":3', '"tasks":3,"tasks":4', 'duplicate key "tasks"'),
         ('"seconds":0.1', '"seconds":-1', "stage 0: a duration must be from 0"),
         ('"seconds":0.1', '"seconds":NaN', "line 2, column"),
         ('"parents":[0]', '"parents":[2]', "cycle: 1 -> 2 -> 1"),
@@ -111,9 +112,13 @@ def test_what_json_cannot_hold_is_refused_before_writing(tmp_path):
         ("[7.5,8]", "[-7.5,8]", "application 'app-1': the timeline's times must rise"),
         ("[7.5,8]", "[7.5,-8]", "application 'app-1': the timeline's slots"),
         ("[7.5,8]", "[7.5]", "applications[0].timeline[1]"),
-        ('"maximum":5', '"maximum":0', "application 'app-1': cannot allocate from 1 to 0"),
+        (
+            '"maximum":5',
+            '"maximum":0',
+            "[0].dynamic_allocation: cannot allocate from 1 to 0",
+        ),
         ('"slots":8', '"slots":0', "at least 1 executor and 1 slot"),
-        ('"a note"', "[" * 2000 + "]" * 2000, "depth"),
+        ('"a note"', "[" * 2000 + "]" * 2000, "recursion limit"),
     ],
     ids=lambda text: text[:20],
 )

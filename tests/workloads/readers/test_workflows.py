@@ -96,7 +96,7 @@ MANY = " ".join(map(str, range(4000)))
     ("content", "message"),
     [
         (wfformat([{"name": "a", "runtime": -1}]), "workflow.tasks[0]: task 'a': a duration must"),
-        (wfformat([{"name": "a", "runtime": True}]), "workflow.tasks[0].runtime: input should be"),
+        (wfformat([{"name": "a", "runtime": True}]), "workflow.tasks[0].runtime: expected `float"),
         (wfformat([{"name": "a", "runtime": 1, "parents": ["x"]}]), "unknown parent 'x'"),
         (wfformat([{"name": "a", "runtime": 1}] * 2), "task 'a' is already at workflow.tasks[0]"),
         (wfformat([{"name": "a"}]), "no task has a runtime"),

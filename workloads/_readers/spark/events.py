@@ -6,9 +6,9 @@ from typing import Annotated, get_args
 import msgspec
 from msgspec import Meta, Raw, Struct, field
 
+from workloads._io.archives import Part
+from workloads._io.compression.codecs import DamagedDataError
 from workloads._io.errors import InputError
-from workloads._readers.spark.files.codecs import DamagedDataError
-from workloads._readers.spark.files.containers import Part
 from workloads._readers.spark.files.lines import numbered_lines
 from workloads._readers.spark.settings import Settings
 
@@ -216,14 +216,6 @@ class _AnyEvent(_Core):
     event: str
 
 
-def _is_utf8(line: bytes) -> bool:
-    try:
-        line.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
 class EventReader:
     """Reads the events of files, and adds to `warnings` what it had to pass over."""
 
@@ -235,21 +227,13 @@ class EventReader:
 
     def events(self, part: Part, progress: Callable[[int], None]) -> Iterator[Event]:
         bad: list[str] = []
-        recoded = number = 0
+        number = 0
         try:
-            for number, line in numbered_lines(part, progress):
+            for number, line in numbered_lines(part, progress, self._warnings):
                 try:
-                    try:
-                        event = self._decode(line)
-                    except (msgspec.DecodeError, UnicodeDecodeError):
-                        if _is_utf8(line):
-                            raise
-                        # Old Spark wrote in the driver's own encoding.
-                        event = self._decode(line.decode("cp1252", "replace").encode())
-                        recoded += 1
+                    event = self._decode(line)
                 except msgspec.DecodeError as error:
-                    if not line.isspace():
-                        bad.append(f"line {number}: {error}")
+                    bad.append(f"line {number}: {error}")
                     if len(bad) > MAX_BAD_LINES:
                         raise InputError(
                             f"{part}: over {MAX_BAD_LINES:,} lines are no Spark events, which are "
@@ -268,10 +252,8 @@ class EventReader:
         if bad:
             shown = "; ".join(bad[:_BAD_LINES_SHOWN] + ["..."] * (len(bad) > _BAD_LINES_SHOWN))
             self._warnings.append(f"{part}: bad lines ignored: {len(bad)} ({shown})")
-        if recoded:
-            self._warnings.append(f"{part}: lines read as Windows-1252, not UTF-8: {recoded}")
 
-    def _decode(self, line: bytes) -> Event | None:
+    def _decode(self, line: str) -> Event | None:
         try:
             event: Event = self._decode_known(line)
         except msgspec.ValidationError:

@@ -7,20 +7,15 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+from workloads._io.archives import OpenZip, Part
+from workloads._io.compression.codecs import DamagedDataError
 from workloads._io.errors import InputError
 from workloads._model.jobs import Job
 from workloads._model.recorded import RecordedApplication, RecordedCluster, joint_peak
 from workloads._model.workload import Workload
 from workloads._readers.spark.application import split_into_applications
 from workloads._readers.spark.events import Event, EventReader
-from workloads._readers.spark.files.codecs import DamagedDataError
-from workloads._readers.spark.files.containers import (
-    Log,
-    OpenZip,
-    Part,
-    find_parts,
-    group_into_logs,
-)
+from workloads._readers.spark.files.containers import Log, find_parts, group_into_logs
 from workloads._readers.spark.files.lines import holds_events
 from workloads._readers.spark.queries.jobs import ApplicationJobs, build_jobs
 

@@ -27,13 +27,13 @@ class TaskGraph:
     _edges: dict[tuple[str, str], str] = field(default_factory=dict)
     _with_several_cores: int = 0
 
-    def add_task(self, place: str, name: str, seconds: float | None, cores: float = 1) -> None:
+    def add_task(self, place: str, name: str, seconds: float | None, cores: str = "") -> None:
         if name in self._tasks:
             raise InputError(f"{place}: task {quoted(name)} is already at {self._tasks[name][0]}")
         if len(self._tasks) == MAX_STAGES_PER_JOB:
             raise InputError(f"{place}: over the limit of {MAX_STAGES_PER_JOB:,} stages in a job")
         self._tasks[name] = place, seconds
-        self._with_several_cores += cores > 1
+        self._with_several_cores += cores.replace(".", "", 1).isdecimal() and float(cores) > 1
 
     def add_edge(self, place: str, parent: str, child: str) -> None:
         if len(self._edges) == MAX_EDGES_PER_JOB:

@@ -2,8 +2,7 @@
 
 import re
 
-from pydantic import ConfigDict, StrictFloat, TypeAdapter, with_config
-from typing_extensions import TypedDict
+from msgspec import Struct, field
 
 from workloads._io.errors import InputError, quoted, unknown_name
 from workloads._io.json import parse_json, validated
@@ -13,70 +12,56 @@ from workloads._readers.workflows.task_graph import TaskGraph
 
 _NEWEST_MINOR_VERSION = 5
 
-_lenient = with_config(ConfigDict(extra="ignore", coerce_numbers_to_str=True, allow_inf_nan=False))
+_Id = str | int
 
 
-@_lenient
-class _Links(TypedDict, total=False):
-    parents: list[str]
-    children: list[str]
+class _Usage(Struct, kw_only=True, rename="camel"):
+    runtime: float | None = None
+    runtime_in_seconds: float | None = None
+    cores: float | str | None = None
+    core_count: float | str | None = None
 
 
-@_lenient
-class _Usage(TypedDict, total=False):
-    runtime: StrictFloat | None
-    runtimeInSeconds: StrictFloat | None
-    cores: float | None
-    coreCount: float | None
+class _Task(_Usage):
+    parents: list[_Id] = []
+    children: list[_Id] = []
 
 
-@_lenient
-class _NamedTask(_Links, _Usage):
-    name: str
+class _NamedTask(_Task, kw_only=True):
+    key: _Id = field(name="name")
 
 
-@_lenient
-class _SpecifiedTask(_Links):
-    id: str
+class _IdentifiedTask(_Task, kw_only=True):
+    key: _Id = field(name="id")
 
 
-@_lenient
-class _ExecutedTask(_Usage):
-    id: str
+class _Section(Struct):
+    tasks: list[_IdentifiedTask]
 
 
-@_lenient
-class _Specification(TypedDict):
-    tasks: list[_SpecifiedTask]
+class _Workflow(Struct):
+    jobs: list[_NamedTask] | None = None  # 1.0 to 1.2
+    tasks: list[_NamedTask] | None = None  # 1.3 and 1.4
+    specification: _Section | None = None  # 1.5
+    execution: _Section | None = None
 
 
-@_lenient
-class _Execution(TypedDict):
-    tasks: list[_ExecutedTask]
-
-
-@_lenient
-class _Workflow(TypedDict, total=False):
-    jobs: list[_NamedTask]  # 1.0 to 1.2
-    tasks: list[_NamedTask]  # 1.3 and 1.4
-    specification: _Specification  # 1.5
-    execution: _Execution
+class _Document(Struct, rename="camel"):
+    workflow: _Workflow
+    schema_version: str | float | None = None
 
 
 def read_wfformat(file: TextFile) -> Workload:
-    parsed = parse_json(file.read())
-    if not isinstance(parsed, dict) or "workflow" not in parsed:
-        raise InputError('not WfFormat: it has no "workflow"')
-    graph = TaskGraph("wfformat", warnings=_version_warnings(str(parsed.get("schemaVersion", ""))))
-    workflow = validated(TypeAdapter(_Workflow), parsed["workflow"], "workflow")
-    if "specification" in workflow:
-        _add_specified(graph, workflow)
-    elif "tasks" in workflow or "jobs" in workflow:
-        key = "tasks" if "tasks" in workflow else "jobs"
-        for index, task in enumerate(workflow.get("tasks", workflow.get("jobs", []))):
-            _add(graph, f"workflow.{key}[{index}]", task["name"], task, task)
-    else:
+    document = validated(_Document, parse_json(file.read()))
+    graph = TaskGraph("wfformat", warnings=_version_warnings(str(document.schema_version or "")))
+    workflow = document.workflow
+    if workflow.specification:
+        _add_specified(graph, workflow.specification, workflow.execution or _Section([]))
+    elif workflow.tasks is None and workflow.jobs is None:
         raise InputError('"workflow" has none of "specification", "tasks" and "jobs"')
+    else:
+        for index, task in enumerate(workflow.tasks or workflow.jobs or []):
+            _add(graph, f"workflow.{'tasks' if workflow.tasks else 'jobs'}[{index}]", task, task)
     return graph.workload(file.path, "a runtime")
 
 
@@ -91,25 +76,25 @@ def _version_warnings(version: str) -> list[str]:
     return []
 
 
-def _add_specified(graph: TaskGraph, workflow: _Workflow) -> None:
-    tasks = workflow["specification"]["tasks"]
-    ids = dict.fromkeys(task["id"] for task in tasks)
+def _add_specified(graph: TaskGraph, specification: _Section, execution: _Section) -> None:
+    ids = dict.fromkeys(str(task.key) for task in specification.tasks)
     runs: dict[str, _Usage] = {}
-    for index, run in enumerate(workflow["execution"]["tasks"] if "execution" in workflow else []):
-        place = f"workflow.execution.tasks[{index}]"
-        if run["id"] not in ids:
-            raise InputError(f"{place}: {unknown_name('task', run['id'], ids)}")
-        if runs.setdefault(run["id"], run) is not run:
-            raise InputError(f"{place}: task {quoted(run['id'])} was already executed")
-    for index, task in enumerate(tasks):
-        place = f"workflow.specification.tasks[{index}]"
-        _add(graph, place, task["id"], task, runs.get(task["id"], {}))
+    for index, run in enumerate(execution.tasks):
+        place, name = f"workflow.execution.tasks[{index}]", str(run.key)
+        if name not in ids:
+            raise InputError(f"{place}: {unknown_name('task', name, ids)}")
+        if runs.setdefault(name, run) is not run:
+            raise InputError(f"{place}: task {quoted(name)} was already executed")
+    for index, task in enumerate(specification.tasks):
+        usage = runs.get(str(task.key), _Usage())
+        _add(graph, f"workflow.specification.tasks[{index}]", task, usage)
 
 
-def _add(graph: TaskGraph, place: str, name: str, links: _Links, usage: _Usage) -> None:
-    seconds = usage.get("runtimeInSeconds", usage.get("runtime"))
-    graph.add_task(place, name, seconds, usage.get("coreCount") or usage.get("cores") or 1)
-    for parent in links.get("parents", ()):
-        graph.add_edge(place, parent, name)
-    for child in links.get("children", ()):
-        graph.add_edge(place, name, child)
+def _add(graph: TaskGraph, place: str, task: _NamedTask | _IdentifiedTask, usage: _Usage) -> None:
+    name = str(task.key)
+    seconds = usage.runtime if usage.runtime_in_seconds is None else usage.runtime_in_seconds
+    graph.add_task(place, name, seconds, str(usage.core_count or usage.cores))
+    for parent in task.parents:
+        graph.add_edge(place, str(parent), name)
+    for child in task.children:
+        graph.add_edge(place, name, str(child))

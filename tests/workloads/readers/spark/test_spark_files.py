@@ -5,7 +5,7 @@ import json
 import tarfile
 import zipfile
 from contextlib import suppress
-from io import BytesIO
+from io import BufferedReader, BytesIO
 
 import pytest
 import zstandard
@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 
 from tests.workloads.spark_logs import CODECS, gzipped, typical_log, zipped, zstd
 from workloads import InputError, RecordedCluster
+from workloads._io.compression.codecs import unpack
 from workloads._readers.spark import looks_like_spark, read_spark
 from workloads._readers.spark.files import lines as _lines
-from workloads._readers.spark.files.codecs import unpack
 
 LINES = typical_log().lines()
 CONTENT = b"".join(LINES)
@@ -64,7 +64,7 @@ def save(tmp_path):
 @pytest.mark.parametrize("codec", WRITTEN_BY_SPARK)
 def test_streams_that_spark_wrote_unpack_also_when_joined(codec):
     stream = bytes.fromhex(WRITTEN_BY_SPARK[codec])
-    assert b"".join(unpack(BytesIO(2 * stream))) == 12 * SPARKS_LINE
+    assert b"".join(unpack(BufferedReader(BytesIO(2 * stream)))) == 12 * SPARKS_LINE
 
 
 @pytest.mark.parametrize("codec", CODECS)
@@ -129,6 +129,10 @@ def test_other_files_are_not_spark_logs(save, content):
     assert not looks_like_spark(path.parent)
     with pytest.raises(InputError, match=path.name):
         read_spark(path)
+
+
+def test_no_sample_of_another_format_is_a_spark_log(samples):
+    assert [path for path in [samples, *samples.iterdir()] if looks_like_spark(path)] == []
 
 
 def test_a_missing_file_is_refused(tmp_path):
@@ -238,8 +242,8 @@ def test_limits_on_lines_and_nesting(save, monkeypatch):
         read_spark(save(LINES[0] + deep))
     with pytest.raises(InputError, match="over 10,000 lines are no Spark events"):
         read_spark(save(CONTENT + b"x\n" * 10_001))
-    monkeypatch.setattr(_lines, "MAX_LINE_BYTES", 300_000)
-    with pytest.raises(InputError, match="line 2: over the limit of 300,000 bytes"):
+    monkeypatch.setattr(_lines, "MAX_LINE_CHARS", 300_000)
+    with pytest.raises(InputError, match="line 2: over the limit of 300,000 characters"):
         read_spark(save(LINES[0] + b"x" * 300_001 + b"\n"))
 
 

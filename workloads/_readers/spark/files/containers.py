@@ -2,20 +2,14 @@
 
 import os
 import re
-import zipfile
-import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from io import BufferedIOBase
 from itertools import pairwise
-from pathlib import Path, PurePosixPath
-from typing import cast
+from pathlib import Path
 
-from workloads._io.errors import InputError
-from workloads._readers.spark.files.codecs import DamagedDataError
+from workloads._io.archives import OpenZip, Part, parts_of
+from workloads._io.errors import InputError, located
 
 _CODEC_SUFFIXES = r"(?:\.(?:lz4|lzf|snappy|zstd|zst|gz))*"
 _ROLLED = re.compile(rf"events_([0-9]{{1,18}})_(.+?){_CODEC_SUFFIXES}(\.compact)?")
@@ -25,21 +19,6 @@ _CLUTTER = re.compile(
     r"\..*|__MACOSX|Thumbs\.db|desktop\.ini|appstatus_.*"
     r"|APPLICATION_COMPLETE|SPARK_VERSION_.*|COMPRESSION_CODEC_.*"
 )
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OverflowError)
-
-
-@dataclass(frozen=True)
-class Part:
-    """A file, on disk or in a zip. `size` is what `open` delivers, `stored_size` is on disk."""
-
-    folder: str
-    name: str
-    size: int
-    stored_size: int
-    open: Callable[[], AbstractContextManager[BufferedIOBase]]
-
-    def __str__(self) -> str:
-        return str(Path(self.folder, self.name))
 
 
 @dataclass(frozen=True)
@@ -48,24 +27,6 @@ class Log:
 
     place: str
     parts: Sequence[Part]
-
-
-class OpenZip:
-    """Holds the zip last used, so that a folder of zips needs one file handle."""
-
-    def __init__(self) -> None:
-        self._archive: zipfile.ZipFile | None = None
-
-    def at(self, path: Path) -> zipfile.ZipFile:
-        if self._archive is None or self._archive.filename != str(path):
-            self.close()
-            self._archive = zipfile.ZipFile(path)
-        return self._archive
-
-    def close(self) -> None:
-        if self._archive is not None:
-            self._archive.close()
-        self._archive = None
 
 
 def find_parts(path: Path, zips: OpenZip, warnings: list[str]) -> Iterator[Part]:
@@ -92,47 +53,11 @@ def find_parts(path: Path, zips: OpenZip, warnings: list[str]) -> Iterator[Part]
 
 
 def _file_parts(path: Path, zips: OpenZip) -> list[Part]:
-    try:
-        size = path.stat().st_size
-        if not path.is_file():
+    with located(path):
+        if path.exists() and not path.is_file():
             raise InputError("not a regular file")
-        with path.open("rb") as file:
-            is_zip = file.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
-        if not is_zip:
-            return [Part(str(path.parent), path.name, size, size, lambda: path.open("rb"))]
-        members = zips.at(path).infolist()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except (*_ZIP_ERRORS, ValueError) as error:
-        raise InputError(f"{path}: the zip is damaged or incomplete ({error})") from None
-    parts = []
-    for member in sorted(members, key=lambda member: member.filename):
-        inside = PurePosixPath(member.filename.replace("\\", "/"))
-        steps = [step for step in inside.parts if step != ".."]
-        if not member.filename.endswith("/") and not any(map(_CLUTTER.fullmatch, steps)):
-            opener = partial(_open_member, zips, path, member)
-            stored_size = min(member.compress_size, size)
-            folder = f"{path}/{inside.parent}"
-            parts.append(Part(folder, inside.name, member.file_size, stored_size, opener))
-    return parts
-
-
-@contextmanager
-def _open_member(zips: OpenZip, path: Path, member: zipfile.ZipInfo) -> Iterator[BufferedIOBase]:
-    if member.flag_bits & 1:
-        raise DamagedDataError("the zip is encrypted, so unpack it first")
-    # zipfile does not bound what a piece of bzip2 or LZMA unpacks to.
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise DamagedDataError("the zip uses another method than deflate, so unpack it first")
-    try:
-        with zips.at(path).open(member) as file:
-            yield cast(BufferedIOBase, file)
-    except InputError:
-        raise
-    except (*_ZIP_ERRORS, ValueError) as error:
-        raise DamagedDataError(f"the zip is damaged ({error})") from None
+        parts = parts_of(path, zips)
+    return [part for part in parts if str(part) == str(path) or not _CLUTTER.fullmatch(part.name)]
 
 
 def group_into_logs(parts: Sequence[Part], warnings: list[str]) -> list[Log]:

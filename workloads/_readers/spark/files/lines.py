@@ -1,124 +1,63 @@
-"""The lines of one file as UTF-8, whatever its encoding and line ends, within the size limits."""
+"""The lines of one file of a log, within the size limits."""
 
-import codecs
-import json
 import re
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from itertools import chain
+from functools import partial
 
+from workloads._io.archives import Part, Progress, is_tar, unpacked
+from workloads._io.compression.codecs import DamagedDataError
 from workloads._io.errors import InputError
-from workloads._readers.spark.files.codecs import CHUNK_BYTES, DamagedDataError, unpack
-from workloads._readers.spark.files.containers import Part
+from workloads._io.text import HEAD_CHARS, as_text, encoding_warnings
 
-MAX_LINE_BYTES = 1 << 27
+MAX_LINE_CHARS = 1 << 27
 MAX_UNPACKED_BYTES = 1 << 40
 MAX_UNPACKED_RATIO = 1000
 ALWAYS_ALLOWED_BYTES = 1 << 30
 ALWAYS_ALLOWED_LINES = 2_000_000  # beyond that, one line for each stored byte
 
-_HEAD_BYTES = 1 << 16
-_AN_EVENT = re.compile(rb'"Event"\s*:\s*"(?:SparkListener|DBCEventLogging|org\.apache\.spark\.)')
+_AN_EVENT = re.compile(r'"Event"\s*:\s*"(?:SparkListener|DBCEventLogging|org\.apache\.spark\.)')
 
 
 def holds_events(part: Part) -> bool:
     """Whether the file's beginning holds a Spark event. Raises if it cannot be read that far."""
-    head = b""
-    with closing(_utf8_chunks(part, lambda _: None)) as chunks:
-        for chunk in chunks:
-            head += chunk[:_HEAD_BYTES]
-            if _AN_EVENT.search(head):
+    with closing(_chunks(part, None)) as chunks:
+        text, left = as_text(chunks, HEAD_CHARS), HEAD_CHARS
+        while line := text.readline(left):
+            if _AN_EVENT.search(line):
                 return True
-            if len(head) >= _HEAD_BYTES:
-                break
+            left -= len(line)
     return False
 
 
-def numbered_lines(part: Part, progress: Callable[[int], None]) -> Iterator[tuple[int, bytes]]:
-    """Yield the lines that are not empty. `progress` gets the stored bytes read so far."""
-    number = 1
-    pieces: list[bytes] = []
-    pending = 0
-    for chunk in _utf8_chunks(part, progress):
-        if number == 1 and not pieces and chunk[257:263] in (b"ustar\0", b"ustar "):
-            raise DamagedDataError("this is a tar archive, so unpack it first")
-        if number > (most := max(part.stored_size, ALWAYS_ALLOWED_LINES)):
-            raise InputError(
-                f"{part}: unpacks to over {most:,} lines, the limit for a file of "
-                f"{part.stored_size:,} bytes"
-            )
-        if not pieces and chunk.isspace():
-            number += chunk.count(b"\n")
-            continue
-        start = 0
-        # `find` runs at the speed of memory, and `split` does not.
-        while (end := chunk.find(b"\n", start)) >= 0:
-            if pieces:
-                _check_line(part, number, pending + end)
-                yield number, b"".join([*pieces, chunk[:end]])
-                pieces, pending = [], 0
-            elif end > start:
-                yield number, chunk[start:end]
-            number += 1
-            start = end + 1
-        if start < len(chunk):
-            pieces.append(chunk[start:])
-            pending += len(chunk) - start
-            _check_line(part, number, pending)
-    if pieces:
-        yield number, b"".join(pieces)
+def numbered_lines(
+    part: Part, progress: Callable[[int], None], warnings: list[str]
+) -> Iterator[tuple[int, str]]:
+    """Yield the lines that are not blank. `progress` gets the stored bytes read so far."""
+    most_lines, unreadable_line = max(part.stored_size, ALWAYS_ALLOWED_LINES), 0
+    with closing(_chunks(part, lambda done, _: progress(done))) as chunks:
+        text = as_text(chunks, 1 << 20)
+        for number, line in enumerate(iter(partial(text.readline, MAX_LINE_CHARS), ""), 1):
+            if number > most_lines:
+                raise InputError(f"{part}: unpacks to over {most_lines:,} lines, its limit")
+            if len(line) == MAX_LINE_CHARS:
+                limit = f"{MAX_LINE_CHARS:,} characters a line"
+                raise InputError(f"{part}, line {number}: over the limit of {limit}")
+            if not unreadable_line and "\ufffd" in line:
+                unreadable_line = number
+            if not line.isspace():
+                yield number, line
+    warnings += [f"{part}: {warning}" for warning in encoding_warnings(text, unreadable_line)]
 
 
-def _check_line(part: Part, number: int, size: int) -> None:
-    if size > MAX_LINE_BYTES:
-        raise InputError(
-            f"{part}, line {number}: over the limit of {MAX_LINE_BYTES:,} bytes a line"
-        )
-
-
-def _utf8_chunks(part: Part, progress: Callable[[int], None]) -> Generator[bytes, None, None]:
-    chunks = _unpacked_chunks(part, progress)
-    head = b""
-    with closing(chunks):
-        while len(head) < 4 and (chunk := next(chunks, b"")):
-            head += chunk
-        encoding = json.detect_encoding(head)
-        if encoding.startswith("utf-8"):
-            yield from _with_line_feeds(chain([head.removeprefix(codecs.BOM_UTF8)], chunks))
-            return
-        try:
-            yield from _with_line_feeds(
-                text.encode() for text in codecs.iterdecode(chain([head], chunks), encoding)
-            )
-        except UnicodeError:
-            raise DamagedDataError(f"the text is not valid {encoding.upper()}") from None
-
-
-def _with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    after_return = False
-    for chunk in chunks:
-        text = chunk.removeprefix(b"\n") if after_return else chunk
-        after_return = chunk.endswith(b"\r")
-        yield text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
-
-
-def _unpacked_chunks(part: Part, progress: Callable[[int], None]) -> Generator[bytes, None, None]:
-    limit = min(
-        max(MAX_UNPACKED_RATIO * part.stored_size, ALWAYS_ALLOWED_BYTES), MAX_UNPACKED_BYTES
-    )
-    total = reported = 0
+def _chunks(part: Part, progress: Progress | None) -> Generator[bytes, None, None]:
+    limit = max(MAX_UNPACKED_RATIO * part.stored_size, ALWAYS_ALLOWED_BYTES)
     try:
-        with part.open() as file:
-            for chunk in filter(None, unpack(file)):
-                total += len(chunk)
-                if total > limit:
-                    raise InputError(
-                        f"{part}: unpacks to over {limit:,} bytes, the limit for a file of "
-                        f"{part.stored_size:,} bytes"
-                    )
-                yield chunk
-                if total - reported >= 4 * CHUNK_BYTES:
-                    reported = total
-                    progress(part.stored_size * min(file.tell(), part.size) // max(part.size, 1))
-    except OSError as error:
-        raise DamagedDataError(error.strerror or str(error)) from None
+        for number, chunk in enumerate(unpacked(part, min(limit, MAX_UNPACKED_BYTES), progress)):
+            if number == 0 and is_tar(chunk):
+                raise DamagedDataError("this is a tar archive, so unpack it first")
+            yield chunk
+    except DamagedDataError:
+        raise
+    except InputError as error:
+        raise InputError(f"{part}: {error}") from None

@@ -1,16 +1,18 @@
-"""Streaming decompression of the codecs that Spark, Databricks and users apply to a log."""
+"""Streaming decompression of the codecs that Spark, Databricks and users apply to a file."""
 
 import gzip
 import struct
 import zlib
 from collections.abc import Iterator
-from io import BufferedIOBase
+from io import BufferedReader
 
 import cramjam
 import xxhash
 import zstandard
 
-CHUNK_BYTES = 1 << 18
+from workloads._io.errors import InputError
+
+CHUNK_BYTES = 1 << 16
 MAX_BLOCK_BYTES = 1 << 26  # lz4-java stops at 32 MiB, and Spark's default is 32 KiB
 
 _LZ4_MAGIC = b"LZ4Block"
@@ -19,16 +21,24 @@ _LZ4_CHECKSUM_SEED = 0x9747B28C
 _SNAPPY_MAGIC = b"\x82SNAPPY\x00"
 # A zstd decompressor cannot cap its output, and a byte may unpack to 32 KiB, so it gets small sips.
 _ZSTD_SIP_BYTES = 2048
+_UNSUPPORTED = {
+    b"\xd0\xcf\x11\xe0": "is a spreadsheet or an office document; save the sheet as CSV",
+    b"\xfd7zXZ": "is compressed with xz; unpack it first",
+    b"BZh91AY": "is compressed with bzip2; unpack it first",
+    b"PAR1": "is a Parquet file; export it as CSV",
+}
 
 
-class DamagedDataError(Exception):
+class DamagedDataError(InputError):
     """The stream cannot be read any further. What came before the damage has been delivered."""
 
 
-def unpack(file: BufferedIOBase) -> Iterator[bytes]:
+def unpack(file: BufferedReader) -> Iterator[bytes]:
     """Yield the content in pieces of bounded size, choosing the codec by the first bytes."""
-    head = file.read(8)
-    file.seek(0)
+    head = file.peek(8)[:8]
+    for magic, cause in _UNSUPPORTED.items():
+        if head.startswith(magic):
+            raise DamagedDataError(cause)
     try:
         if head.startswith(zstandard.FRAME_HEADER) or head[1:4] == b"\x2a\x4d\x18":  # skippable
             yield from _zstd(file)
@@ -53,7 +63,7 @@ def _damaged(cause: str) -> DamagedDataError:
     return DamagedDataError(f"the compressed data is damaged ({cause})")
 
 
-def _exactly(file: BufferedIOBase, count: int) -> bytes:
+def _exactly(file: BufferedReader, count: int) -> bytes:
     _check_block_size(count)
     data = file.read(count)
     if len(data) < count:
@@ -66,14 +76,14 @@ def _check_block_size(count: int) -> None:
         raise _damaged(f"a block claims {count:,} bytes, and the limit is {MAX_BLOCK_BYTES:,}")
 
 
-def _headers(file: BufferedIOBase, size: int) -> Iterator[bytes]:
+def _headers(file: BufferedReader, size: int) -> Iterator[bytes]:
     while header := file.read(size):
         if len(header) < size:
             raise EOFError
         yield header
 
 
-def _zstd(file: BufferedIOBase) -> Iterator[bytes]:
+def _zstd(file: BufferedReader) -> Iterator[bytes]:
     decompressor = zstandard.ZstdDecompressor()
     frame = None
     while data := file.read(_ZSTD_SIP_BYTES):
@@ -85,7 +95,7 @@ def _zstd(file: BufferedIOBase) -> Iterator[bytes]:
         raise EOFError
 
 
-def _lz4(file: BufferedIOBase) -> Iterator[bytes]:
+def _lz4(file: BufferedReader) -> Iterator[bytes]:
     """lz4-java's block stream, which is not the LZ4 frame format."""
     for header in _headers(file, _LZ4_HEADER.size):
         magic, token, stored_size, size, checksum = _LZ4_HEADER.unpack(header)
@@ -102,7 +112,7 @@ def _lz4(file: BufferedIOBase) -> Iterator[bytes]:
         yield block
 
 
-def _snappy(file: BufferedIOBase) -> Iterator[bytes]:
+def _snappy(file: BufferedReader) -> Iterator[bytes]:
     """snappy-java's stream, which is neither Snappy's own framing nor Hadoop's."""
     for header in _headers(file, 4):
         if header == _SNAPPY_MAGIC[:4]:
@@ -113,14 +123,14 @@ def _snappy(file: BufferedIOBase) -> Iterator[bytes]:
         yield bytes(cramjam.snappy.decompress_raw(block))
 
 
-def _lzf(file: BufferedIOBase) -> Iterator[bytes]:
+def _lzf(file: BufferedReader) -> Iterator[bytes]:
     """The chunks of compress-lzf, each stored or compressed."""
     for header in _headers(file, 5):
         stored_size = int.from_bytes(header[3:])
         if header.startswith(b"ZV\x00"):
             yield _exactly(file, stored_size)
         elif header.startswith(b"ZV\x01"):
-            from workloads._readers.spark.files.lzf import expand  # numba is slow to import
+            from workloads._io.compression.lzf import expand  # numba is slow to import
 
             size = int.from_bytes(_exactly(file, 2))
             block = expand(_exactly(file, stored_size), size)

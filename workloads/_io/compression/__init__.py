@@ -1,0 +1,1 @@
+"""Streaming decompression. Nothing goes to disk."""
