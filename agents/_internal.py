@@ -2,7 +2,8 @@
 
 from agents._actor.scheduler import PolicyScheduler
 from agents._actor.scores import Decision, explain_decision
-from agents._registry import policy_folder, resolve
+from agents._names import SchedulerName
+from agents._registry import resolve
 from agents._stored import parse_stored, read_bytes
 from agents._tuning.cma_es import TuningInterrupt
 from agents._tuning.parameters import read_parameters
@@ -15,6 +16,7 @@ __all__ = [
     "Decision",
     "PolicyScheduler",
     "Processes",
+    "SchedulerName",
     "TuningInterrupt",
     "WorkerChoice",
     "WorkerError",
@@ -23,7 +25,6 @@ __all__ = [
     "explain_decision",
     "names_user_code",
     "parse_stored",
-    "policy_folder",
     "read_bytes",
     "read_parameters",
     "resolve",

@@ -2,15 +2,15 @@
 
 import inspect
 from collections.abc import Mapping
-from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
 from agents._actor.scheduler import Learned
 from agents._heuristics import classes as heuristics
+from agents._names import SHIPPED_POLICIES, SchedulerName
 from agents._tuning.parameters import read_parameters
 from agents._tuning.search import fit_by_grid
-from agents._user_code import load_user_class, names_user_code
+from agents._user_code import load_user_class
 from agents._workers.pool import WorkerChoice
 from sched_sim import Scenario, Scheduler
 from workloads import InputError
@@ -30,40 +30,24 @@ _HEURISTICS: Mapping[str, type[Scheduler]] = MappingProxyType(
         "tuned": heuristics.Tuned,
     }
 )
-_SHIPPED_POLICIES = MappingProxyType(
-    {
-        "decima": "decima",
-        "learned": "general",
-        "learned:benchmark": "benchmark",
-        "learned:multi-resource": "multi-resource",
-    }
-)
-SCHEDULERS = (*_HEURISTICS, *_SHIPPED_POLICIES)
-
-
-def policy_folder(name: str) -> Path | None:
-    """Return the folder that a shipped policy's name or `learned:DIR` stands for."""
-    if name in _SHIPPED_POLICIES:
-        return Path(__file__).parent / "shipped" / _SHIPPED_POLICIES[name]
-    prefix, _, folder = name.partition(":")
-    return Path(folder) if prefix == "learned" and folder else None
+SCHEDULERS = (*_HEURISTICS, *SHIPPED_POLICIES)
 
 
 def resolve(name: str) -> tuple[str, type[Scheduler], dict[str, Any]]:
     """Return the name of the scheduler's class, the class, and the arguments the name implies."""
-    prefix, _, argument = name.partition(":")
+    parsed = SchedulerName.parse(name)
     if name in _HEURISTICS:
         return name, _HEURISTICS[name], {}
-    if prefix == "tuned" and argument:
-        fitted = read_parameters(Path(argument))
-        if fitted.scheduler.startswith("tuned:"):
-            raise InputError(f"{argument}: its scheduler cannot be another file of parameters")
-        with located(argument):
+    if file := parsed.parameter_file:
+        fitted = read_parameters(file)
+        if SchedulerName.parse(fitted.scheduler).parameter_file:
+            raise InputError(f"{file}: its scheduler cannot be another file of parameters")
+        with located(file):
             base, kind, implied = resolve(fitted.scheduler)
         return base, kind, implied | fitted.parameters
-    if folder := policy_folder(name):
+    if folder := parsed.policy_folder:
         return name, Learned, {"folder": folder}
-    if names_user_code(name):
+    if parsed.is_user_code:
         return name, load_user_class(name, Scheduler), {}  # type: ignore[type-abstract]
     raise InputError(unknown_name("scheduler", name, SCHEDULERS))
 

@@ -17,8 +17,9 @@ from agents._actor.network.actor import build_network, load_weights, weights_of
 from agents._actor.policy import Policy, Weights, load_policy
 from agents._actor.scheduler import fill_kernel_cache
 from agents._heuristics.classes import Tuned
+from agents._names import SchedulerName
 from agents._objectives import Objective, check_scores, make_objective
-from agents._registry import make_scheduler, policy_folder
+from agents._registry import make_scheduler
 from agents._training import folder as store
 from agents._training.recipe import Recipe
 from agents._training.record import RUN_FILE, LogRow, RunFile, read_run_file
@@ -215,7 +216,9 @@ def _validation_is_due(log: Sequence[LogRow], interval: float) -> bool:
 
 def _starting_weights(recipe: Recipe) -> Weights:
     assert recipe.start_from
-    policy = load_policy(policy_folder(recipe.start_from) or Path(recipe.start_from))
+    policy = load_policy(
+        SchedulerName.parse(recipe.start_from).policy_folder or Path(recipe.start_from)
+    )
     for key in ("features", "network", "embedding_width", "hidden_width", "message_passing"):
         theirs, ours = getattr(policy.architecture, key), getattr(recipe, key)
         if theirs != ours:

@@ -5,7 +5,7 @@ from numbers import Integral
 from typing import Any
 
 from agents import SCHEDULERS, make_scheduler
-from agents._internal import WorkerChoice, available_cores
+from agents._internal import SchedulerName, WorkerChoice, available_cores
 from experiments._compare.descriptions import describe
 from experiments._compare.labels import has_label, labels_of
 from experiments._compare.results import Results, Setup
@@ -123,7 +123,9 @@ def breakdowns(scenario: Scenario, by: Sequence[str]) -> tuple[str, ...]:
 
 def warn_about_pools(scenario: Scenario, names: Sequence[str]) -> None:
     cluster = scenario.cluster
-    ignoring = [n for n in names if n.partition(":")[0] in SCHEDULERS and n not in _FOLLOW_POOLS]
+    ignoring = [
+        n for n in names if SchedulerName.parse(n).base in SCHEDULERS and n not in _FOLLOW_POOLS
+    ]
     is_the_usual_contrast = ignoring == ["spark-fifo"] and len(names) > 1
     if cluster.pools and ignoring and not is_the_usual_contrast:
         followers = f"only {' and '.join(_FOLLOW_POOLS)} follow them"

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agents import SCHEDULERS
+from agents._internal import SchedulerName
 from experiments._config.settings import VERSION, Config, ScenarioSettings
 from workloads import BUILT_IN, InputError
 from workloads._internal import located, quoted, read_text, refuse_newer, unknown_name, warn_about
@@ -227,7 +228,7 @@ def _with_moved_paths(document: Document, move: Callable[[str], str]) -> Documen
     training, compare = result.get("training", {}), result.get("compare", {})
     start = training.get("start_from")
     training.update({key: in_name(value) for key, value in training.items()})
-    if isinstance(start, str) and start not in SCHEDULERS and not start.startswith("learned:"):
+    if isinstance(start, str) and not SchedulerName.parse(start).policy_folder:
         training["start_from"] = move(start)
     for table in (compare, compare.get("groups", {})):
         for key, value in table.items():

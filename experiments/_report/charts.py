@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from agents._internal import SchedulerName
 from experiments._text import printable, shortened
 from workloads._internal import write_atomically
 
@@ -65,7 +66,7 @@ def looks_of(names: Iterable[str]) -> dict[str, Look]:
     looks = {name: _LOOKS[name] for name in listed if name in _LOOKS}
     for name in sorted(set(listed) - looks.keys()):
         first, count = zlib.crc32(name.encode(errors="replace")), len(_SPARE_COLOURS)
-        choices = [_LOOKS[family]] if (family := name.partition(":")[0]) in _LOOKS else []
+        choices = [_LOOKS[family]] if (family := SchedulerName.parse(name).base) in _LOOKS else []
         choices += [
             Look(_SPARE_COLOURS[(first + step) % count], dashes, marker)
             for dashes, marker in (("-", "X"), ("--", "<"), (":", ">"))

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from agents._internal import names_user_code, policy_folder, read_parameters, resolve, users_sources
+from agents._internal import SchedulerName, names_user_code, read_parameters, resolve, users_sources
 from experiments._compare.compare import default_schedulers
 from experiments._config.settings import Config
 from sched_sim import Scenario
@@ -52,15 +52,13 @@ def _inputs(config: Config, scenario: Scenario) -> Iterator[Path]:
 
 
 def _files_of(name: str) -> Iterator[Path]:
-    if folder := policy_folder(name):
-        yield from (folder / "policy.json", folder / "policy.safetensors")
-    elif name.startswith("tuned:"):
-        yield (file := Path(name.removeprefix("tuned:")))
+    parsed = SchedulerName.parse(name)
+    yield from parsed.files
+    if file := parsed.parameter_file:
         yield from _files_of(read_parameters(file).scheduler)
-    elif names_user_code(name):
-        yield (file := Path(name.rpartition(":")[0]))
+    elif parsed.is_user_code:
         for module, source in sorted(users_sources().items()):
-            beside = file.resolve().parent / module.partition(".")[0]
+            beside = Path(parsed.base).resolve().parent / module.partition(".")[0]
             if (
                 Path(source.file) == beside.with_suffix(".py")
                 or beside in Path(source.file).parents

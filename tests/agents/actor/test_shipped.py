@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from agents import Recipe, make_scheduler
-from agents._registry import policy_folder
+from agents._names import SchedulerName
 from sched_sim import Scenario, validate
 from workloads import BUILT_IN, Poisson, load
 
@@ -17,7 +17,7 @@ POLICIES = ["decima", "learned", "learned:benchmark", "learned:multi-resource"]
 
 @pytest.mark.parametrize("name", POLICIES)
 def test_a_shipped_policy_is_small_and_says_how_it_was_made(name):
-    folder = policy_folder(name)
+    folder = SchedulerName.parse(name).policy_folder
     assert sum(path.stat().st_size for path in folder.iterdir()) < 1_000_000
     origin = json.loads((folder / "policy.json").read_text())["origin"]
     assert origin["command"].startswith("sched-sim train")
