@@ -4,13 +4,16 @@ BIN := $(VENV)/bin
 EXTRAS ?= dev
 INSTALLED := $(VENV)/.installed-$(EXTRAS)
 
-.PHONY: demo test test-ray test-spark test-wheel lint install-all
+.PHONY: demo test test-bounds test-ray test-spark test-wheel lint install-all
 
 demo: $(INSTALLED)
 	$(BIN)/sched-sim compare
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not ray and not spark and not wheel"
+
+test-bounds: $(INSTALLED)
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest --capture=no tests/sched_sim/core/test_plain_model.py tests/released
 
 test-ray test-spark: test-%: $(INSTALLED) $(VENV)/.installed-%
 	$(BIN)/pytest -m $*

@@ -35,26 +35,30 @@ class Objective(ABC):
         """A run's figure. Lower is better."""
         ages = result.jct_s[:, None]
         each = zip(result.jobs, ages, result.ideal_s.tolist(), strict=True)
-        return float(np.mean([self._checked_cost(*arguments) for arguments in each]))
+        return float(np.mean([_checked_cost(self, *arguments) for arguments in each]))
 
-    def _costs_between(self, stays: Stays, ticks_s: np.ndarray) -> np.ndarray:
-        """Return the cost that all jobs add from each tick to the next."""
-        costs = np.zeros(len(ticks_s) - 1)
-        firsts = np.maximum(np.searchsorted(ticks_s, stays.arrival_s, "right") - 1, 0)
-        lasts = np.searchsorted(ticks_s, stays.end_s)
-        for job, arrival, end, ideal, first, last in zip(*stays, firsts, lasts, strict=True):
-            ages = np.clip(ticks_s[first : last + 1], arrival, end) - arrival
-            costs[first:last] += np.diff(self._checked_cost(job, ages, ideal))
-        return costs
 
-    def _checked_cost(self, job: Job, age_s: np.ndarray, ideal_s: float) -> np.ndarray:
-        costs = self.cost(job, age_s, ideal_s)
-        if np.shape(costs) != age_s.shape:
-            raise InputError(
-                f"{type(self).__name__}: `cost` must return an array with a number for each age, "
-                f"not {costs!r}"
-            )
-        return costs
+def _checked_cost(objective: Objective, job: Job, age_s: np.ndarray, ideal_s: float) -> np.ndarray:
+    costs = objective.cost(job, age_s, ideal_s)
+    if np.shape(costs) != age_s.shape:
+        raise InputError(
+            f"{type(objective).__name__}: `cost` must return an array with a number for each age, "
+            f"not {costs!r}"
+        )
+    return costs
+
+
+def costs_between(objective: Objective, stays: Stays, ticks_s: np.ndarray) -> np.ndarray:
+    """Return the cost that all jobs add from each tick to the next."""
+    if isinstance(objective, Makespan):
+        return objective.busy_times(stays, ticks_s)
+    costs = np.zeros(len(ticks_s) - 1)
+    firsts = np.maximum(np.searchsorted(ticks_s, stays.arrival_s, "right") - 1, 0)
+    lasts = np.searchsorted(ticks_s, stays.end_s)
+    for job, arrival, end, ideal, first, last in zip(*stays, firsts, lasts, strict=True):
+        ages = np.clip(ticks_s[first : last + 1], arrival, end) - arrival
+        costs[first:last] += np.diff(_checked_cost(objective, job, ages, ideal))
+    return costs
 
 
 class MeanJct(Objective):
@@ -86,7 +90,7 @@ class Makespan(MeanJct):
     def score(self, result: Result) -> float:
         return result.makespan_s
 
-    def _costs_between(self, stays: Stays, ticks_s: np.ndarray) -> np.ndarray:
+    def busy_times(self, stays: Stays, ticks_s: np.ndarray) -> np.ndarray:
         return np.asarray(np.diff(np.clip(ticks_s, stays.arrival_s.min(), stays.end_s.max())))
 
 

@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import Any
 
 from agents._actor.scheduler import Learned
-from agents._heuristics import classes as heuristics
+from agents._heuristics import queues, shares, spark, tuned
 from agents._names import SHIPPED_POLICIES, SchedulerName
 from agents._tuning.parameters import read_parameters
 from agents._tuning.search import fit_by_grid
@@ -18,16 +18,16 @@ from workloads._internal import located, unknown_name
 
 _HEURISTICS: Mapping[str, type[Scheduler]] = MappingProxyType(
     {
-        "random": heuristics.Random,
-        "fifo": heuristics.Fifo,
-        "fair": heuristics.Fair,
-        "spark-fifo": heuristics.SparkFifo,
-        "spark-fair": heuristics.SparkFair,
-        "sjf-cp": heuristics.SjfCp,
-        "weighted-fair": heuristics.WeightedFair,
-        "tetris": heuristics.Tetris,
-        "graphene": heuristics.Graphene,
-        "tuned": heuristics.Tuned,
+        "random": queues.Random,
+        "fifo": queues.Fifo,
+        "fair": shares.Fair,
+        "spark-fifo": spark.SparkFifo,
+        "spark-fair": spark.SparkFair,
+        "sjf-cp": queues.SjfCp,
+        "weighted-fair": shares.WeightedFair,
+        "tetris": queues.Tetris,
+        "graphene": shares.Graphene,
+        "tuned": tuned.Tuned,
     }
 )
 SCHEDULERS = (*_HEURISTICS, *SHIPPED_POLICIES)
@@ -83,6 +83,6 @@ def make_scheduler(
     _, kind, implied = resolve(name)
     arguments = implied | dict(parameters or {})
     scheduler = build(name, kind, arguments)
-    if scenario and kind in (heuristics.WeightedFair, heuristics.Graphene):
+    if scenario and kind in (shares.WeightedFair, shares.Graphene):
         return kind(**fit_by_grid(kind, scenario, arguments, workers))
     return scheduler

@@ -1,74 +1,106 @@
 """What the packages above may use beyond the public names. It is no promise to users."""
 
-from sched_sim._cluster.cluster import MAX_EXECUTORS
+from sched_sim._cluster.cluster import MAX_EXECUTORS, peak_counts
 from sched_sim._cluster.settings import Settings
 from sched_sim._core.draws import mix, uniform
-from sched_sim._core.events import advance
-from sched_sim._core.executors.idle import decline_repeats, idle_list, only_repeats_are_due
+from sched_sim._core.engine import Driver, Engine
+from sched_sim._core.executors.idle import idle_list
 from sched_sim._core.jobs.admission import seen_load, typical_time
 from sched_sim._core.jobs.arrival_order import catch_up, earliest_open_job_below
 from sched_sim._core.jobs.stages import child_slot, is_runnable, open_stage_slot, unclaimed
-from sched_sim._core.orders import Answer, counted_executors, fits_offer, may_wait, obey, wait
-from sched_sim._core.state import (
-    MAX_CLASSES,
-    NEVER,
-    NO_LIMIT,
-    NONE,
-    POOL,
-    Row,
-    State,
-    Status,
-    Stop,
-    record,
+from sched_sim._core.orders import (
+    ALL_WAIT,
+    Answer,
+    counted_executors,
+    fits_offer,
+    may_wait,
+    undecided,
+    wait,
 )
-from sched_sim._core.storage import grown, rows
-from sched_sim._jit.kernels import compiled, compiled_once, inlined, kernel
+from sched_sim._core.packed import MICROSECONDS, packed, to_microseconds
+from sched_sim._core.rows import FairPool, JobRow, StageRow
+from sched_sim._core.state import MAX_CLASSES, NEVER, NO_LIMIT, NONE, POOL, State, Status, Stop
+from sched_sim._jit.kernels import inlined, kernel
+from sched_sim._jit.library import Library, library_of, on_compiling
+from sched_sim._jit.tables import (
+    Matrix,
+    Row,
+    Table,
+    Tables,
+    Vector,
+    array_of,
+    fields_of,
+    record,
+    rows,
+)
+from sched_sim._processes.run import Run
 from sched_sim._results.least_times import least_times
 from sched_sim._results.result import CAPACITY, ideal_times_s
-from sched_sim._scheduling.scheduler import Driver, decode_answer
+from sched_sim._scenario import run_seed
+from sched_sim._scheduling.drivers import CompiledScheduler, Replies, as_order, ask_rule
+from sched_sim._scheduling.views import Viewer, viewer_of
 
 __all__ = [
+    "ALL_WAIT",
     "CAPACITY",
     "MAX_CLASSES",
     "MAX_EXECUTORS",
+    "MICROSECONDS",
     "NEVER",
     "NONE",
     "NO_LIMIT",
     "POOL",
     "Answer",
+    "CompiledScheduler",
     "Driver",
+    "Engine",
+    "FairPool",
+    "JobRow",
+    "Library",
+    "Matrix",
+    "Replies",
     "Row",
+    "Run",
     "Settings",
+    "StageRow",
     "State",
     "Status",
     "Stop",
-    "advance",
+    "Table",
+    "Tables",
+    "Vector",
+    "Viewer",
+    "array_of",
+    "as_order",
+    "ask_rule",
     "catch_up",
     "child_slot",
-    "compiled",
-    "compiled_once",
     "counted_executors",
-    "decline_repeats",
-    "decode_answer",
     "earliest_open_job_below",
+    "fields_of",
     "fits_offer",
-    "grown",
     "ideal_times_s",
     "idle_list",
     "inlined",
     "is_runnable",
     "kernel",
     "least_times",
+    "library_of",
     "may_wait",
     "mix",
-    "obey",
-    "only_repeats_are_due",
+    "on_compiling",
     "open_stage_slot",
+    "packed",
+    "peak_counts",
     "record",
     "rows",
+    "run_seed",
     "seen_load",
+    "to_microseconds",
     "typical_time",
     "unclaimed",
+    "undecided",
     "uniform",
+    "viewer_of",
     "wait",
 ]

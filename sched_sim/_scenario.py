@@ -47,7 +47,7 @@ class Scenario:
             return self.arrivals.sequence(self.workload, number)
         if isinstance(self.arrivals, Replay):
             return self.arrivals.sequence(self.workload)
-        rng = np.random.default_rng(self._seeds(number)[0])
+        rng = np.random.default_rng(_seeds(self, number)[0])
         return self.arrivals.draw(self.workload, self.cluster.total_speed, rng)
 
     def run(
@@ -63,7 +63,7 @@ class Scenario:
             self.sequence(sequence),
             scheduler,
             self.cluster,
-            seed=self._luck(sequence),
+            seed=run_seed(self, sequence),
             task_log=task_log,
             processes=processes,
             sources=sources,
@@ -110,10 +110,14 @@ class Scenario:
         span_s = sum(float(np.ptp(sequence.arrivals_s)) for sequence in sequences)
         return Poisson(round(gaps / len(sequences)) + 1, interarrival_s=span_s / max(gaps, 1))
 
-    def _seeds(self, number: int) -> list[np.random.SeedSequence]:
-        if number < 0:
-            raise InputError(f"a sequence number must be 0 or more, not {number}")
-        return np.random.SeedSequence(self.seed, spawn_key=(self._purpose, number)).spawn(2)
 
-    def _luck(self, number: int) -> int:
-        return int(self._seeds(number)[1].generate_state(1, np.uint64)[0])
+def _seeds(scenario: Scenario, number: int) -> list[np.random.SeedSequence]:
+    if number < 0:
+        raise InputError(f"a sequence number must be 0 or more, not {number}")
+    key = scenario._purpose, number  # noqa: SLF001
+    return np.random.SeedSequence(scenario.seed, spawn_key=key).spawn(2)
+
+
+def run_seed(scenario: Scenario, number: int) -> int:
+    """The seed of the draws that a sequence meets in its run."""
+    return int(_seeds(scenario, number)[1].generate_state(1, np.uint64)[0])

@@ -44,3 +44,9 @@ def crash_states(tmp_path_factory, monkeypatch):
             yield copies
 
     return watch
+
+
+@pytest.fixture(autouse=True)
+def compiled_kernels(monkeypatch):
+    """Small runs do not wait for the compiler, which would leave it to chance what is tested."""
+    monkeypatch.setattr("sched_sim._core.engine._SMALL_RUN", 0)

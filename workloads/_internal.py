@@ -14,7 +14,6 @@ from workloads._io.files import (
 from workloads._io.text import TextFile, read_text
 from workloads._model.arrivals import MAX_JOBS_PER_SEQUENCE
 from workloads._model.durations import MAX_SECONDS
-from workloads._model.packed import MICROSECONDS, DurationKind, PackedJobs, pack, to_microseconds
 from workloads._model.profiles import profiled_job
 from workloads._model.recorded import RecordedApplication
 
@@ -22,10 +21,7 @@ __all__ = [
     "LABELS",
     "MAX_JOBS_PER_SEQUENCE",
     "MAX_SECONDS",
-    "MICROSECONDS",
     "DriverTime",
-    "DurationKind",
-    "PackedJobs",
     "RecordedApplication",
     "Selector",
     "TextFile",
@@ -40,14 +36,12 @@ __all__ = [
     "leaving_out",
     "located",
     "moved",
-    "pack",
     "parse_duration",
     "parse_rule",
     "profiled_job",
     "quoted",
     "read_text",
     "refuse_newer",
-    "to_microseconds",
     "unknown_name",
     "warn_about",
     "write_atomically",

@@ -6,38 +6,40 @@ from typing import Any
 
 import numpy as np
 
-from agents._actor.compiled import act, forward, observe
-from agents._actor.compiled import critic_features as values
-from agents._actor.compiled import trace as layout
-from agents._actor.compiled.forward import Layer, Network
+from agents._actor.compiled import act, forward
 from agents._actor.compiled.recorder import Recorder
-from agents._actor.compiled.trace import Mode, Trace
-from agents._actor.features.own import candidate_width, resolve_features
+from agents._actor.compiled.trace import Choice, Mode, Trace
+from agents._actor.compiled.weights import compiled_network
+from agents._actor.features import table
+from agents._actor.features.columns import GROUPS, blanked
+from agents._actor.features.own import own_features
 from agents._actor.policy import Architecture, Weights
-from sched_sim import Simulation, StageView, View
-from sched_sim._internal import NONE, Answer, Driver, State, Stop, compiled, grown, obey, rows
+from sched_sim import View
+from sched_sim._internal import (
+    NONE,
+    Answer,
+    Driver,
+    Replies,
+    State,
+    Stop,
+    Viewer,
+    array_of,
+    ask_rule,
+    library_of,
+    viewer_of,
+    wait,
+)
 from workloads import InputError
 
-# Writes the scores of the pending decision's candidates, or of one candidate's limits.
-TorchScorer = Callable[[Trace, int | None], None]
-
-
-def layer_sizes(
-    architecture: Architecture, candidate_features: int
-) -> dict[Layer, tuple[int, int]]:
-    """The inputs and outputs of each layer of the built-in network."""
-    narrow, hidden = architecture.embedding_width, architecture.hidden_width
-    inputs = {
-        Layer.FROM_MEMBER: layout.MEMBER_FEATURES,
-        Layer.FROM_OFFER: layout.OFFER_FEATURES,
-        Layer.FROM_CANDIDATE: candidate_features,
-        Layer.FROM_LIMIT: layout.LIMIT_FEATURES,
-        **dict.fromkeys((Layer.STAGE_HIDDEN, Layer.FROM_STAGE, Layer.LIMIT_HIDDEN), hidden),
-    }
-    sizes = {layer: (inputs.get(layer, narrow), hidden) for layer in Layer}
-    sizes |= {layer: (hidden, narrow) for layer in Layer if layer.name.endswith("_OUT")}
-    sizes |= dict.fromkeys((Layer.STAGE_SCORE, Layer.LIMIT_SCORE), (hidden, 1))
-    return sizes | {Layer.PREPARE: (layout.NODE_FEATURES, narrow)}
+_KERNELS = (
+    act.choose,
+    act.begin_decision,
+    forward.score_candidates,
+    act.pick_candidate,
+    forward.score_limits,
+    act.finish_decision,
+    *(each.value for listed in ((table.UNUSED,), *GROUPS.values()) for each in listed),
+)
 
 
 class Player:
@@ -45,41 +47,31 @@ class Player:
 
     def __init__(self, architecture: Architecture) -> None:
         self.architecture = architecture
-        feature_set, self._own_features = resolve_features(architecture.features)
-        self.candidate_width = candidate_width(self._own_features)
-        self.recorder = Recorder(self.candidate_width)
-        control = self.recorder.control
-        control["feature_set"], control["standing"] = feature_set, architecture.standing_orders
-        control["limit_control"] = architecture.parallelism_control
-        self._torch_scorer: TorchScorer | None = None
-        self._network = self._empty_network()
+        self._own_features = own = own_features(architecture.features)
+        columns = architecture.all_columns
+        if own and not own.keep_built_in:
+            columns = blanked(columns)
+        self.recorder = Recorder(columns, own.count if own else 0)
+        self.recorder.control.standing = architecture.standing_orders
+        self.recorder.control.limit_control = architecture.parallelism_control
+        self._torch_scorer: Callable[[Trace, int | None], None] | None = None
+        self._actor = act.CompiledActor(trace=self.recorder.trace, network=0)
+        self._is_linked = False
 
     def set_weights(self, weights: Weights) -> None:
-        if self.architecture.network != "default":
+        if self.architecture.network == "default":
+            self._actor.network = compiled_network(self.architecture, self.recorder.names, weights)
+            self._fit_network_to_trace()
+            self.clear()
+        else:
             from agents._actor.network.scoring import torch_scorer
 
-            self._torch_scorer = torch_scorer(self.architecture, self.candidate_width, weights)
-            return
-        width = max(self.architecture.hidden_width, self.architecture.embedding_width)
-        blocks = []
-        for layer, (inputs, outputs) in sorted(
-            layer_sizes(self.architecture, self.candidate_width).items()
-        ):
-            name = f"layers.{layer.name.lower()}"
-            matrix, bias = (weights.get(f"{name}.{k}", np.zeros(0)) for k in ("weight", "bias"))
-            if matrix.shape != (outputs, inputs) or bias.shape != (outputs,):
-                raise InputError(f"the weights of {name} do not fit the policy's architecture")
-            block = matrix if layer.name.endswith("_SCORE") else np.vstack([matrix.T, bias])
-            blocks.append(np.pad(block, ((0, 0), (0, width - block.shape[1]))))
-        first_rows = np.cumsum([0, *map(len, blocks)])
-        packed = np.ascontiguousarray(np.vstack(blocks), np.float32)
-        self._network = self._network._replace(weights=packed, first_rows=first_rows)
-        self.clear()
+            self._torch_scorer = torch_scorer(self.architecture, self.recorder.names, weights)
 
     def clear(self) -> None:
         self.recorder.clear()
-        progress = self._network.progress[0]
-        progress["nodes"], progress["summaries"], progress["piece"] = 0, 0, NONE
+        if network := self._actor.network:
+            network.progress.nodes, network.progress.summaries, network.progress.piece = 0, 0, NONE
 
     def begin(self, mode: Mode, seed: int, keep_rate: float = 0.0) -> None:
         """Prepare for a new run. Unless `keep_rate` is 0, the trace so far is kept."""
@@ -87,75 +79,83 @@ class Player:
             self.clear()
         self.recorder.forget_jobs()
         control = self.recorder.control
-        control["mode"], control["seed"], control["keep_rate"] = mode, seed, keep_rate
-        control["imitate"] = control["tick"] = control["next_tick"] = 0
+        control.mode, control.seed, control.keep_rate, control.imitate = mode, seed, keep_rate, 0
 
-    def driver(self, simulation: Simulation) -> Driver:
-        in_python = self._own_features or self._torch_scorer
-        return partial(self._drive_in_python if in_python else self._drive, simulation)
+    def driver(self, viewer: Viewer) -> Driver:
+        if self._own_features or self._torch_scorer:
+            return partial(self._drive_in_python, viewer, Replies(viewer))
+        drive = viewer.engine.driving(act.choose, self._actor, _KERNELS)
+        self._link()
+        return partial(self._drive, viewer.state, drive)
 
     def answer(self, view: View, inspect: Callable[[Trace], None] | None = None) -> Answer:
         """Take one decision in steps. `inspect` sees the trace once the candidates are scored."""
-        state, attempts = view._state, 0
-        while not compiled(observe.observe)(state, self.recorder.trace):
-            self._make_room(state, attempts)
+        viewer, trace, attempts = viewer_of(view), self.recorder.trace, 0
+        while (candidates := self._call(viewer, act.begin_decision, viewer.state, trace)) == NONE:
+            self._make_room(viewer.state, attempts)
             attempts += 1
-        trace = self.recorder.trace
-        decision = trace.decisions[self.recorder.control["decisions"]]
-        if not decision["candidates"]:
-            return Answer(NONE, 0, NONE, False)
+        if not candidates:
+            return wait()
+        decision = trace.decisions[trace.control.decisions]
         if self._own_features:
-            self._add_own_features(view, trace, decision)
+            self._add_own_features(view, decision)
         if self._torch_scorer:
             self._torch_scorer(trace, None)
         else:
-            compiled(forward.score_candidates)(trace, self._network)
+            self._call(viewer, forward.score_candidates, trace, self._actor.network)
         if inspect:
             inspect(trace)
-        limits = compiled(act.pick_candidate)(state, trace)
+        limits = self._call(viewer, act.pick_candidate, viewer.state, trace)
         if limits > 1 and self._torch_scorer:
-            self._torch_scorer(trace, int(decision["acted"]))
+            self._torch_scorer(trace, decision.acted)
         elif limits > 1:
-            compiled(forward.score_limits)(trace, self._network, int(decision["acted"]), limits)
-        return compiled(act.conclude)(state, trace)
+            network = self._actor.network
+            self._call(viewer, forward.score_limits, trace, network, decision.acted, limits)
+        return ask_rule(viewer, act.finish_decision, self._actor, _KERNELS)
 
-    def _drive(self, simulation: Simulation, until: int) -> Stop:
-        state, meta = simulation._storage.state, simulation._storage.meta
+    def _call(self, viewer: Viewer, function: Any, *arguments: Any) -> Any:
+        kernel = viewer.engine.kernel(function, _KERNELS)
+        self._link()
+        return kernel(*arguments)
+
+    def _link(self) -> None:
+        if not self._is_linked and (library := library_of(*_KERNELS)).is_ready(wait=False):
+            self.recorder.link(library)
+            self._is_linked = True
+
+    def _drive(self, state: State, drive: Driver, until: int) -> int:
         attempts, stuck_at = 0, NONE
-        while True:
-            stop = compiled(act.drive)(state, self.recorder.trace, self._network, until)
-            if stop != Stop.FULL:
-                return stop
-            attempts, stuck_at = (attempts + 1) * (stuck_at == meta["decisions"]), meta["decisions"]
+        while (stop := drive(until)) == Stop.DECISION:
+            attempts = (attempts + 1) * (stuck_at == state.meta.decisions)
+            stuck_at = state.meta.decisions
             self._make_room(state, attempts)
+        return stop
 
-    def _drive_in_python(self, simulation: Simulation, until: int) -> Stop:
-        state = simulation._storage.state
-        while True:
-            stop = compiled(values.advance_with_ticks)(state, self.recorder.trace, until)
-            if stop == Stop.FULL:
-                self._make_room(state, 0)
-            elif stop != Stop.DECISION:
-                return stop
-            elif not compiled(obey)(state, self.answer(simulation._offer())):
-                return Stop.ILLEGAL
+    def _drive_in_python(self, viewer: Viewer, replies: Replies, until: int) -> int:
+        stop = replies.run_until(until)
+        while stop == Stop.DECISION:
+            stop = replies.send(self.answer(viewer.offer()), until)
+        return stop
 
     def _make_room(self, state: State, attempts: int) -> None:
         """Outside training, old rows are dropped, so that memory follows the jobs in the system."""
-        if not self.recorder.control["keep_rate"] and not attempts:
+        if not self.recorder.control.keep_rate and not attempts:
             self.clear()
         self.recorder.grow(state)
-        nodes, summaries = len(self.recorder.trace.nodes), len(self.recorder.trace.summaries)
-        sizes = dict.fromkeys(("embeddings", "messages", "node_terms"), nodes)
-        sizes |= dict.fromkeys(("job_vectors", "job_terms"), summaries)
-        larger = {name: grown(getattr(self._network, name), size) for name, size in sizes.items()}
-        self._network = self._network._replace(**larger)
+        self._fit_network_to_trace()
 
-    def _add_own_features(self, view: View, trace: Trace, decision: Any) -> None:
+    def _fit_network_to_trace(self) -> None:
+        if network := self._actor.network:
+            nodes, summaries = len(self.recorder.trace.nodes), len(self.recorder.trace.summaries)
+            network.reserve(embeddings=nodes, messages=nodes, node_terms=nodes)
+            network.reserve(job_vectors=summaries, job_terms=summaries)
+
+    def _add_own_features(self, view: View, decision: Choice) -> None:
         assert self._own_features
-        first, count = decision["first_candidate"], self._own_features.count
-        for row in range(first, first + decision["candidates"]):
-            stage = stage_view(view, int(trace.candidates[row]["stage"]))
+        trace, count = self.recorder.trace, self._own_features.count
+        for row in range(decision.first_candidate, decision.first_candidate + decision.candidates):
+            slot = trace.candidates[row].stage
+            stage = None if slot == NONE else viewer_of(view).stage(slot)
             given = self._own_features.describe(view, stage)
             try:
                 own = np.asarray(given, np.float32)
@@ -164,31 +164,4 @@ class Player:
             if own.shape != (count,) or not np.isfinite(own).all():
                 name = self.architecture.features
                 raise InputError(f"{name}: describe must give {count} finite numbers, not {given}")
-            trace.candidate_features[row, -count:] = own
-
-    def _empty_network(self) -> Network:
-        narrow, hidden = self.architecture.embedding_width, self.architecture.hidden_width
-
-        def table(count: int, width: int) -> Any:
-            return np.zeros((count, width), np.float32)
-
-        progress = rows(1, forward.PROGRESS)
-        progress["message_passing"] = self.architecture.message_passing
-        return Network(
-            weights=table(0, hidden),
-            first_rows=np.zeros(0, np.int64),
-            progress=progress,
-            embeddings=table(0, narrow),
-            messages=table(0, narrow),
-            node_terms=table(0, hidden),
-            job_vectors=table(0, narrow),
-            job_terms=table(0, hidden),
-            hidden=table(forward.SCRATCH_ROWS, hidden),
-            narrow=table(2, narrow),
-        )
-
-
-def stage_view(view: View, slot: int) -> StageView | None:
-    if slot == NONE:
-        return None
-    return StageView(view._job(int(view._state.stages[slot]["job"])), slot)
+            array_of(trace.candidate_features)[row, -count:] = own

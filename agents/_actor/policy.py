@@ -1,14 +1,16 @@
 """A policy on disk: `policy.json` beside `policy.safetensors`. Loading one runs no code."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
 from pydantic import Field
 
+from agents._actor.features.columns import Columns, Group, first_release, usual_columns
 from agents._stored import parse_stored, read_bytes
 from sched_sim._internal import Settings
 from workloads import InputError
@@ -28,12 +30,26 @@ class Architecture(Settings):
     parallelism_control: bool = True
     standing_orders: bool = False
     sample: bool = True  # as in training; False always takes the best-scored action
+    columns: dict[Group, tuple[str, ...]] = Field(default_factory=dict)  # other than the usual
+
+    @property
+    def all_columns(self) -> Columns:
+        return {**usual_columns(self.features, self.network), **self.columns}
+
+    def pinned(self) -> Self:
+        """With every column named, so that later features do not change what it means."""
+        return self.model_copy(update={"columns": self.all_columns})
+
+    def from_version_1(self) -> Self:
+        return self.model_copy(update={"columns": first_release(self.features)})
 
 
 class _PolicyFile(Settings):
     format: str = "dag-sched-sim policy"
-    version: int = 1
+    version: int = 2
     architecture: Architecture
+    # Of the weights. While they are being replaced, that of the ones before follows.
+    sha256: tuple[str, ...] = ()
     origin: dict[str, Any] = Field(default_factory=dict)
 
 
@@ -43,9 +59,23 @@ class Policy:
     weights: Weights
 
     def save(self, folder: Path, origin: Mapping[str, Any]) -> None:
-        write_atomically(folder / "policy.safetensors", safetensors.numpy.save(dict(self.weights)))
-        config = _PolicyFile(architecture=self.architecture, origin=dict(origin))
-        write_atomically(folder / "policy.json", config.model_dump_json(indent=2) + "\n")
+        path, content = folder / "policy.safetensors", safetensors.numpy.save(dict(self.weights))
+
+        def describe(*valid: bytes) -> None:
+            sums = tuple(map(_checksum, valid))
+            file = _PolicyFile(
+                architecture=self.architecture.pinned(), sha256=sums, origin=dict(origin)
+            )
+            write_atomically(folder / "policy.json", file.model_dump_json(indent=2) + "\n")
+
+        if path.exists():
+            describe(content, read_bytes(path))  # so that a crash leaves a pair that loads
+        write_atomically(path, content)
+        describe(content)
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def read_tensors(path: Path) -> dict[str, np.ndarray]:
@@ -70,4 +100,8 @@ def load_policy(folder: Path) -> Policy:
     for name, values in weights.items():
         if not np.isfinite(values).all():
             raise InputError(f"{folder / 'policy.safetensors'}: {name} is not finite")
+    if config.version == 1:
+        return Policy(config.architecture.from_version_1(), weights)
+    if _checksum(read_bytes(folder / "policy.safetensors")) not in config.sha256:
+        raise InputError(f"{folder / 'policy.safetensors'}: is damaged: its checksum is wrong")
     return Policy(config.architecture, weights)

@@ -8,32 +8,30 @@ import numpy as np
 from agents._actor.compiled.trace import Mode
 from agents._actor.player import Player
 from agents._actor.policy import Policy, load_policy
-from agents._heuristics.classes import Fair
 from agents._user_code import names_user_code
-from sched_sim import Order, Scenario, Scheduler, Simulation, View
-from sched_sim._internal import Driver, decode_answer
-from workloads import Constant, InputError, Job, Stage, Workload
+from sched_sim import Order, View
+from sched_sim._internal import CompiledScheduler, Driver, Viewer, as_order, viewer_of
+from workloads import InputError
 
 
-class PolicyScheduler(Scheduler):
+class PolicyScheduler(CompiledScheduler):
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
-        self._player = Player(policy.architecture)
-        self._player.set_weights(policy.weights)
+        self.player = Player(policy.architecture)
+        self.player.set_weights(policy.weights)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PolicyScheduler, (self._policy,)  # the player's buffers need not travel
 
     def reset(self, rng: np.random.Generator) -> None:
         mode = Mode.SAMPLE if self._policy.architecture.sample else Mode.GREEDY
-        self._player.begin(mode, int(rng.integers(2**62)))
+        self.player.begin(mode, int(rng.integers(2**62)))
 
     def decide(self, view: View) -> Order | None:
-        return decode_answer(view, self._player.answer(view))
+        return as_order(viewer_of(view), self.player.answer(view))
 
-    def _driver(self, simulation: Simulation, rng: np.random.Generator) -> Driver:
-        self.reset(rng)
-        return self._player.driver(simulation)
+    def driver(self, viewer: Viewer) -> Driver:
+        return self.player.driver(viewer)
 
 
 class Learned(PolicyScheduler):
@@ -62,10 +60,3 @@ class Learned(PolicyScheduler):
         changes = {key: value for key, value in given.items() if value is not None}
         architecture = type(stored.architecture)(**(stored.architecture.model_dump() | changes))
         super().__init__(Policy(architecture, stored.weights))
-
-
-def fill_kernel_cache(policy: Policy, _: None) -> None:
-    """Run the heuristics' and the actor's kernels once, so that they are compiled and on disk."""
-    scenario = Scenario(Workload([Job("any", [Stage(2, Constant(1))])], executors=2))
-    for scheduler in (Fair(), PolicyScheduler(policy)):
-        scenario.run(scheduler)

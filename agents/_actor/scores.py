@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents._actor.compiled.trace import Mode, Trace
-from agents._actor.player import stage_view
+from agents._actor.compiled.trace import Mode, Option, Trace
 from agents._actor.scheduler import PolicyScheduler
 from sched_sim import Order, Scenario, Scheduler, View
-from sched_sim._internal import decode_answer
+from sched_sim._internal import NONE, array_of, as_order, viewer_of
 from workloads import InputError
 
 _LEGIBLE_JOBS = 5
@@ -38,6 +37,7 @@ class Candidate(NamedTuple):
     score: float
     probability: float
     is_chosen: bool
+    features: dict[str, float]
 
 
 class Limit(NamedTuple):
@@ -121,18 +121,23 @@ class _Witness(Scheduler):
 
 
 def _watch(scheduler: PolicyScheduler, view: View, number: int) -> tuple[Order | None, Decision]:
-    player, scores = scheduler._player, []
+    player, scores = scheduler.player, []
 
     def keep_scores(trace: Trace) -> None:
-        scores.extend(trace.scores[: trace.decisions[0]["candidates"]].tolist())
+        scores.extend(array_of(trace.scores)[: trace.decisions[0].candidates].tolist())
 
-    order = decode_answer(view, player.answer(view, keep_scores))
+    order = as_order(viewer_of(view), player.answer(view, keep_scores))
     trace = player.recorder.trace  # outside training, it holds only the latest decision
+    names, values = player.recorder.names["candidate"], array_of(trace.candidate_features)
     candidates = [
-        Candidate(_facts(view, row), score, chance, index == int(trace.decisions[0]["acted"]))
-        for index, (row, score, chance) in enumerate(
-            zip(trace.candidates, scores, _softmax(np.array(scores)), strict=False)
+        Candidate(
+            _facts(view, trace.candidates[index]),
+            scores[index],
+            chance,
+            index == trace.decisions[0].acted,
+            {k: float(v) for k, v in zip(names, values[index], strict=True) if "unused" not in k},
         )
+        for index, chance in enumerate(_softmax(np.array(scores)))
     ]
     decision = Decision(
         number=number,
@@ -150,19 +155,20 @@ def _watch(scheduler: PolicyScheduler, view: View, number: int) -> tuple[Order |
 def _limits(trace: Trace, order: Order | None) -> list[Limit]:
     if order is None or order.limit is None:
         return []
-    count = int(trace.decisions[0]["limits"])
+    count = trace.decisions[0].limits
     if not count:
         return [Limit(order.limit, 1.0, True)]
     # Sampling has turned the scores into probabilities; a greedy choice leaves them as they are.
-    values = trace.scores[:count]
-    chances = _softmax(values) if trace.control[0]["mode"] == Mode.GREEDY else values.tolist()
-    limits = (order.stage.job.executors + trace.limits[:count]).tolist()
+    values = array_of(trace.scores)[:count]
+    chances = _softmax(values) if trace.control.mode == Mode.GREEDY else values.tolist()
+    limits = (order.stage.job.executors + array_of(trace.limits)[:count]).tolist()
     return [Limit(k, chance, k == order.limit) for k, chance in zip(limits, chances, strict=True)]
 
 
-def _facts(view: View, candidate: np.void) -> StageFacts | None:
-    if (stage := stage_view(view, int(candidate["stage"]))) is None:
+def _facts(view: View, candidate: Option) -> StageFacts | None:
+    if candidate.stage == NONE:
         return None
+    stage = viewer_of(view).stage(candidate.stage)
     return StageFacts(
         job=stage.job.number,
         job_name=stage.job.name,
@@ -173,7 +179,7 @@ def _facts(view: View, candidate: np.void) -> StageFacts | None:
         unclaimed_tasks=stage.unclaimed_tasks,
         critical_path_s=stage.critical_path_s,
         is_runnable=stage.is_runnable,
-        executor_class=int(candidate["kind"]),
+        executor_class=candidate.kind,
     )
 
 

@@ -6,7 +6,8 @@ from sched_sim._internal import (
     NO_LIMIT,
     NONE,
     Answer,
-    Row,
+    JobRow,
+    StageRow,
     State,
     fits_offer,
     inlined,
@@ -22,18 +23,18 @@ class StageOrder(IntEnum):
 
 
 @inlined
-def is_earlier(job: Row, other: Row) -> bool:
-    return bool((job.arrival, job.number) < (other.arrival, other.number))
+def is_earlier(job: JobRow, other: JobRow) -> bool:
+    return (job.arrival, job.number) < (other.arrival, other.number)
 
 
 @inlined
 def _planning_pays(s: State) -> bool:
     """Executors that can be had at any time, and at once, need not be promised or sent ahead."""
-    return bool(not s.rules[0].reclaim or s.rules[0].move_delay > 0)
+    return not s.rules.reclaim or s.rules.move_delay > 0
 
 
 @inlined
-def is_worth_sending(s: State, stage: Row) -> bool:
+def is_worth_sending(s: State, stage: StageRow) -> bool:
     return fits_offer(s, stage) and (is_runnable(stage) or _planning_pays(s))
 
 

@@ -4,14 +4,18 @@ Fair is weighted fair with alpha 0, and weighted fair is Graphene without troubl
 """
 
 import math
-from typing import NamedTuple
+from types import MappingProxyType
 
+from agents._heuristics.base import Heuristic
 from agents._heuristics.picking import StageOrder, is_worth_sending, next_stage, take_all
-from agents._heuristics.queues import largest_class
+from agents._heuristics.spark import by_pool
+from agents._offers import largest_class
 from sched_sim._internal import (
+    ALL_WAIT,
     NONE,
     POOL,
     Answer,
+    JobRow,
     Row,
     State,
     catch_up,
@@ -22,36 +26,40 @@ from sched_sim._internal import (
     kernel,
     may_wait,
     open_stage_slot,
+    record,
     wait,
 )
 
+_NOTHING_IS_TROUBLESOME = 2.0
 
-class Sharing(NamedTuple):
+
+@record
+class Sharing(Row):
     alpha: float
     long_task: float  # troublesome from this share of the job's critical path
     large_request: float  # troublesome from this share of the largest class
 
 
 @inlined
-def _weight(job: Row, alpha: float) -> float:
+def _weight(job: JobRow, alpha: float) -> float:
     return float(max(job.work, 1.0) ** alpha) if alpha else 1.0
 
 
 @inlined
 def _total_weight(s: State, alpha: float) -> float:
     if alpha == 0:
-        return float(s.meta[0].hungry_jobs)
+        return s.meta.pending_jobs
     total = 0.0
-    for index in range(s.meta[0].active_jobs):
+    for index in range(s.meta.active_jobs):
         job = s.jobs[s.job_lists[index].active]
-        if job.hungry_stages:
+        if job.pending_stages:
             total += _weight(job, alpha)
     return total
 
 
 @inlined
 def _has_thresholds(rule: Sharing) -> bool:
-    return bool(min(rule.long_task, rule.large_request) <= 1)
+    return min(rule.long_task, rule.large_request) <= 1
 
 
 @kernel
@@ -92,7 +100,7 @@ def _share_by_decima(s: State, rule: Sharing) -> Answer:
     With several classes, a troublesome stage may draw the executors that fit it from other jobs,
     and an executor that no job below its share can use goes to any job.
     """
-    meta, has_classes = s.meta[0], len(s.classes) > 1
+    meta, has_classes = s.meta, len(s.classes) > 1
     own = NONE
     if meta.offer_owner != POOL:
         own, troublesome = _stage_to_serve(s, meta.offer_owner, rule)
@@ -125,7 +133,7 @@ def _share_by_decima(s: State, rule: Sharing) -> Answer:
 @inlined
 def _share_by_spark(s: State, rule: Sharing) -> Answer:
     """Each executor goes to the job with the fewest for its weight."""
-    meta = s.meta[0]
+    meta = s.meta
     best, best_key = NONE, (0, 0.0, 0, 0, 0)
     for index in range(meta.open_jobs):
         slot = s.job_lists[index].open
@@ -134,7 +142,7 @@ def _share_by_spark(s: State, rule: Sharing) -> Answer:
         if stage != NONE:
             # Other jobs' idle executors are not in use, and will be offered in their turn.
             usage = (job.executors + job.incoming - job.idle) / _weight(job, rule.alpha)
-            saves_move = int(slot == meta.offer_owner and s.rules[0].move_delay > 0)
+            saves_move = int(slot == meta.offer_owner and s.rules.move_delay > 0)
             key = (int(is_runnable(s.stages[stage])), -usage, saves_move, -job.arrival, -job.number)
             if best == NONE or key > best_key:
                 best, best_key = stage, key
@@ -143,15 +151,62 @@ def _share_by_spark(s: State, rule: Sharing) -> Answer:
     return Answer(best, counted_executors(s, s.stages[best].job) + 1, NONE, False)
 
 
-@kernel
-def share_out(s: State, rule: Sharing) -> Answer:
-    return _share_by_spark(s, rule) if s.rules[0].reclaim else _share_by_decima(s, rule)
-
-
-@kernel
-def declines_all(s: State) -> bool:
-    """After one offer was declined: whether any other would be too, as no job lacks its share."""
-    if s.rules[0].reclaim or len(s.classes) > 1:
-        return False
+@inlined
+def _no_job_can_use_its_idle(s: State) -> bool:
     catch_up(s)
-    return bool(s.meta[0].open_jobs_with_idle == 0)
+    return s.meta.open_jobs_with_idle == 0
+
+
+@kernel
+def _choose_by_share(s: State, rule: Sharing) -> Answer:
+    if s.rules.reclaim:
+        return _share_by_spark(s, rule)
+    answer = _share_by_decima(s, rule)
+    if answer.stage == NONE and len(s.classes) == 1 and _no_job_can_use_its_idle(s):
+        return Answer(ALL_WAIT, 0, NONE, False)  # as no job lacks its share
+    return answer
+
+
+@kernel
+def _choose_fairly(s: State, rule: Sharing) -> Answer:
+    return by_pool(s) if s.rules.has_pools else _choose_by_share(s, rule)
+
+
+class _ByShare(Heuristic):
+    choose = staticmethod(_choose_by_share)
+
+    def as_row(self) -> Sharing:
+        thresholds = dict.fromkeys(("long_task", "large_request"), _NOTHING_IS_TROUBLESOME)
+        return Sharing(**(thresholds | self.parameters))
+
+
+class Fair(_ByShare):
+    """Equal shares: by Decima's rule, or under `reclaim` by Spark's. It obeys the pools."""
+
+    choose = staticmethod(_choose_fairly)
+
+
+class WeightedFair(_ByShare):
+    """Shares in proportion to total work to the power `alpha`."""
+
+    ranges = MappingProxyType({"alpha": (-2.0, 2.0)})
+
+    def __init__(self, alpha: float = 0.0) -> None:
+        super().__init__(alpha=alpha)
+
+
+class Graphene(_ByShare):
+    """Weighted fair, with troublesome stages first.
+
+    A stage is troublesome if one task takes `long_task` of its job's critical path, or asks for
+    `large_request` of the largest executor class. A threshold above 1 is never met.
+    """
+
+    ranges = MappingProxyType(
+        {"alpha": (-2.0, 2.0), "long_task": (0.0, 1.1), "large_request": (0.0, 1.1)}
+    )
+
+    def __init__(
+        self, alpha: float = 0.0, long_task: float = 0.5, large_request: float = 0.75
+    ) -> None:
+        super().__init__(alpha=alpha, long_task=long_task, large_request=large_request)

@@ -1,11 +1,14 @@
 """Spark's own rules under adaptive execution, where every stage is submitted as a Spark job."""
 
+from agents._heuristics.base import Heuristic, Seed
 from agents._heuristics.picking import is_earlier
 from sched_sim._internal import (
     NO_LIMIT,
     NONE,
     Answer,
-    Row,
+    FairPool,
+    JobRow,
+    StageRow,
     State,
     counted_executors,
     fits_offer,
@@ -18,19 +21,19 @@ from sched_sim._internal import (
 
 
 @inlined
-def _goes_first(s: State, stage: Row, other: Row, fewest_tasks_first: bool) -> bool:
+def _goes_first(s: State, stage: StageRow, other: StageRow, fewest_tasks_first: bool) -> bool:
     tasks, others = stage.running + stage.claims, other.running + other.claims
     if fewest_tasks_first and tasks != others:
-        return bool(tasks < others)
+        return tasks < others
     if stage.submitted_at != other.submitted_at:
-        return bool(stage.submitted_at < other.submitted_at)
+        return stage.submitted_at < other.submitted_at
     if stage.job != other.job:
         return is_earlier(s.jobs[stage.job], s.jobs[other.job])
-    return bool(stage.position < other.position)
+    return stage.position < other.position
 
 
 @inlined
-def _first_stage(s: State, job: Row, best: int, fewest_tasks_first: bool) -> int:
+def _first_stage(s: State, job: JobRow, best: int, fewest_tasks_first: bool) -> int:
     """Return the job's stage that goes before all its others and before `best`, or else `best`."""
     for index in range(job.open_stages):
         slot = open_stage_slot(s, job, index)
@@ -44,15 +47,15 @@ def _first_stage(s: State, job: Row, best: int, fewest_tasks_first: bool) -> int
 
 
 @kernel
-def by_submission(s: State) -> Answer:
+def _choose_by_submission(s: State, _: Seed) -> Answer:
     best = NONE
-    for index in range(s.meta[0].open_jobs):
+    for index in range(s.meta.open_jobs):
         best = _first_stage(s, s.jobs[s.job_lists[index].open], best, False)
     return Answer(best, NO_LIMIT, NONE, False)
 
 
 @inlined
-def _precedence(pool: Row) -> tuple[int, float, int]:
+def _precedence(pool: FairPool) -> tuple[int, float, int]:
     """Lowest first: pools below their minimum share by how far, then the others by weight."""
     if pool.running < pool.min_share:
         return 0, pool.running / pool.min_share, pool.name_rank
@@ -61,7 +64,7 @@ def _precedence(pool: Row) -> tuple[int, float, int]:
 
 @kernel
 def by_pool(s: State) -> Answer:
-    jobs = s.meta[0].active_jobs
+    jobs = s.meta.active_jobs
     for index in range(jobs):
         pool = s.fair_pools[s.jobs[s.job_lists[index].active].fair_pool]
         pool.running, pool.next_stage = 0, NONE
@@ -78,3 +81,20 @@ def by_pool(s: State) -> Answer:
     if best == NONE:
         return wait()
     return Answer(best, counted_executors(s, s.stages[best].job) + 1, NONE, False)
+
+
+@kernel
+def _choose_by_pool(s: State, _: Seed) -> Answer:
+    return by_pool(s)
+
+
+class SparkFifo(Heuristic):
+    """Stages in the order of their submission, as in Spark with adaptive execution."""
+
+    choose = staticmethod(_choose_by_submission)
+
+
+class SparkFair(Heuristic):
+    """Spark's FAIR rule between the jobs' pools, and each pool's own mode inside it."""
+
+    choose = staticmethod(_choose_by_pool)

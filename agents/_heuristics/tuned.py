@@ -5,21 +5,36 @@ size of the cluster. It is asked again for every executor that comes free.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Mapping
+from importlib.resources import files
+from types import MappingProxyType
 
+from agents._heuristics.base import Heuristic
+from agents._offers import (
+    backlog,
+    best_fitting_class,
+    expected_wait,
+    is_option,
+    joining_time,
+    unstarted_work,
+    wasted_memory,
+)
+from agents._tuning.parameters import read_parameters
 from sched_sim._internal import (
     NONE,
     Answer,
+    JobRow,
     Row,
+    StageRow,
     State,
     counted_executors,
-    fits_offer,
-    idle_list,
+    fields_of,
     inlined,
     is_runnable,
     kernel,
     may_wait,
     open_stage_slot,
+    record,
     seen_load,
     typical_time,
     unclaimed,
@@ -27,7 +42,8 @@ from sched_sim._internal import (
 )
 
 
-class Formula(NamedTuple):
+@record
+class Formula(Row):
     # Urgency is -log(remaining work / weight), plus these for each property of the stage:
     own_job: float  # the offered executors are in its job already
     runnable: float
@@ -58,48 +74,7 @@ class Formula(NamedTuple):
 
 
 @inlined
-def best_fitting_class(s: State, stage: Row) -> int:
-    for rank in range(len(s.classes)):
-        kind = s.classes[rank].by_size
-        if stage.fits >> kind & 1 and idle_list(s, s.meta[0].offer_owner, kind).length:
-            return int(kind)
-    return NONE
-
-
-@inlined
-def wasted_memory(s: State, stage: Row, kind: int) -> float:
-    memory = s.classes[kind].memory
-    return 0.0 if math.isinf(memory) else float(1 - stage.memory / memory)
-
-
-@inlined
-def unstarted_work(stage: Row) -> float:
-    return float(stage.duration * (stage.tasks - stage.started))
-
-
-@inlined
-def joining_time(s: State, stage: Row) -> float:
-    """The time that an offered executor would lose before it works at full speed on the stage."""
-    if stage.job == s.meta[0].offer_owner:
-        return float(stage.first_extra)
-    return float(s.rules[0].move_delay + stage.fresh_extra)
-
-
-@inlined
-def expected_wait(s: State, stage: Row) -> float:
-    """How long an offered executor would wait at the stage for its parents."""
-    move = 0 if stage.job == s.meta[0].offer_owner else s.rules[0].move_delay
-    return 0.0 if is_runnable(stage) else float(max(stage.ready_at - s.meta[0].now - move, 0.0))
-
-
-@inlined
-def is_option(s: State, stage: Row) -> bool:
-    """Going to a stage before it can run serves only to hide a move delay."""
-    return fits_offer(s, stage) and (is_runnable(stage) or s.rules[0].move_delay > 0)
-
-
-@inlined
-def _has_option(s: State, job: Row) -> bool:
+def _has_option(s: State, job: JobRow) -> bool:
     for index in range(job.open_stages):
         if is_option(s, s.stages[open_stage_slot(s, job, index)]):
             return True
@@ -107,19 +82,8 @@ def _has_option(s: State, job: Row) -> bool:
 
 
 @inlined
-def backlog(s: State) -> float:
-    """The remaining work of the jobs in the system; estimated from a sample, if there are many."""
-    jobs = s.meta[0].active_jobs
-    total, counted = 0.0, 0
-    for index in range(0, jobs, 1 + jobs // 64):
-        total += s.jobs[s.job_lists[index].active].remaining_work
-        counted += 1
-    return float(total * jobs / max(counted, 1))
-
-
-@inlined
 def _common_cap(s: State, f: Formula, typical_work: float) -> float:
-    meta = s.meta[0]
+    meta = s.meta
     return (
         f.cap
         + f.cap_jobs * math.log(meta.active_jobs)
@@ -130,9 +94,9 @@ def _common_cap(s: State, f: Formula, typical_work: float) -> float:
 
 
 @inlined
-def _room(s: State, f: Formula, stage: Row, log_cap: float, waste: float) -> int:
+def _room(s: State, f: Formula, stage: StageRow, log_cap: float, waste: float) -> int:
     """How many more executors the stage should get."""
-    meta, job = s.meta[0], s.jobs[stage.job]
+    meta, job = s.meta, s.jobs[stage.job]
     own, blocked = stage.job == meta.offer_owner, not is_runnable(stage)
     log_cap += f.cap_own * own + f.cap_wasted_memory * waste
     log_cap += (f.cap_keep if own else f.cap_blocked) * blocked
@@ -150,7 +114,7 @@ def _room(s: State, f: Formula, stage: Row, log_cap: float, waste: float) -> int
 
 @kernel
 def follow_formula(s: State, f: Formula) -> Answer:
-    meta = s.meta[0]
+    meta = s.meta
     unit = typical_time(s)
     common_cap = math.nan  # until there is a use for it
     best, best_room, best_urgency = NONE, 0, -math.inf
@@ -200,3 +164,24 @@ def follow_formula(s: State, f: Formula) -> Answer:
     stage = s.stages[best]
     limit = counted_executors(s, stage.job) + best_room
     return Answer(best, limit, best_fitting_class(s, stage), False)
+
+
+def _formula_ranges() -> Mapping[str, tuple[float, float]]:
+    slopes = "crowded waited cap_work cap_jobs cap_backlog cap_executors width_payoff width_job"
+    return MappingProxyType(
+        {
+            name: (-2.0, 2.0) if name in slopes.split() else (-6.0, 6.0)
+            for name in fields_of(Formula)
+        }
+    )
+
+
+class Tuned(Heuristic):
+    """A size-aware formula. Parameters that are left out come from a fit to varied workloads."""
+
+    choose = staticmethod(follow_formula)
+    ranges = _formula_ranges()
+
+    def __init__(self, **parameters: float) -> None:
+        general = read_parameters(files("agents") / "shipped" / "tuned.json").parameters
+        super().__init__(**{**general, **parameters})

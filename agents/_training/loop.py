@@ -12,11 +12,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from agents._actor.features.own import candidate_width, resolve_features
-from agents._actor.network.actor import build_network, load_weights, weights_of
+from agents._actor.network.actor import build_network, load_weights
+from agents._actor.player import Player
 from agents._actor.policy import Policy, Weights, load_policy
-from agents._actor.scheduler import fill_kernel_cache
-from agents._heuristics.classes import Tuned
+from agents._heuristics.tuned import Tuned
 from agents._names import SchedulerName
 from agents._objectives import Objective, check_scores, make_objective
 from agents._registry import make_scheduler
@@ -29,6 +28,7 @@ from agents._training.updates.learner import Learner
 from agents._workers.backend import Backend
 from agents._workers.pool import Workers
 from sched_sim import Scenario, Scheduler
+from sched_sim._internal import packed
 from workloads import InputError
 
 _VALIDATION_EFFORT = 5_000_000  # in tasks
@@ -115,17 +115,17 @@ def run_training(
     teacher = make_scheduler(recipe.teacher)
     if not isinstance(teacher, Tuned):
         raise InputError(f"teacher: must be tuned or tuned:FILE, not {recipe.teacher}")
-    width = candidate_width(resolve_features(recipe.features)[1])
-    network = build_network(recipe.architecture, width, seed)
-    if recipe.start_from and not (resume and store.load_state(out)[0]):
-        load_weights(network, _starting_weights(recipe))
-    if backend.is_local and min(backend.count, recipe.groups) > 1:
-        # Compiling keeps 500 MB, so it is done once, in a process that then ends.
-        with Workers(Policy(recipe.architecture, weights_of(network)), 2) as compiler:
-            compiler.map(fill_kernel_cache, [None])
+    is_fresh = not (resume and store.load_state(out)[0])
+    start = _starting_policy(recipe) if recipe.start_from and is_fresh else None
+    if start:
+        recipe = recipe.model_copy(update={"columns": start.architecture.columns | recipe.columns})
+    recipe = recipe.pinned()
+    network = build_network(recipe.architecture, Player(recipe.architecture).recorder.names, seed)
+    if start:
+        load_weights(network, start.weights)
     cases = plan_cases(scenarios, recipe, objective)
     learner = Learner(recipe, network, len(cases))
-    worker = Worker(recipe, cases, teacher._as_row(), seed, device)
+    worker = Worker(recipe, cases, teacher.as_row(), seed, device)
     with Workers(worker, backend, most=recipe.groups) as pool, _one_torch_thread():
         fingerprint = _fingerprint(scenarios)
         if (out / RUN_FILE).exists():
@@ -214,7 +214,7 @@ def _validation_is_due(log: Sequence[LogRow], interval: float) -> bool:
     return len(log) >= 2
 
 
-def _starting_weights(recipe: Recipe) -> Weights:
+def _starting_policy(recipe: Recipe) -> Policy:
     assert recipe.start_from
     policy = load_policy(
         SchedulerName.parse(recipe.start_from).policy_folder or Path(recipe.start_from)
@@ -223,14 +223,14 @@ def _starting_weights(recipe: Recipe) -> Weights:
         theirs, ours = getattr(policy.architecture, key), getattr(recipe, key)
         if theirs != ours:
             raise InputError(f"start_from: that policy has {key} = {theirs}, and this run {ours}")
-    return policy.weights
+    return policy
 
 
 def _fingerprint(scenarios: Sequence[Scenario]) -> str:
     """Cover only what the user chose: episode lengths follow `tuned`, whose defaults may change."""
     digest = hashlib.sha256()
     for scenario in (each.for_training() for each in scenarios):
-        digest.update(scenario.workload._packed.stages["nominal"].tobytes())
+        digest.update(packed(scenario.workload).stages["nominal"].tobytes())
         # Without the defaults, so that a setting added later leaves old runs resumable.
         cluster = scenario.cluster.model_dump_json(exclude_defaults=True)
         digest.update(f"{scenario.arrivals!r} {cluster}".encode())

@@ -23,7 +23,7 @@ class RunFile(Settings):
     """What stays the same while a run trains. `scenarios` is a fingerprint of them."""
 
     format: str = "dag-sched-sim training run"
-    version: int = 1
+    version: int = 2
     recipe: Recipe
     seed: int
     scenarios: str
@@ -33,7 +33,10 @@ class RunFile(Settings):
 
 
 def read_run_file(folder: Path) -> RunFile:
-    return parse_stored(read_bytes(folder / RUN_FILE), folder / RUN_FILE, RunFile)
+    run = parse_stored(read_bytes(folder / RUN_FILE), folder / RUN_FILE, RunFile)
+    return (
+        run.model_copy(update={"recipe": run.recipe.from_version_1()}) if run.version == 1 else run
+    )
 
 
 def format_log(rows: Sequence[LogRow]) -> str:

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from agents._heuristics.classes import Graphene, WeightedFair
+from agents._heuristics.shares import Graphene, WeightedFair
 from agents._objectives import MeanJct, Objective
 from agents._workers.pool import WorkerChoice, Workers
 from sched_sim import Scenario, Scheduler
+from sched_sim._internal import packed
 from workloads import Poisson
 
 _MOST_JOBS = 400
@@ -22,7 +23,7 @@ Parameters = Mapping[str, Any]
 
 
 def _effort_per_job(scenario: Scenario) -> float:
-    specs = scenario.workload._packed.jobs
+    specs = packed(scenario.workload).jobs
     return float((specs["tasks"] + _TASKS_PER_STAGE_EVENT * specs["stages"]).mean())
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from sched_sim._internal import peak_counts
 from workloads import Fixed, Replay, Workload
 from workloads._internal import counted
 
@@ -24,7 +25,7 @@ def describe(scenario: Scenario) -> dict[str, str]:
     lines["Cluster"] = _describe_cluster(scenario.cluster)
     if scenario.cluster.pools:
         lines["Pools"] = _describe_pools(scenario.cluster.pools)
-    if recorded := describe_recorded(workload, sum(scenario.cluster._peak_counts())):
+    if recorded := describe_recorded(workload, sum(peak_counts(scenario.cluster))):
         lines["Slots"] = recorded
     return lines
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from agents import make_scheduler
 from sched_sim import Order, Result, Scenario, Scheduler, View
+from sched_sim._internal import packed
 from workloads import Constant, Job, Stage, Workload
 
 _TIMES = ("arrival_s", "start_s", "end_s", "busy_s", "work_s", "ideal_s")
@@ -44,14 +45,14 @@ def wait_s(jobs: np.ndarray) -> np.ndarray:
 
 
 def can_chart(scenario: Scenario, sequence: int) -> bool:
-    tasks = scenario.workload._packed.jobs["tasks"][scenario.sequence(sequence).picks]
+    tasks = packed(scenario.workload).jobs["tasks"][scenario.sequence(sequence).picks]
     return bool(tasks.sum() <= MOST_CHARTED_TASKS)
 
 
 def measure(
     scenario: Scenario, scheduler: Scheduler, sequence: int, *, task_log: bool = False
 ) -> tuple[Run, Result]:
-    _ = scenario.workload._packed  # built on first use, which is not the run's time
+    _ = packed(scenario.workload)  # built on first use, which is not the run's time
     started = time.process_time()
     result = scenario.run(scheduler, sequence, task_log=task_log)
     cpu_s = time.process_time() - started

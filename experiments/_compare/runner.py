@@ -7,6 +7,7 @@ from agents._internal import WorkerChoice, Workers
 from experiments._compare.outcome import Run, can_chart, load_compiled_code, measure
 from experiments._optimum.lower_bound import lower_bound_mean_jct_s
 from sched_sim import Scenario, Scheduler
+from sched_sim._internal import run_seed
 from workloads import InputError
 from workloads._internal import located
 
@@ -32,7 +33,7 @@ class Runner:
         (name, number), scenario = task, self._scenario
         if name is None:
             sequence = scenario.sequence(number)
-            return lower_bound_mean_jct_s(sequence, scenario.cluster, scenario._luck(number))
+            return lower_bound_mean_jct_s(sequence, scenario.cluster, run_seed(scenario, number))
         task_log = number == self._charted and can_chart(scenario, number)
         with located(f"{name}, sequence {number}"):
             if name not in self._loaded:

@@ -9,6 +9,7 @@ from experiments._optimum.lower_bound import lower_bound_mean_jct_s
 from experiments._optimum.solver import solve
 from experiments._statistics import mean_of
 from sched_sim import Scenario, Scheduler
+from sched_sim._internal import run_seed
 from workloads import Constant, Job, Stage, Workload
 from workloads._internal import located
 
@@ -44,7 +45,7 @@ def measure_gaps(
         sequence, cluster = scenario.sequence(number), scenario.cluster
         with located(f"instance {number}"):
             optima.append(solve(sequence, cluster).mean_jct_s)
-        bounds.append(lower_bound_mean_jct_s(sequence, cluster, scenario._luck(number)))
+        bounds.append(lower_bound_mean_jct_s(sequence, cluster, run_seed(scenario, number)))
         for name, scheduler in schedulers.items():
             with located(f"{name}, instance {number}"):
                 scores[name].append(scenario.run(scheduler, number).mean_jct_s)

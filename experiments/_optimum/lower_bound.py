@@ -7,9 +7,8 @@ from math import inf
 import numpy as np
 
 from sched_sim import Cluster
-from sched_sim._internal import least_times
+from sched_sim._internal import MICROSECONDS, least_times, peak_counts, to_microseconds
 from workloads import JobSequence
-from workloads._internal import MICROSECONDS, to_microseconds
 
 
 def lower_bound_mean_jct_s(sequence: JobSequence, cluster: Cluster, seed: int) -> float:
@@ -19,7 +18,7 @@ def lower_bound_mean_jct_s(sequence: JobSequence, cluster: Cluster, seed: int) -
     """
     cluster = cluster.resolved(sequence.workload)
     least = least_times(sequence, cluster, seed)
-    pairs = zip(cluster.classes, cluster._peak_counts(), strict=True)
+    pairs = zip(cluster.classes, peak_counts(cluster), strict=True)
     lengths = least["work"] / sum(kind.speed * count for kind, count in pairs)
     move_delay = round((cluster.move_delay_s or 0) * MICROSECONDS)
     if sequence.predecessors:  # the arrivals depend on the schedule, so each job is taken alone

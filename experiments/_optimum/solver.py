@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sched_sim import Cluster
+from sched_sim._internal import MICROSECONDS, to_microseconds
 from workloads import Constant, InputError, Job, JobSequence, Recorded
-from workloads._internal import MICROSECONDS, to_microseconds
 
 MOST_TASKS = 200
 _DEFAULT_EFFORT = 60.0  # CP-SAT's deterministic time, which is roughly seconds

@@ -140,7 +140,7 @@ def application(settings: Mapping[str, str], logs: Path, output: Path) -> Iterat
         with _as_input_error(f"Spark did not start (its messages are in {output})"):
             with output.open("ab") as file:
                 streams = {"stdout": file, "stderr": file}
-                gateway = SparkContext._gateway or launch_gateway(conf, streams)
+                gateway = SparkContext._gateway or launch_gateway(conf, streams)  # noqa: SLF001
             interrupt = signal.getsignal(signal.SIGINT)
             context = SparkContext(conf=conf, gateway=gateway)
             # pyspark's own handler calls into the JVM, on a connection that a query is using.

@@ -11,6 +11,7 @@ from experiments._sizing.answer import Limit, Scaling, Trial
 from experiments._sizing.targets import Target
 from experiments._statistics import backlog_grows
 from sched_sim import Autoscaler, Cluster, Result, Scenario, Scheduler
+from sched_sim._internal import peak_counts
 from workloads import InputError, Poisson
 
 _CLOCK_S = 1e-6
@@ -49,7 +50,7 @@ class Trials:
         self._chosen = [self._jobs_of(target) for target in targets]
         own = scenario.cluster.autoscaler
         minimum = own.minimum // step if own else None
-        maximum = -(-sum(scenario.cluster._peak_counts()) // step)
+        maximum = -(-sum(peak_counts(scenario.cluster)) // step)
         results = self._run(minimum, maximum)
         self.limits = tuple(
             Limit(name=target.name, limit_s=target.limit * (value_s if target.is_relative else 1))

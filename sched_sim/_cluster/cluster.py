@@ -85,15 +85,16 @@ class Autoscaler(Settings):
     def _check_limits(self) -> Self:
         if self.minimum > self.maximum:
             raise InputError(f"the minimum {self.minimum} is above the maximum {self.maximum}")
-        self._check_size("the minimum", self.minimum)
-        self._check_size("the maximum", self.maximum)
+        _check_size(self, "the minimum", self.minimum)
+        _check_size(self, "the maximum", self.maximum)
         return self
 
-    def _check_size(self, what: str, slots: int) -> None:
-        if not self.minimum <= slots <= self.maximum:
-            raise InputError(f"{what} must be from {self.minimum} to {self.maximum}, not {slots}")
-        if slots % self.step:
-            raise InputError(f"{what} must be a multiple of the step {self.step}, not {slots}")
+
+def _check_size(scaler: Autoscaler, what: str, slots: int) -> None:
+    if not scaler.minimum <= slots <= scaler.maximum:
+        raise InputError(f"{what} must be from {scaler.minimum} to {scaler.maximum}, not {slots}")
+    if slots % scaler.step:
+        raise InputError(f"{what} must be a multiple of the step {scaler.step}, not {slots}")
 
 
 class Cluster(Settings):
@@ -134,7 +135,7 @@ class Cluster(Settings):
         if self.autoscaler and (len(self.classes) > 1 or self.capacity):
             raise InputError("an autoscaler needs one class of executors, and no `capacity`")
         if self.autoscaler and (start := self.executors or sum(c.count for c in self.classes)):
-            self.autoscaler._check_size("with an autoscaler, the executors at the start", start)
+            _check_size(self.autoscaler, "with an autoscaler, the executors at the start", start)
         return self
 
     def resolved(self, workload: Workload) -> Self:
@@ -166,20 +167,23 @@ class Cluster(Settings):
             return self.autoscaler.maximum * self.classes[0].speed
         return sum(kind.count * kind.speed for kind in self.classes)
 
-    def _class_sizes(self) -> np.ndarray:
-        """Return a row of (cpu, memory) for each class."""
-        return np.array([(kind.cpu or np.inf, kind.memory or np.inf) for kind in self.classes])
 
-    def _final_counts(self) -> list[int]:
-        counts = [kind.count for kind in self.classes]
-        for change in sorted(self.capacity, key=lambda change: change.at_s):
-            counts[change.executor_class] = change.executors
-        return counts
+def class_sizes(cluster: Cluster) -> np.ndarray:
+    """Return a row of (cpu, memory) for each class."""
+    return np.array([(kind.cpu or np.inf, kind.memory or np.inf) for kind in cluster.classes])
 
-    def _peak_counts(self) -> list[int]:
-        if self.autoscaler:
-            return [self.autoscaler.maximum]
-        counts = [kind.count for kind in self.classes]
-        for change in self.capacity:
-            counts[change.executor_class] = max(counts[change.executor_class], change.executors)
-        return counts
+
+def final_counts(cluster: Cluster) -> list[int]:
+    counts = [kind.count for kind in cluster.classes]
+    for change in sorted(cluster.capacity, key=lambda change: change.at_s):
+        counts[change.executor_class] = change.executors
+    return counts
+
+
+def peak_counts(cluster: Cluster) -> list[int]:
+    if cluster.autoscaler:
+        return [cluster.autoscaler.maximum]
+    counts = [kind.count for kind in cluster.classes]
+    for change in cluster.capacity:
+        counts[change.executor_class] = max(counts[change.executor_class], change.executors)
+    return counts

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sched_sim._cluster.cluster import Cluster
+from sched_sim._cluster.cluster import Cluster, class_sizes, final_counts
+from sched_sim._core.packed import MICROSECONDS, PackedJobs
 from workloads import InputError, Job
-from workloads._internal import MICROSECONDS, PackedJobs
 
 # A task this many times as long as the time to failure needs over a thousand attempts.
 MOST_LIFETIMES_PER_TASK = 7
@@ -30,7 +30,7 @@ def check_feasible(
             raise InputError(f"job {job.name!r}, stage {job.stage_label(position)}: {details}")
 
     fits = np.zeros(len(stages), bool)
-    for (cpu, memory), count in zip(cluster._class_sizes(), cluster._final_counts(), strict=True):
+    for (cpu, memory), count in zip(class_sizes(cluster), final_counts(cluster), strict=True):
         fits |= (stages["cpu"] <= cpu) & (stages["memory"] <= memory) & (count > 0)
     when = " after the last change of capacity" if cluster.capacity else ""
     refuse_any(~fits, "no executor fits cpu {stage.cpu:g} and memory {stage.memory:g}" + when)

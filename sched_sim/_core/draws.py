@@ -5,9 +5,10 @@ from enum import IntEnum
 
 import numpy as np
 
-from sched_sim._core.state import Row, State
+from sched_sim._core.packed import DurationKind
+from sched_sim._core.rows import StageRow
+from sched_sim._core.state import State
 from sched_sim._jit.kernels import inlined
-from workloads._internal import DurationKind
 
 
 class Wave(IntEnum):
@@ -37,7 +38,7 @@ def normal(key: int) -> float:
 
 
 @inlined
-def _find_levels(s: State, stage: Row, executors: int) -> None:
+def _find_levels(s: State, stage: StageRow, executors: int) -> None:
     table, levels = stage.table, s.tables[stage.table]
     level, upper_chance = 0, 0.0
     while level + 1 < levels and s.tables[table + level + 2] <= executors:
@@ -45,25 +46,25 @@ def _find_levels(s: State, stage: Row, executors: int) -> None:
     low = s.tables[table + level + 1]
     if level + 1 < levels and executors > low:
         upper_chance = (executors - low) / (s.tables[table + level + 2] - low)
-        if s.rules[0].farther_level:
+        if s.rules.farther_level:
             upper_chance = 1 - upper_chance
     stage.levels_for, stage.lower_level, stage.upper_chance = executors, level, upper_chance
 
 
 @inlined
-def _profile_sample(s: State, stage: Row, key: int, wave: Wave, executors: int) -> int:
+def _profile_sample(s: State, stage: StageRow, key: int, wave: Wave, executors: int) -> int:
     if stage.levels_for != executors:
         _find_levels(s, stage, executors)
     table, levels = stage.table, s.tables[stage.table]
     level = stage.lower_level + (uniform(key, 1) < stage.upper_chance)
-    bounds = table + 1 + levels + wave.value * levels + level
+    bounds = table + 1 + levels + wave * levels + level
     first, end = s.tables[bounds], s.tables[bounds + 1]
     return int(s.tables[table + first + int(uniform(key, 0) * (end - first))])
 
 
 @inlined
-def task_duration(s: State, stage: Row, task: int, wave: Wave, speed: float) -> int:
-    key = mix(stage.luck, task)
+def task_duration(s: State, stage: StageRow, task: int, wave: Wave, speed: float) -> int:
+    key = mix(stage.key, task)
     spec = s.stage_specs[stage.spec]
     if stage.kind == DurationKind.PROFILE:
         duration = float(_profile_sample(s, stage, key, wave, s.jobs[stage.job].executors))
@@ -75,7 +76,7 @@ def task_duration(s: State, stage: Row, task: int, wave: Wave, speed: float) -> 
         duration = spec.nominal * math.exp(spec.sigma * (normal(key) - spec.sigma / 2))
     else:
         duration = spec.nominal
-    rules = s.rules[0]
+    rules = s.rules
     if rules.straggler_chance and uniform(key, 2) < rules.straggler_chance:
         duration *= rules.straggler_factor
     return int(duration / speed + 0.5)

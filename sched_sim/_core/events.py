@@ -4,6 +4,9 @@ Ties: at one instant SimPy's events come first, then the ends of stages' delays 
 their starts, then the ends of tasks and moves by executor number, and decisions last.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 from sched_sim._core.draws import Wave
 from sched_sim._core.event_queue.alarms import (
     drop_first_alarm,
@@ -19,23 +22,26 @@ from sched_sim._core.executors.tasks import begin_task, complete_task, end_move,
 from sched_sim._core.jobs.admission import end_job, has_ended
 from sched_sim._core.jobs.stages import child_slot, is_open, is_runnable
 from sched_sim._core.orders import (
+    UNDECIDED,
     Answer,
+    carry_out,
     follow_standing_order,
-    obey,
     offer_is_due,
     prepare_offer,
 )
-from sched_sim._core.state import NONE, POOL, Row, State, Status, Stop
+from sched_sim._core.rows import ExecutorRow
+from sched_sim._core.state import NONE, POOL, State, Status, Stop
 from sched_sim._jit.kernels import inlined, kernel
+from sched_sim._jit.tables import Row, Tables, record
 
 
 @inlined
-def _stays_on_stage(s: State, executor: Row) -> bool:
+def _stays_on_stage(s: State, executor: ExecutorRow) -> bool:
     stage = s.stages[executor.stage]
     if stage.started == stage.tasks or executor.retiring:
         return False
     # Asking again before anything has changed would only repeat the last answer.
-    reclaimed = s.rules[0].reclaim and executor.placed_at != s.meta[0].changes
+    reclaimed = s.rules.reclaim and executor.placed_at != s.meta.changes
     return not (reclaimed and is_open(stage))
 
 
@@ -45,7 +51,7 @@ def _end_stage(s: State, slot: int) -> None:
     job = s.jobs[stage.job]
     s.stage_lists[job.first_stage + job.ended_stages].ended = stage.position
     job.ended_stages += 1
-    s.meta[0].ended_stages += 1
+    s.meta.ended_stages += 1
     for index in range(stage.children):
         child = s.stages[child_slot(s, stage, index)]
         child.unended_parents -= 1
@@ -60,7 +66,7 @@ def _end_stage(s: State, slot: int) -> None:
 
 @kernel
 def _leave_stage(s: State, number: int) -> None:
-    meta, executor = s.meta[0], s.executors[number]
+    meta, executor = s.meta, s.executors[number]
     slot, job_slot = executor.stage, executor.job
     stage = s.stages[slot]
     executor.freed_at = executor.used_until = meta.now
@@ -80,7 +86,7 @@ def _leave_stage(s: State, number: int) -> None:
 
 @inlined
 def _notice_standstill(s: State) -> None:
-    if s.meta[0].in_motion == 0:
+    if s.meta.in_motion == 0:
         announce_change(s, POOL)  # nothing else would ever wake those who chose to wait
 
 
@@ -90,14 +96,14 @@ def _ring_move_alarm(s: State) -> None:
     executor = s.executors[number]
     drop_first_move_alarm(s)
     if executor.due == time and executor.status == Status.MOVING:
-        s.meta[0].now, executor.due = time, NONE
+        s.meta.now, executor.due = time, NONE
         end_move(s, number)
         _notice_standstill(s)
 
 
 @inlined
 def _ring_alarm(s: State) -> None:
-    meta, number, time = s.meta[0], s.alarms[0].executor, s.alarms[0].time
+    meta, number, time = s.meta, s.alarms[0].executor, s.alarms[0].time
     if is_delay(number):
         meta.now = time
         drop_first_alarm(s)
@@ -119,10 +125,10 @@ def _ring_alarm(s: State) -> None:
     _notice_standstill(s)
 
 
-@kernel
-def advance(s: State, until: int) -> Stop:
+@inlined
+def _advance(s: State, until: int) -> Stop:
     """Run the events before `until`, up to the next decision or watched end of a job."""
-    meta = s.meta[0]
+    meta = s.meta
     ended_jobs = meta.ended_jobs
     while True:
         time = next_alarm_time(s)
@@ -139,11 +145,45 @@ def advance(s: State, until: int) -> Stop:
                 return Stop.JOB_ENDED
 
 
+class Rule(Tables):
+    """A compiled scheduler: a kernel that answers offers, and the Row or Tables that it gets."""
+
+    choose: Callable[[State, Any], Answer]
+    memory: Any
+
+
 @kernel
-def answer_and_advance(
-    s: State, stage: int, limit: int, kind: int, standing: bool, until: int
-) -> Stop:
-    """The one call per decision of a scheduler that is written in Python."""
-    if not obey(s, Answer(stage, limit, kind, standing)):
-        return Stop.ILLEGAL
-    return advance(s, until)
+def drive(s: State, rule: Rule, until: int) -> Stop:
+    """The decision loop. At Stop.DECISION the offer stands, and the next call makes it again."""
+    while True:
+        stop = _advance(s, until)
+        if stop != Stop.DECISION:
+            return stop
+        answer = rule.choose(s, rule.memory)
+        if answer.stage == UNDECIDED:
+            return Stop.DECISION
+        if not carry_out(s, answer):
+            return Stop.ILLEGAL
+
+
+@record
+class Reply(Row):
+    """An Answer on its way from or to Python."""
+
+    stage: int
+    limit: int
+    kind: int
+    standing: int
+
+
+@kernel
+def pass_on(s: State, reply: Reply) -> Answer:
+    """The rule of every scheduler that decides in Python."""
+    answer = Answer(reply.stage, reply.limit, reply.kind, reply.standing != 0)
+    reply.stage = UNDECIDED
+    return answer
+
+
+@kernel
+def ask(s: State, rule: Rule, reply: Reply) -> None:
+    reply.stage, reply.limit, reply.kind, reply.standing = rule.choose(s, rule.memory)

@@ -2,15 +2,26 @@
 
 from typing import NamedTuple
 
-from sched_sim._core.executors.idle import end_idleness, idle_list, is_due, offer_after_change
+from sched_sim._core.executors.idle import (
+    decline_repeats,
+    end_idleness,
+    idle_list,
+    is_due,
+    offer_after_change,
+    only_repeats_are_due,
+)
 from sched_sim._core.executors.tasks import place
 from sched_sim._core.jobs.stages import is_open, open_stage_slot, unclaimed
-from sched_sim._core.state import NONE, Fault, Row, State
+from sched_sim._core.rows import StageRow
+from sched_sim._core.state import NONE, Fault, State
 from sched_sim._jit.kernels import inlined, kernel
+
+ALL_WAIT = -2  # this offer is declined, and so would all others be until something changes
+UNDECIDED = -3  # the scheduler needs Python: to decide, or to make room in its tables
 
 
 class Answer(NamedTuple):
-    stage: int  # a stage slot, or NONE to wait
+    stage: int  # a stage slot, NONE to wait, or one of the two codes above
     limit: int
     kind: int  # an executor class, or NONE for the smallest that fits
     standing: bool
@@ -22,26 +33,31 @@ def wait() -> Answer:
 
 
 @inlined
-def may_wait(s: State) -> bool:
-    return bool(s.meta[0].in_motion > 0)
+def undecided() -> Answer:
+    return Answer(UNDECIDED, 0, NONE, False)
 
 
 @inlined
-def fits_offer(s: State, stage: Row) -> bool:
-    return bool(stage.fits & s.meta[0].offer_classes)
+def may_wait(s: State) -> bool:
+    return s.meta.in_motion > 0
+
+
+@inlined
+def fits_offer(s: State, stage: StageRow) -> bool:
+    return bool(stage.fits & s.meta.offer_classes)
 
 
 @inlined
 def counted_executors(s: State, job_slot: int) -> int:
     """What a limit is compared with: the job's executors and incoming ones, less the offered."""
-    job, meta = s.jobs[job_slot], s.meta[0]
+    job, meta = s.jobs[job_slot], s.meta
     offered = meta.offer_size if job_slot == meta.offer_owner else 0
-    return int(job.executors + job.incoming - offered)
+    return job.executors + job.incoming - offered
 
 
 @inlined
 def _some_stage_fits(s: State) -> bool:
-    for job_index in range(s.meta[0].open_jobs):
+    for job_index in range(s.meta.open_jobs):
         job = s.jobs[s.job_lists[job_index].open]
         for index in range(job.open_stages):
             if fits_offer(s, s.stages[open_stage_slot(s, job, index)]):
@@ -51,14 +67,14 @@ def _some_stage_fits(s: State) -> bool:
 
 @inlined
 def offer_is_due(s: State) -> bool:
-    meta = s.meta[0]
-    return bool(meta.open_jobs > 0 and meta.first_owner != NONE and is_due(s, meta.first_owner))
+    meta = s.meta
+    return meta.open_jobs > 0 and meta.first_owner != NONE and is_due(s, meta.first_owner)
 
 
 @kernel
 def prepare_offer(s: State) -> bool:
     """Offer the first owner in line. One whose executors fit no open stage is passed over."""
-    meta = s.meta[0]
+    meta = s.meta
     owner = s.jobs[meta.first_owner]
     meta.offer_owner, meta.offer_stage, meta.offer_size = meta.first_owner, NONE, owner.idle
     meta.offer_classes = 0
@@ -77,18 +93,18 @@ def prepare_offer(s: State) -> bool:
 
 
 @inlined
-def _usable_classes(stage: Row, kind: int) -> int:
+def _usable_classes(stage: StageRow, kind: int) -> int:
     return int(stage.fits if kind == NONE else stage.fits & (1 << kind))
 
 
 @inlined
 def _fault(s: State, answer: Answer) -> Fault:
-    if answer.stage == NONE:
+    if answer.stage < 0:
         return Fault.LEGAL if may_wait(s) else Fault.MUST_NOT_WAIT
     stage = s.stages[answer.stage]
     if not is_open(stage):
         return Fault.STAGE_NOT_OPEN
-    if not _usable_classes(stage, answer.kind) & s.meta[0].offer_classes:
+    if not _usable_classes(stage, answer.kind) & s.meta.offer_classes:
         return Fault.NOTHING_FITS
     if answer.limit <= counted_executors(s, stage.job):
         return Fault.LIMIT_REACHED
@@ -98,7 +114,7 @@ def _fault(s: State, answer: Answer) -> Fault:
 @inlined
 def _place_idle(s: State, answer: Answer) -> int:
     """Place the offer's idle executors, and return how many more the limit allows."""
-    owner, stage = s.meta[0].offer_owner, s.stages[answer.stage]
+    owner, stage = s.meta.offer_owner, s.stages[answer.stage]
     room = answer.limit - counted_executors(s, stage.job)
     for rank in range(len(s.classes)):
         kind = s.classes[rank].by_size
@@ -114,19 +130,30 @@ def _place_idle(s: State, answer: Answer) -> int:
     return room
 
 
+@inlined
+def _decline(s: State, all_wait: bool) -> None:
+    """A large cluster has hundreds of jobs with idle executors, all due after every change."""
+    meta = s.meta
+    offer_after_change(s, meta.offer_owner)
+    meta.declined_in_a_row += 1
+    if all_wait and only_repeats_are_due(s):
+        meta.decisions += decline_repeats(s)
+    elif 0 < meta.patience <= meta.declined_in_a_row and only_repeats_are_due(s):
+        meta.all_declined_at = meta.changes
+
+
 @kernel
-def obey(s: State, answer: Answer) -> bool:
-    """Carry out the answer to the current offer. An illegal one only sets META.fault."""
-    meta = s.meta[0]
+def carry_out(s: State, answer: Answer) -> bool:
+    """Carry out the answer to the current offer. An illegal one only sets Meta.fault."""
+    meta = s.meta
     meta.fault = _fault(s, answer)
     if meta.fault != Fault.LEGAL:
         return False
     meta.decisions += 1
     if meta.offer_stage != NONE:
         s.stages[meta.offer_stage].order_stage = NONE
-    if answer.stage == NONE:
-        offer_after_change(s, meta.offer_owner)
-        meta.declined_in_a_row += 1
+    if answer.stage < 0:
+        _decline(s, answer.stage == ALL_WAIT)
         return True
     meta.declined_in_a_row = 0
     room = _place_idle(s, answer)

@@ -4,16 +4,16 @@ from bisect import bisect
 from collections.abc import Iterable
 
 from sched_sim._cluster.cluster import Pool
-from sched_sim._core.state import NO_LIMIT
-from sched_sim._core.storage import Storage
+from sched_sim._core.state import NO_LIMIT, State
+from sched_sim._jit.tables import array_of
 from workloads import Job
 
 _DEFAULT_POOL = "default"
 
 
 class PoolTable:
-    def __init__(self, storage: Storage, pools: Iterable[Pool]) -> None:
-        self._storage = storage
+    def __init__(self, state: State, pools: Iterable[Pool]) -> None:
+        self._state = state
         self._rows: dict[str, int] = {}
         self._sorted_names: list[str] = []
         for pool in pools:
@@ -27,13 +27,13 @@ class PoolTable:
 
     def _add(self, pool: Pool) -> None:
         self._rows[pool.name] = len(self._rows)
-        self._storage.reserve(fair_pools=len(self._rows))
-        table = self._storage.state.fair_pools
+        self._state.reserve(fair_pools=len(self._rows))
+        table = self._state.fair_pools
         row = table[self._rows[pool.name]]
-        row["weight"], row["min_share"] = pool.weight, pool.min_share
-        row["cap"], row["is_fair_inside"] = pool.cap or NO_LIMIT, pool.mode == "fair"
+        row.weight, row.min_share = pool.weight, pool.min_share
+        row.cap, row.is_fair_inside = pool.cap or NO_LIMIT, pool.mode == "fair"
         rank = bisect(self._sorted_names, pool.name)
         self._sorted_names.insert(rank, pool.name)
-        ranks = table["name_rank"][: len(self._rows)]
+        ranks = array_of(table)["name_rank"][: len(self._rows)]
         ranks += ranks >= rank
-        row["name_rank"] = rank
+        row.name_rank = rank

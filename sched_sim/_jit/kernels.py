@@ -1,95 +1,70 @@
-"""How kernels are compiled and cached."""
+"""Kernels: annotated functions that run as plain Python, or as machine code once compiled.
+
+They work on `tables`, never allocate and never raise. Callers rule out division by zero.
+"""
 
 import hashlib
-import inspect
-import os
-from collections.abc import Callable
-from functools import cache
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Iterable, Iterator
+from enum import IntEnum
+from types import CodeType, FunctionType
+from typing import Any, TypeVar, get_args
 
-import numba
-import platformdirs
+from sched_sim._jit.tables import fields_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Kernels never allocate, so they can do without reference counts, which would otherwise cost two
-# atomic operations per array of the state on every call. Callers rule out division by zero.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-
 
 def kernel(function: F) -> F:
-    """Mark a function that other kernels call. Python calls it through `compiled`."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    vars(function)["is_inlined"] = False
+    return function
 
 
 def inlined(function: F) -> F:
     """Mark a kernel that is too small or too hot to be worth a call."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    vars(function)["is_inlined"] = True
+    return function
 
 
-def compiled(function: F) -> F:
-    """Return a kernel in a form that Python can call, compiled on first use and cached on disk."""
-    return cast(F, _entry_point(function))
+def is_kernel(value: object) -> bool:
+    return isinstance(value, FunctionType) and hasattr(value, "is_inlined")
 
 
-def compiled_once(function: F) -> F:
-    """Like `compiled`, for a kernel whose arguments always have the same types.
-
-    Only the first call looks at them, which otherwise takes longer than the rest of a call.
-    """
-    return cast(F, _single_version(function))
+def globals_of(function: Any) -> dict[str, Any]:
+    """The kernels, types and constants that a function names."""
+    known = function.__globals__
+    return {name: known[name] for name in function.__code__.co_names if name in known}
 
 
-@cache
-def _single_version(function: Any) -> Any:
-    dispatcher, version = _entry_point(function), None
-
-    def call(*arguments: Any) -> Any:
-        nonlocal version
-        version = version or dispatcher.compile(tuple(map(numba.typeof, arguments)))
-        return version(*arguments)
-
-    return function if numba.config.DISABLE_JIT else call
+def reachable(entries: Iterable[Any]) -> list[Any]:
+    found = list(dict.fromkeys(entries))
+    for function in found:
+        found += [v for v in globals_of(function).values() if is_kernel(v) and v not in found]
+    return found
 
 
-@cache
-def _entry_point(function: Any) -> Any:
-    if numba.config.DISABLE_JIT:
-        return function
-    dispatcher = numba.njit(**_OPTIONS)(function.py_func)
-    # numba notices changes to the function's own file only, so the folder's name covers the rest.
-    previous = numba.config.CACHE_DIR
-    base = previous or platformdirs.user_cache_path("dag-sched-sim")
-    numba.config.CACHE_DIR = os.fspath(Path(base, _fingerprint(function.py_func)))
-    try:
-        if _is_writable(Path(numba.config.CACHE_DIR)):
-            dispatcher.enable_caching()
-    finally:
-        numba.config.CACHE_DIR = previous
-    return dispatcher
+def fingerprint(entries: Iterable[Any]) -> str:
+    """Hash all that the machine code follows from: bytecode, constants and memory layouts."""
+    functions, seen = reachable(entries), set[type]()
 
+    def describe(value: Any) -> Iterator[object]:
+        if is_kernel(value):
+            yield functions.index(value)
+        elif isinstance(value, CodeType):
+            yield value.co_code, value.co_consts, value.co_names
+        elif isinstance(value, type) and issubclass(value, IntEnum):
+            yield list(value)
+        elif isinstance(value, type) and value not in seen:
+            seen.add(value)
+            yield value.__name__, list(fields_of(value))
+            yield from describe(list(fields_of(value).values()))
+        elif isinstance(value, list) or get_args(value):
+            for part in value if isinstance(value, list) else get_args(value):
+                yield from describe(part)
+        else:
+            yield getattr(value, "__name__", None) or value
 
-def _is_writable(folder: Path) -> bool:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError:
-        return False
-    return os.access(folder, os.W_OK)
-
-
-def _fingerprint(function: Any) -> str:
-    """Hash the files of the kernels that this one can reach, and of the rows that they share."""
-    reached, frontier = {function}, [function]
-    while frontier:
-        named = {
-            getattr(value, "py_func", function) for value in frontier.pop().__globals__.values()
-        }
-        frontier += named - reached
-        reached |= named
-    files = {Path(inspect.getfile(each)) for each in reached}
-    root = Path(__file__).parents[2]
-    files |= {*root.glob("sched_sim/_core/**/*.py"), *root.glob("agents/_actor/compiled/*.py")}
-    sources = sorted(path.read_bytes() for path in {*files, root / "workloads/_model/packed.py"})
-    sources.append(repr(numba.config.BOUNDSCHECK).encode())
-    return hashlib.sha256(b"\0".join(sources)).hexdigest()[:16]
+    parts = [
+        [f.is_inlined, f.__code__, *f.__annotations__.values(), *globals_of(f).values()]
+        for f in functions
+    ]
+    return hashlib.sha256(repr(list(describe(parts))).encode()).hexdigest()

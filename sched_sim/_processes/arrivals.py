@@ -1,31 +1,25 @@
 """The SimPy processes that let a sequence's jobs arrive."""
 
-from __future__ import annotations
-
 from collections import defaultdict
-from typing import TYPE_CHECKING
 
 import numpy as np
 from simpy import Process
 
-from sched_sim._processes.executors import Steps
+from sched_sim._core.engine import Engine, Steps
+from sched_sim._core.packed import MICROSECONDS, to_microseconds
 from workloads import JobSequence
-from workloads._internal import MICROSECONDS, to_microseconds
-
-if TYPE_CHECKING:
-    from sched_sim._simulation import Simulation
 
 
-def timed_arrivals(simulation: Simulation, sequence: JobSequence) -> Steps:
+def timed_arrivals(engine: Engine, sequence: JobSequence) -> Steps:
     times = to_microseconds(sequence.arrivals_s)
     for number in map(int, np.argsort(times, kind="stable")):
         if number not in sequence.predecessors:
-            if (time := int(times[number])) > simulation._now():
-                yield simulation._sleep_until(time)
-            simulation._admit(int(sequence.picks[number]), number)
+            if (time := int(times[number])) > engine.now():
+                yield engine.sleep_until(time)
+            engine.admit(int(sequence.picks[number]), number)
 
 
-def dependent_arrivals(simulation: Simulation, sequence: JobSequence) -> Steps:
+def dependent_arrivals(engine: Engine, sequence: JobSequence) -> Steps:
     unended = {number: len(earlier) for number, earlier in sequence.predecessors.items()}
     successors = defaultdict(list)
     for number, earlier in sequence.predecessors.items():
@@ -33,15 +27,15 @@ def dependent_arrivals(simulation: Simulation, sequence: JobSequence) -> Steps:
             successors[predecessor].append(number)
     arriving: list[Process] = []
     while len(arriving) < len(unended):
-        ended = yield simulation.job_end()
+        ended = yield engine.job_end()
         for number in successors[ended]:
             unended[number] -= 1
             if not unended[number]:
-                arriving.append(simulation.env.process(_after_gap(simulation, sequence, number)))
-    yield simulation.env.all_of(arriving)
+                arriving.append(engine.env.process(_after_gap(engine, sequence, number)))
+    yield engine.env.all_of(arriving)
 
 
-def _after_gap(simulation: Simulation, sequence: JobSequence, number: int) -> Steps:
+def _after_gap(engine: Engine, sequence: JobSequence, number: int) -> Steps:
     gap = round(sequence.job(number).gap_s * MICROSECONDS)
-    yield simulation._sleep_until(simulation._now() + gap)
-    simulation._admit(int(sequence.picks[number]), number)
+    yield engine.sleep_until(engine.now() + gap)
+    engine.admit(int(sequence.picks[number]), number)

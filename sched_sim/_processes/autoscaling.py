@@ -1,58 +1,53 @@
 """The SimPy process that grows and shrinks the cluster as Spark's dynamic allocation does."""
 
-from __future__ import annotations
-
 from collections import deque
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sched_sim._cluster.cluster import Autoscaler
-from sched_sim._core.jobs.backlog import measure_backlog
+from sched_sim._core.engine import Engine, Steps
+from sched_sim._core.jobs.backlog import Backlog, measure_backlog
+from sched_sim._core.packed import MICROSECONDS
 from sched_sim._core.state import NEVER, Status
-from sched_sim._jit.kernels import compiled
-from sched_sim._processes.executors import Steps
-from workloads._internal import MICROSECONDS
-
-if TYPE_CHECKING:
-    from sched_sim._simulation import Simulation
+from sched_sim._jit.tables import array_of
+from sched_sim._processes.executors import Executors
 
 
 class Autoscaling:
     """A machine is `step` slots that come and go together. Times are microseconds."""
 
-    def __init__(self, simulation: Simulation, settings: Autoscaler) -> None:
-        self._simulation, self._fleet = simulation, simulation._fleet
+    def __init__(self, engine: Engine, executors: Executors, settings: Autoscaler) -> None:
+        self._engine, self._executors = engine, executors
         self._step = settings.step
         self._fewest, self._most = settings.minimum // self._step, settings.maximum // self._step
         self._start_up = round(settings.start_up_s * MICROSECONDS)
         self._idle_timeout = round(settings.idle_timeout_s * MICROSECONDS)
         self._period = round(settings.backlog_timeout_s * MICROSECONDS)
-        self._machines = np.arange(self._fleet.size(0)).reshape(-1, self._step)
+        self._machines = np.arange(self._executors.size(0)).reshape(-1, self._step)
         self._deliveries: deque[int] = deque()  # when each requested machine will be there
         self._next_request = NEVER
         self._request_size = 1
 
     def run(self) -> Steps:
-        simulation = self._simulation
+        engine = self._engine
         while True:
-            now = simulation._now()
+            now = engine.now()
             needed = self._request(now)
             self._deliver(now)
             next_expiry = self._release(now, needed)
             due = min(self._next_request, next_expiry, next(iter(self._deliveries), NEVER))
-            if simulation._storage.meta["active_jobs"]:
-                yield simulation._sleep_until(min(due, now + self._period))
+            if engine.state.meta.active_jobs:
+                yield engine.sleep_until(min(due, now + self._period))
             elif due == NEVER:
-                yield simulation._next_arrival()
+                yield engine.next_arrival()
             else:
-                yield simulation._next_arrival() | simulation._sleep_until(due)
+                yield engine.next_arrival() | engine.sleep_until(due)
 
     def _request(self, now: int) -> int:
         """Ask for more machines or cancel requests, and return how many the tasks could use."""
-        storage = self._simulation._storage
-        backlog = compiled(measure_backlog)(storage.state)
-        tasks = backlog.tasks + int(storage.meta["in_motion"])
+        state, backlog = self._engine.state, Backlog()
+        self._engine.kernel(measure_backlog)(state, backlog)
+        tasks = backlog.tasks + state.meta.in_motion
         needed = min(max(-(-tasks // self._step), self._fewest), self._most)
         missing = needed - len(self._machines) - len(self._deliveries)
         for _ in range(min(-missing, len(self._deliveries))):
@@ -74,7 +69,7 @@ class Autoscaling:
             self._deliveries.popleft()
             count += 1
         if count:
-            slots = np.reshape(self._fleet.add(0, count * self._step), (count, self._step))
+            slots = np.reshape(self._executors.add(0, count * self._step), (count, self._step))
             self._machines = np.concatenate([self._machines, slots])
 
     def _release(self, now: int, needed: int) -> int:
@@ -82,13 +77,13 @@ class Autoscaling:
         spare = len(self._machines) - needed
         if spare <= 0:
             return NEVER
-        slots = self._simulation._storage.state.executors
+        slots = array_of(self._engine.state.executors)
         is_idle = (slots["status"][self._machines] <= Status.IDLE).all(axis=1)
         last_used = slots["used_until"][self._machines].max(axis=1)
         expiries = np.where(is_idle, last_used + self._idle_timeout, NEVER)
         first = np.argsort(expiries, kind="stable")[:spare]
         leaving = first[expiries[first] <= now]
         if len(leaving):
-            self._fleet.remove(self._machines[leaving].ravel().tolist())
+            self._executors.remove(self._machines[leaving].ravel().tolist())
             self._machines = np.delete(self._machines, leaving, axis=0)
         return int(expiries[first[len(leaving)]]) if len(leaving) < spare else NEVER

@@ -1,36 +1,32 @@
 """Which executors exist and work, and the SimPy processes that change that."""
 
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 import simpy
 
 from sched_sim._cluster.cluster import MAX_EXECUTORS, CapacityChange, Failures
 from sched_sim._cluster.feasibility import MOST_LIFETIMES_PER_TASK
+from sched_sim._core.engine import Engine, Steps
 from sched_sim._core.executors.outages import bring_online, take_offline
+from sched_sim._core.packed import MICROSECONDS
 from sched_sim._core.state import Status
-from sched_sim._core.storage import Storage
-from sched_sim._jit.kernels import compiled_once
+from sched_sim._jit.tables import array_of
 from workloads import InputError
-from workloads._internal import MICROSECONDS
-
-Steps = Generator[simpy.Event, Any, None]
 
 _MOST_HOPELESS_ATTEMPTS = 100
 
 
-class Fleet:
+class Executors:
     """An executor is online while it is in service and not broken."""
 
-    def __init__(self, storage: Storage, clock: Callable[[], int]) -> None:
-        self._storage = storage
-        self._clock = clock
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._state = engine, engine.state
         self.kinds: list[int] = []  # by executor number
         self.sizes: dict[int, int] = {}  # executors in service, from each time on
-        self._in_service: list[set[int]] = [set() for _ in storage.state.classes]
-        self._spare: list[list[int]] = [[] for _ in storage.state.classes]
+        self._in_service: list[set[int]] = [set() for _ in engine.cluster.classes]
+        self._spare: list[list[int]] = [[] for _ in engine.cluster.classes]
         self._broken: set[int] = set()
         self._hopeless_attempts: Counter[tuple[int, int, int]] = Counter()
 
@@ -45,7 +41,7 @@ class Fleet:
             raise InputError(f"class {kind} cannot go from {self.size(kind)} to {size} executors")
         self.add(kind, missing)
         if missing < 0:
-            busy = self._storage.state.executors["status"] == Status.BUSY
+            busy = array_of(self._state.executors)["status"] == Status.BUSY
             leaving = sorted(self._in_service[kind], key=lambda number: (busy[number], -number))
             self.remove(leaving[:-missing])
 
@@ -90,17 +86,17 @@ class Fleet:
 
     def _refuse_endless_retries(self, number: int, lifetime_s: float) -> None:
         """A task keeps its draw when it runs again, so a very long one would never get through."""
-        state = self._storage.state
+        state = self._state
         executor = state.executors[number]
-        seconds = (executor["due"] - executor["since"]) / MICROSECONDS
-        if executor["status"] != Status.BUSY or seconds <= MOST_LIFETIMES_PER_TASK * lifetime_s:
+        seconds = (executor.due - executor.since) / MICROSECONDS
+        if executor.status != Status.BUSY or seconds <= MOST_LIFETIMES_PER_TASK * lifetime_s:
             return
-        job, stage = state.jobs[executor["job"]]["number"], state.stages[executor["stage"]]
-        task = job, stage["position"], executor["task"]
+        job, stage = state.jobs[executor.job].number, state.stages[executor.stage]
+        task = job, stage.position, executor.task
         self._hopeless_attempts[task] += 1
         if self._hopeless_attempts[task] == _MOST_HOPELESS_ATTEMPTS:
             raise InputError(
-                f"job {job}, stage {stage['position']}: a task of {seconds:g} s was lost "
+                f"job {job}, stage {stage.position}: a task of {seconds:g} s was lost "
                 f"{_MOST_HOPELESS_ATTEMPTS} times, and would hardly ever finish on executors "
                 f"that fail every {lifetime_s:g} s"
             )
@@ -110,7 +106,7 @@ class Fleet:
         self.repair(number)
 
     def _note_size(self) -> None:
-        self.sizes[self._clock()] = sum(map(len, self._in_service))
+        self.sizes[self._engine.now()] = sum(map(len, self._in_service))
 
     def _add(self, kind: int) -> int:
         if self._spare[kind]:
@@ -118,18 +114,18 @@ class Fleet:
         else:
             number = len(self.kinds)
             self.kinds.append(kind)
-            if number == len(self._storage.state.executors):
-                self._storage.reserve(executors=max(number + 1, 64))
-                self._storage.reserve_for_outage()
-            self._storage.state.executors[number]["kind"] = kind
+            if number == len(self._state.executors):
+                self._state.reserve(executors=max(number + 1, 64))
+                self._engine.storage.reserve_for_outage()
+            self._state.executors[number].kind = kind
         self._in_service[kind].add(number)
         self._start_if_ready(number)
         return number
 
     def _start_if_ready(self, number: int) -> None:
         if number in self._in_service[self.kinds[number]] and number not in self._broken:
-            compiled_once(bring_online)(self._storage.state, self._clock(), number)
+            self._engine.kernel(bring_online)(self._state, self._engine.now(), number)
 
     def _take_offline(self, number: int, interrupt: bool) -> None:
-        self._storage.reserve_for_outage()
-        compiled_once(take_offline)(self._storage.state, self._clock(), number, interrupt)
+        self._engine.storage.reserve_for_outage()
+        self._engine.kernel(take_offline)(self._state, self._engine.now(), number, interrupt)

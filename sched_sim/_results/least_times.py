@@ -1,47 +1,52 @@
 """The least that each job of a run can take, given its draws. No scheduler may see this."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from sched_sim._cluster.cluster import Cluster
+from sched_sim._cluster.cluster import Cluster, peak_counts
 from sched_sim._core.draws import Wave, task_duration
-from sched_sim._core.jobs.admission import _set_up_stage
+from sched_sim._core.jobs.admission import set_up_stage
 from sched_sim._core.jobs.stages import child_slot
-from sched_sim._core.state import Row, State, record
-from sched_sim._core.storage import rows
-from sched_sim._jit.kernels import compiled, inlined, kernel
-from sched_sim._simulation import Simulation
+from sched_sim._core.packed import DurationKind
+from sched_sim._core.rows import StageRow
+from sched_sim._core.state import State
+from sched_sim._jit.kernels import inlined, kernel
+from sched_sim._jit.tables import Row, Table, Tables, array_of, record, rows
+from sched_sim._processes.run import Run
 from workloads import JobSequence
-from workloads._internal import DurationKind
 
-# In microseconds. Work is time on an executor of speed 1.
-LEAST = record(
-    "spec",
-    """
-    work
-    path    # from the start of its first task to the end of its last
-    lead    # the mean, over its work, of the time from doing it to the job's end
-    """,
-)
 _SLOT = 1
 
 
+@record
+class LeastTimes(Row):
+    """In microseconds. Work is time on an executor of speed 1."""
+
+    spec: int
+    work: float
+    path: float  # from the start of its first task to the end of its last
+    lead: float  # the mean, over its work, of the time from doing it to the job's end
+
+
+class _Jobs(Tables):
+    least: Table[LeastTimes]
+
+
 def least_times(sequence: JobSequence, cluster: Cluster, seed: int) -> np.ndarray:
-    """Return a LEAST row for each job of the run that `simulate` makes of these arguments."""
-    simulation = Simulation(sequence, cluster, seed)
-    storage = simulation._storage
-    storage.reserve(jobs=_SLOT + 1, stages=int(storage.state.job_specs["stages"].max()))
-    storage.state.classes["online"] = simulation.cluster._peak_counts()
-    least = rows(len(sequence), LEAST)
+    """Return a LeastTimes for each job of the run that `simulate` makes of these arguments."""
+    engine = Run(sequence, cluster, seed).engine
+    state, jobs = engine.state, _Jobs(least=rows(LeastTimes, len(sequence)))
+    state.reserve(jobs=_SLOT + 1, stages=int(array_of(state.job_specs)["stages"].max()))
+    array_of(state.classes)["online"] = peak_counts(engine.cluster)
+    least: np.ndarray = array_of(jobs.least)
     least["spec"] = sequence.picks
-    compiled(_measure_jobs)(storage.state, least, cluster.failures is not None)
-    return np.asarray(least)
+    engine.kernel(_measure_jobs, [_measure_jobs])(state, jobs, cluster.failures is not None)
+    return least
 
 
 @kernel
-def _shortest(s: State, stage: Row, task: int, speed: float, may_rest: bool, most: int) -> int:
+def _shortest(s: State, stage: StageRow, task: int, speed: float, may_rest: bool, most: int) -> int:
     """The task's least duration over the waves and levels that `most` executors can bring."""
     shortest = task_duration(s, stage, task, Wave.FRESH, speed)
     if stage.kind != DurationKind.PROFILE:
@@ -57,7 +62,7 @@ def _shortest(s: State, stage: Row, task: int, speed: float, may_rest: bool, mos
 
 
 @inlined
-def _measure_stage(s: State, stage: Row, tasks_may_rerun: bool) -> tuple[float, float, float]:
+def _measure_stage(s: State, stage: StageRow, tasks_may_rerun: bool) -> tuple[float, float, float]:
     """Return its work, its length, and the sum over its work of the time left to its end."""
     executors = slots = 0
     capacity = 0.0
@@ -88,22 +93,22 @@ def _measure_stage(s: State, stage: Row, tasks_may_rerun: bool) -> tuple[float, 
 
 
 @kernel
-def _measure_jobs(s: State, least: Any, tasks_may_rerun: bool) -> None:
+def _measure_jobs(s: State, jobs: _Jobs, tasks_may_rerun: bool) -> None:
     job = s.jobs[_SLOT]
-    for number in range(len(least)):
-        row = least[number]
-        job.number, job.spec = number, row.spec
-        spec = s.job_specs[row.spec]
+    for number in range(len(jobs.least)):
+        least = jobs.least[number]
+        job.number, job.spec = number, least.spec
+        spec = s.job_specs[least.spec]
         for rank in range(spec.stages - 1, -1, -1):
             position = s.stage_specs[spec.first_stage + rank].sorted_position
-            _set_up_stage(s, _SLOT, position)
+            set_up_stage(s, _SLOT, position)
             stage = s.stages[position]
             tail = 0.0
             for index in range(stage.children):
                 tail = max(tail, s.stages[child_slot(s, stage, index)].critical_path)
             work, length, moment = _measure_stage(s, stage, tasks_may_rerun)
             stage.critical_path = length + tail
-            row.path = max(row.path, stage.critical_path)
-            row.work += work
-            row.lead += moment + work * tail
-        row.lead = row.lead / row.work if row.work else row.path
+            least.path = max(least.path, stage.critical_path)
+            least.work += work
+            least.lead += moment + work * tail
+        least.lead = least.lead / least.work if least.work else least.path

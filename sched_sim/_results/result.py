@@ -1,17 +1,18 @@
 """What a run produced. Times are seconds, and per-job arrays go by job number."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import isfinite
 
 import numpy as np
 
 from sched_sim._cluster.cluster import Cluster
+from sched_sim._core.engine import Engine
+from sched_sim._core.packed import MICROSECONDS
 from sched_sim._core.state import State
-from sched_sim._processes.executors import Fleet
+from sched_sim._jit.tables import array_of
 from workloads import Job
-from workloads._internal import MICROSECONDS
 
 TASK = np.dtype(
     [(name, "i8") for name in ("job", "stage", "task", "executor")]
@@ -125,16 +126,15 @@ def ideal_times_s(specs: np.ndarray, cluster: Cluster) -> np.ndarray:
 
 
 def collect_result(
-    state: State,
-    catalogue: Sequence[Job],
-    job_count: int,
-    cluster: Cluster,
-    fleet: Fleet,
+    engine: Engine,
+    executor_classes: Sequence[int],
+    sizes: Mapping[int, int],
     compute_time_s: float,
 ) -> Result:
-    meta, outcomes = state.meta[0], state.outcomes[:job_count]
-    specs = state.job_specs[outcomes["spec"]]
-    held, used = float(meta["memory_held"]), float(meta["memory_used"])
+    state, cluster, catalogue = engine.state, engine.cluster, engine.catalogue
+    meta, outcomes = state.meta, array_of(state.outcomes)[: engine.job_count]
+    specs = array_of(state.job_specs)[outcomes["spec"]]
+    held, used = meta.memory_held, meta.memory_used
     return Result(
         jobs=tuple(catalogue[spec] for spec in outcomes["spec"].tolist()),
         cluster=cluster,
@@ -145,21 +145,19 @@ def collect_result(
         work_s=specs["work"] / MICROSECONDS,
         ideal_s=ideal_times_s(specs, cluster),
         tasks=int(specs["tasks"].sum()),
-        decisions=int(meta["decisions"]),
-        lost_tasks=int(meta["lost_tasks"]),
-        provisioned_s=float(meta["provisioned_at_last_end"]) / MICROSECONDS,
+        decisions=meta.decisions,
+        lost_tasks=meta.lost_tasks,
+        provisioned_s=meta.provisioned_at_last_end / MICROSECONDS,
         fragmentation=1 - used / held if isfinite(held) and held else None,
-        executor_classes=np.array(fleet.kinds),
-        capacity=np.array(
-            [(at / MICROSECONDS, size) for at, size in fleet.sizes.items()], CAPACITY
-        ),
-        task_log=_task_log(state) if state.rules[0]["keep_log"] else None,
+        executor_classes=np.array(executor_classes),
+        capacity=np.array([(at / MICROSECONDS, size) for at, size in sizes.items()], CAPACITY),
+        task_log=_task_log(state) if state.rules.keep_log else None,
         compute_time_s=compute_time_s,
     )
 
 
 def _task_log(state: State) -> np.ndarray:
-    logged = state.log[: state.meta[0]["log_size"]]
+    logged = array_of(state.log)[: state.meta.log_size]
     tasks = np.empty(len(logged), TASK)
     for name in ("job", "stage", "task", "executor"):
         tasks[name] = logged[name]

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from sched_sim._cluster.cluster import class_sizes
+from sched_sim._core.packed import MICROSECONDS, to_microseconds
 from sched_sim._results.result import Result
 from workloads import Constant, InputError, Recorded
-from workloads._internal import MICROSECONDS, to_microseconds
 
 
 class ScheduleError(Exception):
@@ -73,7 +74,7 @@ def _check_placement(result: Result, number: int, log: np.ndarray, durations: np
     stages, cluster = result.jobs[number].stages, result.cluster
     kinds = result.executor_classes[log["executor"]]
     requests = np.array([(stage.cpu, stage.memory) for stage in stages])[log["stage"]]
-    for row in log[(requests > cluster._class_sizes()[kinds]).any(axis=1)][:1]:
+    for row in log[(requests > class_sizes(cluster)[kinds]).any(axis=1)][:1]:
         raise ScheduleError(f"job {number}: stage {row['stage']} runs where it does not fit")
     fixed = np.concatenate(
         [

@@ -9,62 +9,99 @@ from collections.abc import Mapping
 from operator import attrgetter
 from types import MappingProxyType
 
-from sched_sim._cluster.cluster import ExecutorClass
-from sched_sim._core.state import NONE, POOL
-from sched_sim._scheduling.columns import NO_OFFER, Lens
-from workloads._internal import MICROSECONDS
+from sched_sim._core.engine import Engine
+from sched_sim._core.jobs.stages import unclaimed
+from sched_sim._core.packed import MICROSECONDS
+from sched_sim._core.state import NONE, POOL, State
+from sched_sim._jit.tables import array_of
+from workloads import Stage
 
 _BY_ARRIVAL = attrgetter("arrival_s", "number")
+_NO_OFFER = NONE, 0, -1
+
+
+class Viewer:
+    """Makes the views of one run. A job keeps its view, and its stages', while it lasts."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine, self.state = engine, engine.state
+        self.offered = _NO_OFFER  # the offer's owner, its size, and the bit mask of its classes
+        self._jobs: dict[int, JobView] = {}  # by slot
+        self._first_stages: dict[JobView, int] = {}
+
+    def cluster(self) -> ClusterView:
+        self.offered = _NO_OFFER
+        return ClusterView(self, self.engine.now())
+
+    def offer(self) -> View:
+        meta = self.state.meta
+        self.offered = meta.offer_owner, meta.offer_size, meta.offer_classes
+        return View(self, meta.now)
+
+    def job(self, slot: int) -> JobView:
+        job, row = self._jobs.get(slot), self.state.jobs[slot]
+        if job is None or job.number != row.number:
+            self._first_stages.pop(job, None)  # type: ignore[arg-type]
+            job = self._jobs[slot] = JobView(self, slot)
+            self._first_stages[job] = row.first_stage
+        return job
+
+    def stage(self, slot: int) -> StageView:
+        row = self.state.stages[slot]
+        return self.job(row.job).stages[row.position]
+
+    def slot_of(self, stage: StageView) -> int:
+        """Return NONE for a stage of another run, or of a job whose slot has been handed on."""
+        first = self._first_stages.get(stage.job)
+        if first is None or self.job(self.state.stages[first].job) is not stage.job:
+            return NONE
+        return first + stage.position
+
+
+def viewer_of(view: ClusterView) -> Viewer:
+    return view._viewer  # noqa: SLF001
 
 
 class ClusterView:
     """The cluster at one instant."""
 
-    __slots__ = ("_lens", "_state", "classes", "now_s")
+    __slots__ = ("_state", "_viewer", "classes", "now_s")
 
-    def __init__(self, lens: Lens, classes: tuple[ExecutorClass, ...], now: int) -> None:
-        self._lens = lens
-        self._state = lens.current_state()
-        self.classes = classes
+    def __init__(self, viewer: Viewer, now: int) -> None:
+        self._viewer, self._state = viewer, viewer.state
+        self.classes = viewer.engine.cluster.classes
         self.now_s = now / MICROSECONDS
-        lens.offer = NO_OFFER
 
     @property
     def executors(self) -> int:
         """How many are online."""
-        return int(self._lens.meta["executors"][0])
+        return self._state.meta.executors
 
     @property
     def idle_executors(self) -> int:
         """How many neither run a task nor move."""
-        return self.executors - int(self._lens.meta["in_motion"][0])
+        return self.executors - self._state.meta.in_motion
 
     @property
     def move_delay_s(self) -> float:
-        return int(self._state.rules[0]["move_delay"]) / MICROSECONDS
+        return self._state.rules.move_delay / MICROSECONDS
 
     @property
     def jobs(self) -> list[JobView]:
         """The jobs in the system, earliest first."""
-        return self._sorted_jobs("active", self._lens.meta["active_jobs"][0])
+        return self._sorted_jobs("active", self._state.meta.active_jobs)
 
     @property
     def open_stages(self) -> list[StageView]:
         """The stages that can take an executor (at a decision: an offered one), in job order."""
         stages = []
-        for job in self._sorted_jobs("open", self._lens.meta["open_jobs"][0]):
+        for job in self._sorted_jobs("open", self._state.meta.open_jobs):
             stages += job.open_stages
         return stages
 
-    def _job(self, slot: int) -> JobView:
-        lens = self._lens
-        job = lens.job_views.get(slot)
-        if job is None or job.number != lens.jobs["number"][slot]:
-            job = lens.job_views[slot] = JobView(lens, slot)
-        return job
-
     def _sorted_jobs(self, which: str, count: int) -> list[JobView]:
-        return sorted(map(self._job, self._lens.job_lists[which][:count]), key=_BY_ARRIVAL)
+        slots = array_of(self._state.job_lists)[which][:count].tolist()
+        return sorted(map(self._viewer.job, slots), key=_BY_ARRIVAL)
 
 
 class View(ClusterView):
@@ -72,45 +109,40 @@ class View(ClusterView):
 
     __slots__ = ()
 
-    def __init__(self, lens: Lens, classes: tuple[ExecutorClass, ...]) -> None:
-        meta = lens.meta
-        super().__init__(lens, classes, meta["now"][0])
-        lens.offer = meta["offer_owner"][0], meta["offer_size"][0], meta["offer_classes"][0]
-
     @property
     def source(self) -> JobView | None:
         """The job that holds the offered executors, or None for the pool."""
-        owner = self._lens.offer[0]
-        return None if owner == POOL else self._job(owner)
+        owner = self._viewer.offered[0]
+        return None if owner == POOL else self._viewer.job(owner)
 
     @property
     def offered(self) -> int:
         """How many offered executors are free now."""
-        return int(self._lens.jobs["idle"][self._lens.offer[0]])
+        return self._state.jobs[self._viewer.offered[0]].idle
 
     @property
     def offered_later(self) -> int:
         """How many more a standing order covers, as they end the last tasks of their stage."""
-        return self._lens.offer[1] - self.offered
+        return self._viewer.offered[1] - self.offered
 
     @property
     def offered_by_class(self) -> list[int]:
-        first = self._lens.offer[0] * len(self.classes)
-        return list(self._lens.idle["length"][first : first + len(self.classes)])
+        first = self._viewer.offered[0] * len(self.classes)
+        return [self._state.idle[first + kind].length for kind in range(len(self.classes))]
 
     @property
     def may_wait(self) -> bool:
-        return bool(self._lens.meta["in_motion"][0])
+        return bool(self._state.meta.in_motion)
 
 
 class JobView:
     """A job in the system. `number` is its position in the sequence."""
 
     __slots__ = (
-        "_first_stage",
         "_job",
-        "_lens",
         "_slot",
+        "_state",
+        "_viewer",
         "arrival_s",
         "name",
         "number",
@@ -118,17 +150,14 @@ class JobView:
         "work_s",
     )
 
-    def __init__(self, lens: Lens, slot: int) -> None:
-        jobs = lens.jobs
-        self._lens = lens
-        self._slot = slot
-        self._job = lens.catalogue[int(jobs["spec"][slot])]
-        self._first_stage = first = int(jobs["first_stage"][slot])
-        self.name = self._job.name
-        self.number: int = jobs["number"][slot]
-        self.arrival_s: float = jobs["arrival"][slot] / MICROSECONDS
-        self.work_s: float = jobs["work"][slot] / MICROSECONDS
-        self.stages = tuple(StageView(self, first + k) for k in range(len(self._job.stages)))
+    def __init__(self, viewer: Viewer, slot: int) -> None:
+        row = viewer.state.jobs[slot]
+        self._viewer, self._state, self._slot = viewer, viewer.state, slot
+        self._job = viewer.engine.catalogue[row.spec]
+        self.name, self.number = self._job.name, row.number
+        self.arrival_s, self.work_s = row.arrival / MICROSECONDS, row.work / MICROSECONDS
+        slots = enumerate(self._job.stages, row.first_stage)
+        self.stages = tuple(StageView(self, stage, viewer.state, slot) for slot, stage in slots)
 
     def __repr__(self) -> str:
         return f"job {self.number} ({self.name!r})"
@@ -142,93 +171,79 @@ class JobView:
     @property
     def executors(self) -> int:
         """What a limit is compared with: its executors and incoming ones, less those on offer."""
-        jobs, slot = self._lens.jobs, self._slot
-        owner, size, _ = self._lens.offer
-        return int(jobs["executors"][slot] + jobs["incoming"][slot] - size * (owner == slot))
+        row, (owner, size, _) = self._state.jobs[self._slot], self._viewer.offered
+        return row.executors + row.incoming - size * (owner == self._slot)
 
     @property
     def idle_executors(self) -> int:
-        return int(self._lens.jobs["idle"][self._slot])
+        return self._state.jobs[self._slot].idle
 
     @property
     def remaining_work_s(self) -> float:
         """The work of the tasks that have not ended."""
-        return float(self._lens.jobs["remaining_work"][self._slot] / MICROSECONDS)
+        return self._state.jobs[self._slot].remaining_work / MICROSECONDS
 
     @property
     def remaining_tasks(self) -> int:
-        return int(self._lens.jobs["unfinished_tasks"][self._slot])
+        return self._state.jobs[self._slot].unfinished_tasks
 
     @property
     def open_stages(self) -> list[StageView]:
         """Its stages that can take an executor (at a decision: an offered one), by position."""
-        lens, first, stages = self._lens, self._first_stage, self.stages
-        slots = lens.stage_lists["open"][first : first + lens.jobs["open_stages"][self._slot]]
-        classes = lens.offer[2]
-        return [stage for slot in sorted(slots) if (stage := stages[slot - first])._fits & classes]
+        state, row = self._state, self._state.jobs[self._slot]
+        first, classes = row.first_stage, self._viewer.offered[2]
+        slots = sorted([state.stage_lists[first + index].open for index in range(row.open_stages)])
+        return [self.stages[slot - first] for slot in slots if state.stages[slot].fits & classes]
 
 
 class StageView:
-    """One stage of `job`.
+    """One stage of `job`."""
 
-    `critical_path_s` runs from its start to the end of the job, with unlimited executors.
-    """
+    __slots__ = ("_slot", "_state", "cpu", "job", "memory", "name", "parents", "position", "tasks")
 
-    __slots__ = (
-        "_fits",
-        "_slot",
-        "cpu",
-        "critical_path_s",
-        "job",
-        "memory",
-        "name",
-        "parents",
-        "position",
-        "task_s",
-        "tasks",
-    )
-
-    def __init__(self, job: JobView, slot: int) -> None:
-        stages = job._lens.stages
-        self._slot = slot
-        self._fits: int = stages["fits"][slot]
-        self.job = job
-        self.position = slot - job._first_stage
-        stage = job._job.stages[self.position]
+    def __init__(self, job: JobView, stage: Stage, state: State, slot: int) -> None:
+        self._state, self._slot = state, slot
+        self.job, self.position = job, state.stages[slot].position
         self.name, self.parents, self.tasks = stage.name, stage.parents, stage.tasks
         self.cpu, self.memory = stage.cpu, stage.memory
-        self.task_s: float = stages["duration"][slot] / MICROSECONDS
-        self.critical_path_s: float = stages["critical_path"][slot] / MICROSECONDS
 
     def __repr__(self) -> str:
         return f"stage {self.position} of {self.job!r}"
 
     @property
+    def task_s(self) -> float:
+        return self._state.stages[self._slot].duration / MICROSECONDS
+
+    @property
+    def critical_path_s(self) -> float:
+        """From its start to the end of the job, with unlimited executors."""
+        return self._state.stages[self._slot].critical_path / MICROSECONDS
+
+    @property
     def running_tasks(self) -> int:
-        return int(self.job._lens.stages["running"][self._slot])
+        return self._state.stages[self._slot].running
 
     @property
     def ended_tasks(self) -> int:
-        return int(self.job._lens.stages["ended"][self._slot])
+        return self._state.stages[self._slot].ended
 
     @property
     def unclaimed_tasks(self) -> int:
         """Tasks that have not started, and that no executor moves to or waits for."""
-        stages, slot = self.job._lens.stages, self._slot
-        return max(int(self.tasks - stages["started"][slot] - stages["claims"][slot]), 0)
+        return unclaimed(self._state.stages[self._slot])
 
     @property
     def is_open(self) -> bool:
-        return bool(self.job._lens.stages["open_index"][self._slot] != NONE)
+        return bool(self._state.stages[self._slot].open_index != NONE)
 
     @property
     def is_runnable(self) -> bool:
         """Whether all its parents have ended. An executor sent earlier has to wait."""
-        return not self.job._lens.stages["unended_parents"][self._slot]
+        return not self._state.stages[self._slot].unended_parents
 
     @property
     def remaining_work_s(self) -> float:
         return (self.tasks - self.ended_tasks) * self.task_s
 
     def fits(self, executor_class: int) -> bool:
-        return bool(self._fits >> executor_class & 1)
+        return bool(self._state.stages[self._slot].fits >> executor_class & 1)

@@ -8,14 +8,17 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from sched_sim._core.packed import MICROSECONDS
+from sched_sim._jit.tables import array_of
 from sched_sim._results.result import Result
-from sched_sim._scenario import Scenario
-from sched_sim._scheduling.scheduler import Order, submit_answer
+from sched_sim._scenario import Scenario, run_seed
+from sched_sim._scheduling.drivers import Replies
+from sched_sim._scheduling.scheduler import Order
 from sched_sim._scheduling.views import ClusterView, StageView, View
-from sched_sim._simulation import Process, Simulation
+from sched_sim._simulation import Process, Simulation, start
 from sched_sim.gym._observations import observation_space, observe, ranked_open_stages
 from workloads import InputError, Poisson, generate
-from workloads._internal import MICROSECONDS, unknown_name
+from workloads._internal import unknown_name
 
 Observation = dict[str, Any]
 Info = dict[str, Any]
@@ -95,10 +98,11 @@ class SchedulingEnv(gymnasium.Env[Observation, np.ndarray]):
         else:
             scenario, number = self._training, int(self.np_random.integers(2**62))
         sequence = scenario.sequence(number)
-        luck = scenario._luck(number)
-        self._simulation = Simulation(sequence, scenario.cluster, luck, self._task_log)
-        self._simulation._start(self._processes, self._sources)
-        self._offers = self._simulation._offers()
+        draws = run_seed(scenario, number)
+        simulation = Simulation(sequence, scenario.cluster, draws, self._task_log)
+        self._run = start(simulation, self._processes, self._sources)
+        self._replies = Replies(self._run.viewer)
+        self._offers = self._run.offers(self._replies.run_until)
         self._jobs, self._charged_until = len(sequence), 0
         self.result = None
         return self._run_on()
@@ -110,7 +114,7 @@ class SchedulingEnv(gymnasium.Env[Observation, np.ndarray]):
             raise InputError(f"the action {action!r} is not in {self.action_space}")
         order, replaced = self._order(self._offer, *map(int, action))
         present_before = self._present()
-        submit_answer(self._offer, order, 0, "the agent")
+        self._replies.send_order(self._offer, order, 0, "the agent")
         observation, info = self._run_on()
         terminated = self._offer is None
         truncated = not terminated and bool(info["now_s"] >= self._time_limit_s)
@@ -126,7 +130,7 @@ class SchedulingEnv(gymnasium.Env[Observation, np.ndarray]):
             return None
         from sched_sim.gym._render import draw
 
-        return draw(self._simulation._storage.state, len(self._simulation._fleet.kinds))
+        return draw(self._run.engine.state, len(self._run.executors.kinds))
 
     def _order(self, view: View, choice: int, amount: int, kind: int) -> tuple[Order | None, bool]:
         if choice == 0 and view.may_wait:
@@ -140,9 +144,9 @@ class SchedulingEnv(gymnasium.Env[Observation, np.ndarray]):
     def _run_on(self) -> tuple[Observation, Info]:
         self._offer = None  # also if the run raises an error
         self._offer = next(self._offers, None)
-        view: ClusterView = self._offer or self._simulation.view()
+        view: ClusterView = self._offer or self._run.viewer.cluster()
         if self._offer is None:
-            self.result = self._simulation._result()
+            self.result = self._run.result()
         stages = ranked_open_stages(view.jobs)
         self._candidates = stages[: self._slots]
         info = {
@@ -165,9 +169,9 @@ class SchedulingEnv(gymnasium.Env[Observation, np.ndarray]):
 
     def _job_seconds(self, present: set[int]) -> float:
         """Time in the system since the last step. No job comes and goes without a decision."""
-        storage = self._simulation._storage
-        now = int(storage.meta["now"])
-        stays = storage.state.outcomes[sorted(present)]
+        state = self._run.engine.state
+        now = state.meta.now
+        stays = array_of(state.outcomes)[sorted(present)]
         ends = np.where(stays["end"] < 0, now, stays["end"])
         total = (ends - np.maximum(stays["arrival"], self._charged_until)).sum()
         self._charged_until = now

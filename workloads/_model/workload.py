@@ -15,7 +15,6 @@ from workloads._io.errors import InputError
 from workloads._model.dependent_arrivals import keeping
 from workloads._model.durations import check_seconds
 from workloads._model.jobs import Job
-from workloads._model.packed import PackedJobs, pack
 from workloads._model.recorded import RecordedApplication
 from workloads._model.recorded import RecordedCluster as RecordedCluster
 
@@ -61,10 +60,6 @@ class Workload:
     @property
     def has_arrivals(self) -> bool:
         return all(job.arrival_s is not None for job in self.jobs)
-
-    @cached_property
-    def _packed(self) -> PackedJobs:
-        return pack(self.jobs)
 
     def summary(self) -> dict[str, Any]:
         """Totals over all jobs, except `critical_path_s`, which is that of the longest job."""

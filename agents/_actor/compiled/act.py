@@ -1,9 +1,7 @@
-"""From scores to an answer, and the loop that takes decisions without returning to Python."""
+"""From scores to an answer."""
 
 import math
-from typing import Any
 
-from agents._actor.compiled.critic_features import advance_with_ticks
 from agents._actor.compiled.forward import Network, score_candidates, score_limits
 from agents._actor.compiled.observe import list_limits, observe
 from agents._actor.compiled.trace import Mode, Trace
@@ -13,13 +11,13 @@ from sched_sim._internal import (
     NONE,
     Answer,
     State,
-    Stop,
+    Table,
+    Tables,
     counted_executors,
     inlined,
     kernel,
     mix,
-    obey,
-    only_repeats_are_due,
+    undecided,
     uniform,
     wait,
 )
@@ -34,11 +32,11 @@ _MOST_DECLINED_IN_A_ROW = 32
 
 @inlined
 def _draw(s: State, t: Trace, index: int) -> float:
-    return uniform(mix(t.control[0].seed, s.meta[0].decisions), index)
+    return uniform(mix(t.control.seed, s.meta.decisions), index)
 
 
 @kernel
-def _pick(scores: Any, count: int, mode: int, draw: float) -> int:
+def _pick(scores: Table[float], count: int, mode: int, draw: float) -> int:
     """Turn the scores into probabilities, and return the best or a sample."""
     best = 0
     for index in range(count):
@@ -61,7 +59,7 @@ def _pick(scores: Any, count: int, mode: int, draw: float) -> int:
 
 @inlined
 def _ask_teacher(s: State, t: Trace) -> None:
-    c, answer = t.control[0], follow_formula(s, t.teacher[0])
+    c, answer = t.control, follow_formula(s, t.teacher)
     c.label = NONE
     for index in range(t.decisions[c.decisions].candidates):
         candidate = t.candidates[c.candidates + index]
@@ -74,7 +72,7 @@ def _ask_teacher(s: State, t: Trace) -> None:
 @kernel
 def pick_candidate(s: State, t: Trace) -> int:
     """Choose from the scored candidates, and return how many limits are listed for scoring."""
-    c = t.control[0]
+    c = t.control
     decision = t.decisions[c.decisions]
     decision.chosen = decision.acted = _pick(t.scores, decision.candidates, c.mode, _draw(s, t, 0))
     if c.imitate:
@@ -87,18 +85,18 @@ def pick_candidate(s: State, t: Trace) -> int:
         decision.log_probability = math.log(t.scores[decision.chosen] + 1e-300)
     # Where the actor departs from its teacher, it is taught the candidate alone.
     decision.limits = list_limits(s, t, t.candidates[c.candidates + decision.acted])
-    return int(decision.limits)
+    return decision.limits
 
 
 @inlined
 def _pick_limit(s: State, t: Trace) -> int:
     """Return how many executors to add, and note the choice that training should look at."""
-    c = t.control[0]
+    c = t.control
     decision = t.decisions[c.decisions]
     picked = _pick(t.scores, decision.limits, c.mode, _draw(s, t, 1)) if decision.limits > 1 else 0
     if decision.limits <= 1 or decision.acted != decision.chosen:
         decision.limits = 0
-        return int(t.limits[c.limits + picked])
+        return t.limits[c.limits + picked]
     decision.chosen_limit = picked
     if c.imitate:
         decision.chosen_limit = 0
@@ -109,12 +107,12 @@ def _pick_limit(s: State, t: Trace) -> int:
             picked = decision.chosen_limit
     if c.keep_rate:
         decision.log_probability += math.log(t.scores[decision.chosen_limit] + 1e-300)
-    return int(t.limits[c.limits + picked])
+    return t.limits[c.limits + picked]
 
 
 @inlined
 def _keep_by_chance(s: State, t: Trace) -> None:
-    c = t.control[0]
+    c = t.control
     decision = t.decisions[c.decisions]
     if (decision.candidates == 1 and not decision.limits) or (c.imitate and c.label == NONE):
         return
@@ -131,7 +129,7 @@ def _keep_by_chance(s: State, t: Trace) -> None:
 @kernel
 def conclude(s: State, t: Trace) -> Answer:
     """Choose from the scored limits, perhaps store the decision, and return the answer."""
-    c = t.control[0]
+    c = t.control
     candidate = t.candidates[c.candidates + t.decisions[c.decisions].acted]
     extra = _pick_limit(s, t)
     if c.keep_rate:
@@ -143,22 +141,32 @@ def conclude(s: State, t: Trace) -> Answer:
     return Answer(candidate.stage, limit, candidate.kind, bool(c.standing))
 
 
+class CompiledActor(Tables):
+    trace: Trace
+    network: Network
+
+
 @kernel
-def drive(s: State, t: Trace, n: Network, until: int) -> Stop:
-    while True:
-        stop = advance_with_ticks(s, t, until)
-        if stop != Stop.DECISION:
-            return stop
-        if not observe(s, t):
-            return Stop.FULL
-        decision = t.decisions[t.control[0].decisions]
-        answer = wait()
-        if decision.candidates:
-            score_candidates(t, n)
-            if pick_candidate(s, t) > 1:
-                score_limits(t, n, decision.acted, decision.limits)
-            answer = conclude(s, t)
-        if not obey(s, answer):
-            return Stop.ILLEGAL
-        if s.meta[0].declined_in_a_row >= _MOST_DECLINED_IN_A_ROW and only_repeats_are_due(s):
-            s.meta[0].all_declined_at = s.meta[0].changes
+def begin_decision(s: State, t: Trace) -> int:
+    """Return the number of candidates, or NONE if the trace needs more room."""
+    s.meta.patience = _MOST_DECLINED_IN_A_ROW
+    return t.decisions[t.control.decisions].candidates if observe(s, t) else NONE
+
+
+@kernel
+def choose(s: State, actor: CompiledActor) -> Answer:
+    t, n = actor.trace, actor.network
+    candidates = begin_decision(s, t)
+    if candidates <= 0:
+        return undecided() if candidates == NONE else wait()
+    score_candidates(t, n)
+    limits = pick_candidate(s, t)
+    if limits > 1:
+        score_limits(t, n, t.decisions[t.control.decisions].acted, limits)
+    return conclude(s, t)
+
+
+@kernel
+def finish_decision(s: State, actor: CompiledActor) -> Answer:
+    """The rule for a decision whose earlier steps Python has taken."""
+    return conclude(s, actor.trace)

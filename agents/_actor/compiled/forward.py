@@ -1,12 +1,12 @@
-"""The actor's forward pass for one decision. It mirrors `agents._actor.network.actor.Actor`."""
+"""The actor's forward pass for one decision. It mirrors the PyG network."""
 
 from enum import IntEnum
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from agents._actor.compiled.trace import Trace
-from sched_sim._internal import NONE, Row, inlined, kernel, record
+from agents._actor.compiled.trace import Span, Trace
+from agents._actor.compiled.vectors import accumulate, add, copy, divide, fill, relu, softsign
+from sched_sim._internal import NONE, Matrix, Row, Table, Tables, Vector, inlined, kernel, record
 
 
 class Layer(IntEnum):
@@ -35,171 +35,125 @@ class Layer(IntEnum):
     LIMIT_SCORE = 20
 
 
-PROGRESS = record("message_passing nodes summaries piece  # how far the caches below are filled")
+@record
+class Progress(Row):
+    message_passing: int
+    nodes: int  # how far the network's caches are filled
+    summaries: int
+    piece: int
 
 
-class Network(NamedTuple):
-    weights: Any  # per layer: a row for each input and one for the bias, padded to the hidden width
-    first_rows: Any  # of each layer in `weights`
-    progress: Any  # PROGRESS, one row
-    embeddings: Any  # by node
-    messages: Any
-    node_terms: Any  # its share of the stage head's first layer
-    job_vectors: Any  # by summary
-    job_terms: Any
-    hidden: Any  # scratch rows of the hidden width
-    narrow: Any  # scratch rows of the embedding width
+class Network(Tables):
+    weights: Matrix  # per layer: a row for each input and one for the bias, padded to one width
+    first_rows: Table[int]  # of each layer in `weights`
+    progress: Progress
+    embeddings: Matrix  # by node
+    messages: Matrix
+    node_terms: Matrix  # its share of the stage head's first layer
+    job_vectors: Matrix  # by summary
+    job_terms: Matrix
+    hidden: Matrix  # scratch rows of the hidden width
+    narrow: Matrix  # scratch rows of the embedding width
 
 
 # Rows of Network.hidden
 _CLUSTER_TERM, _SHARED, _FIRST, _SECOND, _THIRD = range(5)
 SCRATCH_ROWS = 5
-_ZERO, _ONE = np.float32(0), np.float32(1)
 
 
 @inlined
-def _fill(out: Any, value: Any) -> None:
-    for column in range(len(out)):
-        out[column] = value
+def _add_linear(n: Network, layer: Layer, x: Vector, out: Vector) -> None:
+    accumulate(n.weights, n.first_rows[layer], x, out)
 
 
 @inlined
-def _add(out: Any, x: Any) -> None:
-    for column in range(len(out)):
-        out[column] += x[column]
-
-
-@inlined
-def _copy(out: Any, x: Any) -> None:
-    for column in range(len(out)):
-        out[column] = x[column]
-
-
-@inlined
-def _relu(x: Any) -> None:
-    for column in range(len(x)):
-        x[column] = max(x[column], _ZERO)
-
-
-@inlined
-def _softsign(x: Any) -> None:
-    for column in range(len(x)):
-        x[column] /= _ONE + abs(x[column])
-
-
-@kernel
-def _accumulate(w: Any, first: int, x: Any, out: Any) -> None:
-    """Add `x` times the rows of `w` from `first` on, and the bias row after them."""
-    whole = len(x) - len(x) % 4
-    for i in range(0, whole, 4):  # four rows a pass, as storing `out` is what takes the time
-        a, b, c, d = w[first + i], w[first + i + 1], w[first + i + 2], w[first + i + 3]
-        xa, xb, xc, xd = x[i], x[i + 1], x[i + 2], x[i + 3]
-        for j in range(len(out)):
-            out[j] += (xa * a[j] + xb * b[j]) + (xc * c[j] + xd * d[j])
-    for i in range(whole, len(x)):
-        for j in range(len(out)):
-            out[j] += x[i] * w[first + i, j]
-    _add(out, w[first + len(x)])
-
-
-@inlined
-def _add_linear(n: Network, layer: Layer, x: Any, out: Any) -> None:
-    _accumulate(n.weights, n.first_rows[layer.value], x, out)
-
-
-@inlined
-def _linear(n: Network, layer: Layer, x: Any, out: Any) -> None:
-    _fill(out, _ZERO)
+def _linear(n: Network, layer: Layer, x: Vector, out: Vector) -> None:
+    fill(out, 0)
     _add_linear(n, layer, x, out)
 
 
 @inlined
-def _transform(n: Network, inner: Layer, outer: Layer, x: Any, out: Any) -> None:
+def _transform(n: Network, inner: Layer, outer: Layer, x: Vector, out: Vector) -> None:
     hidden = n.hidden[_THIRD]
     _linear(n, inner, x, hidden)
-    _relu(hidden)
+    relu(hidden)
     _linear(n, outer, hidden, out)
-    _softsign(out)
+    softsign(out)
 
 
 @inlined
-def _score(n: Network, hidden_layer: Layer, score_layer: Layer, first: Any) -> float:
-    second, row = n.hidden[_SECOND], n.first_rows[score_layer.value]
-    _relu(first)
+def _score(n: Network, hidden_layer: Layer, score_layer: Layer, first: Vector) -> float:
+    second, row = n.hidden[_SECOND], n.first_rows[score_layer]
+    relu(first)
     _linear(n, hidden_layer, first, second)
-    total = _ZERO
+    relu(second)
+    total = np.float32(0)
     for column in range(len(second)):  # a score layer is stored as one row; its bias cancels
-        total += max(second[column], _ZERO) * n.weights[row, column]
+        total += second[column] * n.weights[row][column]
     return float(total)
 
 
 @kernel
 def _embed_nodes(t: Trace, n: Network) -> None:
     total, update = n.narrow[0], n.narrow[1]
-    for index in range(n.progress[0].nodes, t.control[0].nodes):
+    for index in range(n.progress.nodes, t.control.nodes):
         node, embedding = t.nodes[index], n.embeddings[index]
         _linear(n, Layer.PREPARE, t.node_features[index], embedding)
-        _softsign(embedding)
-        if n.progress[0].message_passing:
-            _fill(total, _ZERO)
+        softsign(embedding)
+        if n.progress.message_passing:
+            fill(total, 0)
             for edge in range(node.first_edge, node.first_edge + node.edges):
-                _add(total, n.messages[t.edges[edge]])
+                add(total, n.messages[t.edges[edge]])
             _transform(n, Layer.UPDATE_IN, Layer.UPDATE_OUT, total, update)
-            _add(embedding, update)
+            add(embedding, update)
             _transform(n, Layer.MESSAGE_IN, Layer.MESSAGE_OUT, embedding, n.messages[index])
         _linear(n, Layer.FROM_NODE, embedding, n.node_terms[index])
-    n.progress[0].nodes = t.control[0].nodes
-
-
-@inlined
-def _divide(x: Any, count: int) -> None:
-    for column in range(len(x)):
-        x[column] /= np.float32(count)
+    n.progress.nodes = t.control.nodes
 
 
 @kernel
 def _summarise_jobs(t: Trace, n: Network) -> None:
     mean = n.narrow[0]
-    for index in range(n.progress[0].summaries, t.control[0].summaries):
+    for index in range(n.progress.summaries, t.control.summaries):
         summary = t.summaries[index]
-        _fill(mean, _ZERO)
-        for row in range(summary.first_pooled, summary.first_pooled + summary.pooled):
-            _add(mean, n.embeddings[t.pooled[row]])
-        _divide(mean, summary.pooled)
+        fill(mean, 0)
+        for row in range(summary.first, summary.first + summary.count):
+            add(mean, n.embeddings[t.pooled[row]])
+        divide(mean, summary.count)
         _transform(n, Layer.JOB_IN, Layer.JOB_OUT, mean, n.job_vectors[index])
         _linear(n, Layer.FROM_JOB, n.job_vectors[index], n.job_terms[index])
-    n.progress[0].summaries = t.control[0].summaries
+    n.progress.summaries = t.control.summaries
 
 
 @kernel
-def _summarise_cluster(t: Trace, n: Network, piece: Row) -> None:
+def _summarise_cluster(t: Trace, n: Network, piece: Span) -> None:
     mean, member, cluster = n.hidden[_FIRST], n.hidden[_SECOND], n.narrow[0]
-    _fill(mean, _ZERO)
-    for row in range(piece.first_member, piece.first_member + piece.members):
+    fill(mean, 0)
+    for row in range(piece.first, piece.first + piece.count):
         _linear(n, Layer.CLUSTER_IN, n.job_vectors[t.members[row]], member)
         _add_linear(n, Layer.FROM_MEMBER, t.member_features[row], member)
-        _relu(member)
-        _add(mean, member)
-    _divide(mean, piece.members)
+        relu(member)
+        add(mean, member)
+    divide(mean, piece.count)
     _linear(n, Layer.CLUSTER_OUT, mean, cluster)
-    _softsign(cluster)
+    softsign(cluster)
     _linear(n, Layer.FROM_CLUSTER, cluster, n.hidden[_CLUSTER_TERM])
 
 
 @inlined
-def _candidate_vector(t: Trace, n: Network, row: int, out: Any) -> None:
+def _candidate_vector(t: Trace, n: Network, row: int, out: Vector) -> None:
     candidate = t.candidates[row]
-    _copy(out, n.hidden[_SHARED])
+    copy(out, n.hidden[_SHARED])
     _add_linear(n, Layer.FROM_CANDIDATE, t.candidate_features[row], out)
     if candidate.node != NONE:
-        _add(out, n.node_terms[candidate.node])
+        add(out, n.node_terms[candidate.node])
     if candidate.summary != NONE:
-        _add(out, n.job_terms[candidate.summary])
+        add(out, n.job_terms[candidate.summary])
 
 
 @kernel
 def score_candidates(t: Trace, n: Network) -> None:
-    c, progress = t.control[0], n.progress[0]
+    c, progress = t.control, n.progress
     decision = t.decisions[c.decisions]
     if progress.summaries < c.summaries:
         _embed_nodes(t, n)
@@ -207,7 +161,7 @@ def score_candidates(t: Trace, n: Network) -> None:
     if progress.piece != decision.piece:
         _summarise_cluster(t, n, t.pieces[decision.piece])
         progress.piece = decision.piece
-    _copy(n.hidden[_SHARED], n.hidden[_CLUSTER_TERM])
+    copy(n.hidden[_SHARED], n.hidden[_CLUSTER_TERM])
     _add_linear(n, Layer.FROM_OFFER, t.offer_features[c.decisions], n.hidden[_SHARED])
     for index in range(decision.candidates):
         _candidate_vector(t, n, decision.first_candidate + index, n.hidden[_FIRST])
@@ -217,10 +171,10 @@ def score_candidates(t: Trace, n: Network) -> None:
 @kernel
 def score_limits(t: Trace, n: Network, candidate: int, count: int) -> None:
     """Score the listed limits of a candidate; `score_candidates` has run for this decision."""
-    c, first, from_stage = t.control[0], n.hidden[_FIRST], n.hidden[_THIRD]
+    c, first, from_stage = t.control, n.hidden[_FIRST], n.hidden[_THIRD]
     _candidate_vector(t, n, c.candidates + candidate, first)
     _linear(n, Layer.FROM_STAGE, first, from_stage)
     for index in range(count):
-        _copy(first, from_stage)
+        copy(first, from_stage)
         _add_linear(n, Layer.FROM_LIMIT, t.limit_features[c.limits + index], first)
         t.scores[index] = _score(n, Layer.LIMIT_HIDDEN, Layer.LIMIT_SCORE, first)

@@ -1,6 +1,6 @@
 """Writing a decision into the trace: graphs, the piece, and the legal candidates and limits."""
 
-from typing import Any
+import numpy as np
 
 from agents._actor.compiled.trace import (
     LARGEST_JOBS,
@@ -9,16 +9,21 @@ from agents._actor.compiled.trace import (
     MOST_STAGES,
     MOST_STAGES_PER_JOB,
     SMALLEST_JOBS,
+    Option,
+    Ranked,
     Trace,
 )
-from agents._actor.features import table as features
-from agents._actor.features.table import Scale
-from agents._heuristics.tuned import is_option
+from agents._actor.compiled.vectors import copy, fill
+from agents._actor.features.scales import Value, describe
+from agents._offers import is_option
 from sched_sim._internal import (
     NONE,
     POOL,
-    Row,
+    JobRow,
+    StageRow,
     State,
+    Table,
+    Vector,
     child_slot,
     fits_offer,
     idle_list,
@@ -27,6 +32,7 @@ from sched_sim._internal import (
     kernel,
     may_wait,
     open_stage_slot,
+    typical_time,
     unclaimed,
 )
 
@@ -34,8 +40,23 @@ _SUMMARIES_PER_JOB = 16  # at most, so that huge graphs are not pooled again aft
 
 
 @inlined
-def _store_graph(s: State, t: Trace, job: Row, scale: Scale) -> None:
-    c, first_spec = t.control[0], s.job_specs[job.spec].first_stage
+def _describe(values: Table[Value], s: State, t: Trace, slot: int, x: Vector, first: int) -> None:
+    """For features that are about no stage."""
+    describe(values, s, s.jobs[slot], s.stages[0], t.context, x, first)
+
+
+@inlined
+def _describe_job(s: State, t: Trace, slot: int, rank: int, ahead: float, x: Vector) -> None:
+    """Begin a candidate's row, whose first column says whether it is waiting."""
+    fill(x, 0)
+    if slot != POOL:
+        t.context.rank, t.context.ahead = rank, ahead
+        _describe(t.values.job, s, t, slot, x, 1)
+
+
+@inlined
+def _store_graph(s: State, t: Trace, job: JobRow) -> None:
+    c, first_spec = t.control, s.job_specs[job.spec].first_stage
     for rank in range(job.stages - 1, -1, -1):
         slot = job.first_stage + s.stage_specs[first_spec + rank].sorted_position
         stage, node = s.stages[slot], t.nodes[c.nodes]
@@ -45,26 +66,26 @@ def _store_graph(s: State, t: Trace, job: Row, scale: Scale) -> None:
             node.height = max(node.height, t.nodes[child].height + 1)
             t.edges[c.edges] = child
             c.edges += 1
-        features.describe_node(s, stage, scale, t.node_features[c.nodes])
+        describe(t.values.node, s, job, stage, t.context, t.node_features[c.nodes], 0)
         t.stage_nodes[slot] = c.nodes
         c.nodes += 1
 
 
 @kernel
-def _summary(s: State, t: Trace, job_slot: int, scale: Scale) -> int:
+def _summary(s: State, t: Trace, job_slot: int) -> int:
     """Return the job's current summary, storing it if need be; NONE if there is no room."""
-    c, job, known = t.control[0], s.jobs[job_slot], t.known_jobs[job_slot]
+    c, job, known = t.control, s.jobs[job_slot], t.known_jobs[job_slot]
     is_new = known.number_plus_one != job.number + 1
     if not is_new and job.ended_stages - known.ended_stages <= job.stages // _SUMMARIES_PER_JOB:
-        return int(known.summary)
+        return known.summary
     c.wanted = max(job.stages, s.job_specs[job.spec].edges)
     room = min(len(t.nodes) - c.nodes, len(t.edges) - c.edges, len(t.pooled) - c.pooled)
     if room < c.wanted or c.summaries == len(t.summaries):
         return NONE
     if is_new:
-        _store_graph(s, t, job, scale)
+        _store_graph(s, t, job)
     summary = t.summaries[c.summaries]
-    summary.first_pooled, summary.pooled = c.pooled, job.stages - job.ended_stages
+    summary.first, summary.count = c.pooled, job.stages - job.ended_stages
     for slot in range(job.first_stage, job.first_stage + job.stages):
         if s.stages[slot].ended < s.stages[slot].tasks:
             t.pooled[c.pooled] = t.stage_nodes[slot]
@@ -72,29 +93,29 @@ def _summary(s: State, t: Trace, job_slot: int, scale: Scale) -> int:
     known.number_plus_one, known.ended_stages = job.number + 1, job.ended_stages
     known.summary = c.summaries
     c.summaries += 1
-    return int(known.summary)
+    return known.summary
 
 
 @inlined
-def _begin_piece(s: State, t: Trace, scale: Scale) -> bool:
-    c, meta = t.control[0], s.meta[0]
+def _begin_piece(s: State, t: Trace) -> bool:
+    c, meta = t.control, s.meta
     piece = t.pieces[c.pieces]
-    piece.first_member, piece.members = c.members, 0
+    piece.first, piece.count = c.members, 0
     for index in range(0, meta.active_jobs, 1 + meta.active_jobs // MOST_MEMBERS):
-        slot, row = s.job_lists[index].active, c.members + piece.members
-        t.members[row] = _summary(s, t, slot, scale)
+        slot, row = s.job_lists[index].active, c.members + piece.count
+        t.members[row] = _summary(s, t, slot)
         if t.members[row] == NONE:
             return False
-        features.describe_member(s.jobs[slot], scale, t.member_features[row])
-        piece.members += 1
-    c.members += piece.members
+        _describe(t.values.member, s, t, slot, t.member_features[row], 0)
+        piece.count += 1
+    c.members += piece.count
     c.pieces += 1
     c.piece_key = meta.arrived_jobs + meta.ended_stages
     return True
 
 
 @inlined
-def _rank(ranked: Any, size: int, capacity: int, slot: int, key: float) -> int:
+def _rank(ranked: Table[Ranked], size: int, capacity: int, slot: int, key: float) -> int:
     """Insert into a short list that keeps the lowest keys in order, and return its new size."""
     if size == capacity and key >= ranked[size - 1].key:
         return size
@@ -107,15 +128,15 @@ def _rank(ranked: Any, size: int, capacity: int, slot: int, key: float) -> int:
 
 
 @inlined
-def _is_candidate(s: State, t: Trace, stage: Row) -> bool:
-    if t.control[0].standing:
+def _is_candidate(s: State, t: Trace, stage: StageRow) -> bool:
+    if t.control.standing:
         return fits_offer(s, stage)
     # Without a standing order, keeping executors for a blocked stage is the same as waiting.
-    return is_option(s, stage) and (is_runnable(stage) or stage.job != s.meta[0].offer_owner)
+    return is_option(s, stage) and (is_runnable(stage) or stage.job != s.meta.offer_owner)
 
 
 @inlined
-def _has_candidate(s: State, t: Trace, job: Row) -> bool:
+def _has_candidate(s: State, t: Trace, job: JobRow) -> bool:
     for index in range(job.open_stages):
         if _is_candidate(s, t, s.stages[open_stage_slot(s, job, index)]):
             return True
@@ -125,10 +146,10 @@ def _has_candidate(s: State, t: Trace, job: Row) -> bool:
 @inlined
 def _shortlist_jobs(s: State, t: Trace) -> int:
     """List the smallest jobs with candidates in order, then the offer's own and the largest."""
-    smallest, largest, owner = t.ranked[0], t.ranked[1], s.meta[0].offer_owner
+    smallest, largest, owner = t.smallest_jobs, t.largest_jobs, s.meta.offer_owner
     listed = large = 0
     owner_is_missing = False
-    for index in range(s.meta[0].open_jobs):
+    for index in range(s.meta.open_jobs):
         slot = s.job_lists[index].open
         job = s.jobs[slot]
         if _has_candidate(s, t, job):
@@ -146,9 +167,9 @@ def _shortlist_jobs(s: State, t: Trace) -> int:
 
 
 @inlined
-def _add_stages(s: State, t: Trace, job: Row, summary: int, most: int, scale: Scale) -> None:
+def _add_stages(s: State, t: Trace, job: JobRow, summary: int, most: int) -> None:
     """Add the job's candidates. The first one's row already describes the job."""
-    decision, ranked = t.decisions[t.control[0].decisions], t.ranked[2]
+    decision, ranked = t.decisions[t.control.decisions], t.best_stages
     listed = 0
     for index in range(job.open_stages):
         slot = open_stage_slot(s, job, index)
@@ -160,34 +181,36 @@ def _add_stages(s: State, t: Trace, job: Row, summary: int, most: int, scale: Sc
     for index in range(listed):
         slot = ranked[index].slot
         for kind in range(len(s.classes)):
-            if (s.stages[slot].fits & s.meta[0].offer_classes) >> kind & 1:
+            if (s.stages[slot].fits & s.meta.offer_classes) >> kind & 1:
                 row = decision.first_candidate + decision.candidates
                 candidate, x = t.candidates[row], t.candidate_features[row]
                 candidate.node, candidate.summary = t.stage_nodes[slot], summary
                 candidate.stage, candidate.kind = slot, kind
-                for column in range(len(x)):
-                    x[column] = described[column]
-                features.describe_stage(s, s.stages[slot], kind, scale, x)
+                copy(x, described)
+                t.context.kind = kind
+                describe(
+                    t.values.stage, s, job, s.stages[slot], t.context, x, 1 + len(t.values.job)
+                )
                 decision.candidates += 1
 
 
 @inlined
-def _add_waiting(s: State, t: Trace, scale: Scale) -> bool:
-    decision, owner = t.decisions[t.control[0].decisions], s.meta[0].offer_owner
+def _add_waiting(s: State, t: Trace) -> bool:
+    decision, owner = t.decisions[t.control.decisions], s.meta.offer_owner
     row = decision.first_candidate + decision.candidates
     candidate = t.candidates[row]
     candidate.node = candidate.summary = candidate.stage = candidate.kind = NONE
     if owner != POOL:
-        candidate.summary = _summary(s, t, owner, scale)
-    features.describe_job(s, owner, 0, 0.0, scale, t.candidate_features[row])
-    t.candidate_features[row, 0] = 1
+        candidate.summary = _summary(s, t, owner)
+    _describe_job(s, t, owner, 0, 0.0, t.candidate_features[row])
+    t.candidate_features[row][0] = np.float32(1)
     decision.candidates += 1
-    return bool(owner == POOL or candidate.summary != NONE)
+    return owner == POOL or candidate.summary != NONE
 
 
 @inlined
 def _has_room(s: State, t: Trace) -> bool:
-    c = t.control[0]
+    c = t.control
     return bool(
         c.decisions < len(t.decisions)
         and c.pieces < len(t.pieces)
@@ -202,7 +225,7 @@ def _has_room(s: State, t: Trace) -> bool:
 @kernel
 def observe(s: State, t: Trace) -> bool:
     """Write the current decision after the stored ones. False if the trace needs more room."""
-    c, meta = t.control[0], s.meta[0]
+    c, meta = t.control, s.meta
     if not _has_room(s, t):
         return False
     decision = t.decisions[c.decisions]
@@ -210,28 +233,28 @@ def observe(s: State, t: Trace) -> bool:
     jobs = _shortlist_jobs(s, t)
     if jobs == 0:
         return True
-    scale = features.current_scale(s, c.feature_set)
-    if c.piece_key != meta.arrived_jobs + meta.ended_stages and not _begin_piece(s, t, scale):
+    t.context.time, t.context.executors = typical_time(s), max(meta.executors, 1)
+    if c.piece_key != meta.arrived_jobs + meta.ended_stages and not _begin_piece(s, t):
         return False
     decision.time, decision.piece = meta.now, c.pieces - 1
-    features.describe_offer(s, scale, t.offer_features[c.decisions])
+    _describe(t.values.offer, s, t, meta.offer_owner, t.offer_features[c.decisions], 0)
     most, ahead = min(MOST_STAGES // jobs, MOST_STAGES_PER_JOB), 0.0
     for rank in range(jobs):
-        slot = t.ranked[0, rank].slot
-        summary = _summary(s, t, slot, scale)
+        slot = t.smallest_jobs[rank].slot
+        summary = _summary(s, t, slot)
         if summary == NONE:
             return False
         x = t.candidate_features[c.candidates + decision.candidates]
-        features.describe_job(s, slot, rank, ahead, scale, x)
-        _add_stages(s, t, s.jobs[slot], summary, most, scale)
+        _describe_job(s, t, slot, rank, ahead, x)
+        _add_stages(s, t, s.jobs[slot], summary, most)
         ahead += s.jobs[slot].remaining_work
-    return _add_waiting(s, t, scale) if may_wait(s) and c.limit_control else True
+    return _add_waiting(s, t) if may_wait(s) and c.limit_control else True
 
 
 @kernel
-def list_limits(s: State, t: Trace, candidate: Row) -> int:
+def list_limits(s: State, t: Trace, candidate: Option) -> int:
     """Write the candidate's legal limits, on a roughly geometric grid, and return their number."""
-    c, meta = t.control[0], s.meta[0]
+    c, meta = t.control, s.meta
     if candidate.stage == NONE:
         return 0
     stage = s.stages[candidate.stage]
@@ -242,11 +265,12 @@ def list_limits(s: State, t: Trace, candidate: Row) -> int:
     t.limits[c.limits] = most
     if most == 1 or not c.limit_control:
         return 1
-    scale = features.current_scale(s, c.feature_set)
     count, extra = 0, 0
     while extra < most:
         extra = min(max(extra + 1, extra * 3 // 2), most)
         t.limits[c.limits + count] = extra
-        features.describe_limit(s, stage, extra, most, scale, t.limit_features[c.limits + count])
+        t.context.extra, t.context.most = extra, most
+        x = t.limit_features[c.limits + count]
+        describe(t.values.limit, s, s.jobs[stage.job], stage, t.context, x, 0)
         count += 1
     return count

@@ -1,15 +1,27 @@
 """Allocating, growing and emptying the actor's trace."""
 
-from typing import Any
-
 import numpy as np
 
-from agents._actor.compiled import trace as layout
-from agents._actor.compiled.trace import Trace
-from agents._heuristics.classes import HEURISTIC
-from sched_sim._internal import MAX_CLASSES, NONE, State, grown, rows
+from agents._actor.compiled.trace import (
+    LARGEST_JOBS,
+    MOST_STAGES,
+    SMALLEST_JOBS,
+    Choice,
+    Control,
+    KnownJob,
+    Node,
+    Option,
+    Ranked,
+    Span,
+    Trace,
+    Values,
+)
+from agents._actor.features.columns import GROUPS, Columns, features_named, input_names
+from agents._actor.features.scales import Context
+from agents._heuristics.tuned import Formula
+from sched_sim._internal import MAX_CLASSES, NONE, Library, State, array_of, rows
 
-_MOST_CANDIDATES = layout.MOST_STAGES * MAX_CLASSES + 1
+_MOST_CANDIDATES = MOST_STAGES * MAX_CLASSES + 1
 # Each counter of CONTROL, and the tables that it counts the rows of.
 _TABLES = (
     ("nodes", ("nodes", "node_features")),
@@ -21,65 +33,67 @@ _TABLES = (
     ("decisions", ("decisions", "offer_features")),
     ("candidates", ("candidates", "candidate_features")),
     ("limits", ("limits", "limit_features")),
-    ("ticks", ("value_features",)),
 )
 _SPARE_ROWS = 4096
 
 
 class Recorder:
-    """Owns a `trace`, which is replaced whenever a table grows. `control` never moves."""
-
-    def __init__(self, candidate_width: int) -> None:
-        def features(width: int) -> Any:
-            return np.zeros((0, width), np.float32)
-
-        def indices() -> Any:
-            return np.zeros(0, np.int64)
-
-        ranked = layout.SMALLEST_JOBS + layout.LARGEST_JOBS + 1
+    def __init__(self, columns: Columns, own_features: int) -> None:
+        self.names = input_names(columns, own_features)
+        ranked = SMALLEST_JOBS + LARGEST_JOBS + 1
+        values = {
+            group: tuple(each.value for each in features_named(group, names))
+            for group, names in columns.items()
+        }
+        self.control = Control()
         self.trace = Trace(
-            control=rows(1, layout.CONTROL),
-            teacher=rows(1, HEURISTIC),
-            known_jobs=rows(0, layout.KNOWN_JOB),
-            stage_nodes=indices(),
-            nodes=rows(0, layout.NODE),
-            node_features=features(layout.NODE_FEATURES),
-            edges=indices(),
-            pooled=indices(),
-            summaries=rows(0, layout.SUMMARY),
-            members=indices(),
-            member_features=features(layout.MEMBER_FEATURES),
-            pieces=rows(0, layout.PIECE),
-            decisions=rows(0, layout.DECISION),
-            offer_features=features(layout.OFFER_FEATURES),
-            candidates=rows(0, layout.CANDIDATE),
-            candidate_features=features(candidate_width),
-            limits=indices(),
-            limit_features=features(layout.LIMIT_FEATURES),
-            value_features=np.zeros((0, layout.VALUE_FEATURES)),
-            ranked=rows(3 * ranked, layout.RANKED).reshape(3, ranked),
+            control=self.control,
+            context=Context(),
+            values=Values(**values),
+            teacher=Formula(),
+            known_jobs=rows(KnownJob),
+            nodes=rows(Node),
+            summaries=rows(Span),
+            pieces=rows(Span),
+            decisions=rows(Choice),
+            candidates=rows(Option),
             scores=np.zeros(_MOST_CANDIDATES),
+            **{
+                name: rows(Ranked, ranked)
+                for name in ("smallest_jobs", "largest_jobs", "best_stages")
+            },
+            **{
+                name: np.zeros(0, np.int64)
+                for name in ("stage_nodes", "edges", "pooled", "members", "limits")
+            },
+            **{
+                f"{name}_features": np.zeros((0, len(names)), np.float32)
+                for name, names in self.names.items()
+            },
         )
-        self.control = self.trace.control[0]
         self.forget_jobs()
+
+    def link(self, library: Library) -> None:
+        """Tell compiled code where the features' kernels are."""
+        values = self.trace.values
+        for group in GROUPS:
+            values.link(
+                group, np.array(list(map(library.address, getattr(values, group))), np.int64)
+            )
 
     def forget_jobs(self) -> None:
         """Make the next decision store its graphs and its piece afresh."""
-        self.trace.known_jobs["number_plus_one"] = 0
-        self.control["piece_key"] = NONE
+        array_of(self.trace.known_jobs)["number_plus_one"] = 0
+        self.control.piece_key = NONE
 
     def clear(self) -> None:
         self.forget_jobs()
         for counter, _ in _TABLES:
-            self.control[counter] = 0
+            setattr(self.control, counter, 0)
 
     def grow(self, state: State) -> None:
-        larger = {
-            "known_jobs": grown(self.trace.known_jobs, len(state.jobs)),
-            "stage_nodes": grown(self.trace.stage_nodes, len(state.stages)),
-        }
+        self.trace.reserve(known_jobs=len(state.jobs), stage_nodes=len(state.stages))
         for counter, tables in _TABLES:
-            wanted = self.control["wanted"] if counter in ("nodes", "edges", "pooled") else 0
-            size = int(self.control[counter] + wanted + _SPARE_ROWS)
-            larger |= {table: grown(getattr(self.trace, table), size) for table in tables}
-        self.trace = self.trace._replace(**larger)
+            wanted = self.control.wanted if counter in ("nodes", "edges", "pooled") else 0
+            size = getattr(self.control, counter) + wanted + _SPARE_ROWS
+            self.trace.reserve(**dict.fromkeys(tables, size))

@@ -5,16 +5,10 @@ once, and so is each piece's list of jobs; a decision adds only its fast-changin
 """
 
 from enum import IntEnum
-from typing import Any, NamedTuple
 
-from sched_sim._internal import record
-
-NODE_FEATURES = 12
-MEMBER_FEATURES = 4
-OFFER_FEATURES = 16
-CANDIDATE_FEATURES = 32
-LIMIT_FEATURES = 8
-VALUE_FEATURES = 36
+from agents._actor.features.scales import Context, Value
+from agents._heuristics.tuned import Formula
+from sched_sim._internal import Matrix, Row, Table, Tables, record
 
 # Bounds that keep a decision's cost independent of the size of the system.
 MOST_MEMBERS = 64
@@ -25,73 +19,123 @@ MOST_STAGES = 80
 MOST_LIMITS = 48
 
 
-class FeatureSet(IntEnum):
-    DEFAULT = 0
-    PAPER = 1
-    USER_ONLY = 2
-
-
 class Mode(IntEnum):
     GREEDY = 0
     SAMPLE = 1
     OBEY_TEACHER = 2
 
 
-CONTROL = record(
-    """
-    feature_set standing limit_control
-    mode seed
-    imitate             # store the teacher's choice in place of the actor's
-    tick next_tick      # the spacing of the critic's samples (0: none), and the next one's time
-    piece_key           # the count of arrivals and ended stages when the last piece began
-    label label_extra   # the teacher's candidate and executors at this decision
-    nodes edges pooled summaries members pieces decisions candidates limits ticks   # rows in use
-    wanted              # rows that the next graph needs in `nodes`, `edges` or `pooled`
-    """,
-    """
-    keep_rate           # scales each decision's chance of being stored; 0 stores none
-    time_unit           # of the critic's features
-    """,
-)
-NODE = record("first_edge edges height")  # a job's nodes are stored children first
-SUMMARY = record("first_pooled pooled")
-PIECE = record("first_member members")
-DECISION = record(
-    """
-    time piece
-    first_candidate candidates chosen
-    first_limit limits chosen_limit     # a single legal limit is not stored
-    acted                               # the candidate that was carried out
-    """,
-    """
-    log_probability
-    weight              # 1 over its chance of being stored
-    """,
-)
-CANDIDATE = record("node summary stage kind  # waiting has no node or stage")
-KNOWN_JOB = record("number_plus_one summary ended_stages")
-RANKED = record("slot", "key")
+@record
+class Control(Row):
+    standing: int
+    limit_control: int
+    mode: int
+    seed: int
+    imitate: int  # store the teacher's choice in place of the actor's
+    keep_rate: float  # scales each decision's chance of being stored; 0 stores none
+    piece_key: int  # the count of arrivals and ended stages when the last piece began
+    label: int  # the teacher's candidate at this decision, and its executors
+    label_extra: int
+    wanted: int  # rows that the next graph needs in `nodes`, `edges` or `pooled`
+    # The rows in use:
+    nodes: int
+    edges: int
+    pooled: int
+    summaries: int
+    members: int
+    pieces: int
+    decisions: int
+    candidates: int
+    limits: int
 
 
-class Trace(NamedTuple):
-    control: Any  # CONTROL, one row
-    teacher: Any  # the `tuned` formula, one row
-    known_jobs: Any  # KNOWN_JOB, by job slot
-    stage_nodes: Any  # by stage slot
-    nodes: Any  # NODE
-    node_features: Any
-    edges: Any  # child nodes
-    pooled: Any  # the nodes of each summary: its job's unfinished stages
-    summaries: Any  # SUMMARY
-    members: Any  # the summaries of each piece's jobs
-    member_features: Any
-    pieces: Any  # PIECE
-    decisions: Any  # DECISION
-    offer_features: Any
-    candidates: Any  # CANDIDATE
-    candidate_features: Any
-    limits: Any  # how many executors each limit adds
-    limit_features: Any
-    value_features: Any  # by tick
-    ranked: Any  # RANKED scratch: rows for the smallest jobs, the largest, and one job's stages
-    scores: Any  # scratch: of the current candidates or limits
+@record
+class Node(Row):
+    """A job's nodes are stored children first."""
+
+    first_edge: int
+    edges: int
+    height: int
+
+
+@record
+class Span(Row):
+    first: int
+    count: int
+
+
+@record
+class Choice(Row):
+    time: int
+    piece: int
+    first_candidate: int
+    candidates: int
+    chosen: int
+    first_limit: int
+    limits: int  # a single legal limit is not stored
+    chosen_limit: int
+    acted: int  # the candidate that was carried out
+    log_probability: float
+    weight: float  # 1 over its chance of being stored
+
+
+@record
+class Option(Row):
+    """Waiting has no node or stage."""
+
+    node: int
+    summary: int
+    stage: int
+    kind: int
+
+
+@record
+class KnownJob(Row):
+    number_plus_one: int
+    summary: int
+    ended_stages: int
+
+
+@record
+class Ranked(Row):
+    slot: int
+    key: float
+
+
+class Values(Tables):
+    """The kernels of a policy's features, by column."""
+
+    node: Table[Value]
+    member: Table[Value]
+    offer: Table[Value]
+    job: Table[Value]
+    stage: Table[Value]
+    limit: Table[Value]
+
+
+class Trace(Tables):
+    control: Control
+    context: Context
+    values: Values
+    teacher: Formula
+    known_jobs: Table[KnownJob]  # by job slot
+    stage_nodes: Table[int]  # by stage slot
+    nodes: Table[Node]
+    node_features: Matrix
+    edges: Table[int]  # child nodes
+    pooled: Table[int]  # the nodes of each summary: its job's unfinished stages
+    summaries: Table[Span]  # of `pooled`
+    members: Table[int]  # the summaries of each piece's jobs
+    member_features: Matrix
+    pieces: Table[Span]  # of `members`
+    decisions: Table[Choice]
+    offer_features: Matrix
+    candidates: Table[Option]
+    candidate_features: Matrix
+    limits: Table[int]  # how many executors each limit adds
+    limit_features: Matrix
+    # Scratch space:
+    smallest_jobs: Table[Ranked]
+    largest_jobs: Table[Ranked]
+    best_stages: Table[Ranked]
+    scores: Table[float]  # of the current candidates or limits

@@ -4,11 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar
 
-from agents._actor.compiled.trace import CANDIDATE_FEATURES, FeatureSet
 from agents._user_code import make_user_object, names_user_code
 from sched_sim import StageView, View
 from workloads import InputError
 from workloads._internal import unknown_name
+
+_BUILT_IN = ("default", "paper")
 
 
 class Features(ABC):
@@ -22,17 +23,13 @@ class Features(ABC):
         """Describe a stage, or waiting if it is None. Values near 1 in size train best."""
 
 
-def resolve_features(name: str) -> tuple[FeatureSet, Features | None]:
-    built_in = {"default": FeatureSet.DEFAULT, "paper": FeatureSet.PAPER}
-    if name in built_in:
-        return built_in[name], None
+def own_features(name: str) -> Features | None:
+    """Return the user's object, or None for a built-in set."""
+    if name in _BUILT_IN:
+        return None
     if not names_user_code(name):
-        raise InputError(unknown_name("feature set", name, built_in))
+        raise InputError(unknown_name("feature set", name, _BUILT_IN))
     own = make_user_object(name, Features)  # type: ignore[type-abstract]
     if not isinstance(getattr(own, "count", None), int) or own.count < 1:
         raise InputError(f"{name}: `count` must say how many features there are")
-    return (FeatureSet.DEFAULT if own.keep_built_in else FeatureSet.USER_ONLY), own
-
-
-def candidate_width(own: Features | None) -> int:
-    return CANDIDATE_FEATURES + (own.count if own else 0)
+    return own

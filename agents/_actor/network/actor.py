@@ -1,5 +1,6 @@
 """The actor in torch-geometric. `agents._actor.compiled.forward` is its compiled twin."""
 
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -8,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn.functional import pad, softsign
 from torch_geometric.nn import MessagePassing, global_mean_pool
 
+from agents._actor.compiled.weights import layer_sizes
 from agents._actor.network.state_change_batching import Batch
-from agents._actor.player import layer_sizes
 from agents._actor.policy import Architecture, Weights
 from agents._user_code import make_user_object, names_user_code
 from workloads import InputError
@@ -29,9 +30,9 @@ class _SumOverChildren(MessagePassing):  # type: ignore[misc]
 class Actor(nn.Module):
     """Scores each candidate, and each limit of the chosen ones."""
 
-    def __init__(self, architecture: Architecture, candidate_features: int) -> None:
+    def __init__(self, architecture: Architecture, names: Mapping[str, Sequence[str]]) -> None:
         super().__init__()
-        sizes = layer_sizes(architecture, candidate_features)
+        sizes = layer_sizes(architecture, names)
         layers = {layer.name.lower(): nn.Linear(*size) for layer, size in sizes.items()}
         for name in ("stage_score", "limit_score"):  # so that it starts near uniform
             nn.init.normal_(layers[name].weight, std=0.01)
@@ -39,30 +40,12 @@ class Actor(nn.Module):
         self.sum_over_children = _SumOverChildren() if architecture.message_passing else None
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        layers = self.layers
-        nodes = self._embed_nodes(batch)
-        pooled = nodes.index_select(0, batch.pooled_node)
-        jobs = self._transform(
-            "job", global_mean_pool(pooled, batch.pooled_summary, batch.summaries)
-        )
-        members = layers["cluster_in"](jobs).index_select(0, batch.member_summary)
-        members = (members + layers["from_member"](batch.member_features)).relu_()
-        cluster = global_mean_pool(members, batch.member_piece, batch.pieces)
-        cluster = softsign(layers["cluster_out"](cluster))
+        nodes = self._gcn(batch)
+        jobs, cluster = self._summary_pooling(batch, nodes)
+        candidates = self._candidate_vectors(batch, nodes, jobs, cluster)
+        return self._stage_head(candidates), self._parallelism_head(batch, candidates)
 
-        # The stage head's first layer is a sum, so each term is computed once for all who share it.
-        shared = layers["from_cluster"](cluster).index_select(0, batch.decision_piece)
-        shared = shared + layers["from_offer"](batch.offer_features)
-        candidates = layers["from_candidate"](batch.candidate_features)
-        candidates += shared.index_select(0, batch.candidate_decision)
-        candidates += _rows_or_zero(layers["from_node"](nodes), batch.candidate_node)
-        candidates += _rows_or_zero(layers["from_job"](jobs), batch.candidate_summary)
-
-        chosen = layers["from_stage"](candidates.index_select(0, batch.limit_candidate))
-        limits = chosen + layers["from_limit"](batch.limit_features)
-        return self._score("stage", candidates), self._score("limit", limits)
-
-    def _embed_nodes(self, batch: Batch) -> Tensor:
+    def _gcn(self, batch: Batch) -> Tensor:
         """e_v = g(sum of f(e_u) over children u) + prepare(x_v), from the leaves up."""
         prepared = softsign(self.layers["prepare"](batch.node_features))
         if self.sum_over_children is None:
@@ -79,6 +62,37 @@ class Actor(nn.Module):
             messages = torch.cat([messages, self._transform("message", levels[-1])])
         return torch.cat(levels)
 
+    def _summary_pooling(self, batch: Batch, nodes: Tensor) -> tuple[Tensor, Tensor]:
+        """Return a vector for each job, and one for the cluster in each piece."""
+        layers, pooled = self.layers, nodes.index_select(0, batch.pooled_node)
+        jobs = self._transform(
+            "job", global_mean_pool(pooled, batch.pooled_summary, batch.summaries)
+        )
+        members = layers["cluster_in"](jobs).index_select(0, batch.member_summary)
+        members = (members + layers["from_member"](batch.member_features)).relu_()
+        cluster = global_mean_pool(members, batch.member_piece, batch.pieces)
+        return jobs, softsign(layers["cluster_out"](cluster))
+
+    def _candidate_vectors(
+        self, batch: Batch, nodes: Tensor, jobs: Tensor, cluster: Tensor
+    ) -> Tensor:
+        """The heads' first layer is a sum, so each term is computed once for all who share it."""
+        layers = self.layers
+        shared = layers["from_cluster"](cluster).index_select(0, batch.decision_piece)
+        shared = shared + layers["from_offer"](batch.offer_features)
+        candidates: Tensor = layers["from_candidate"](batch.candidate_features)
+        candidates += shared.index_select(0, batch.candidate_decision)
+        candidates += _rows_or_zero(layers["from_node"](nodes), batch.candidate_node)
+        candidates += _rows_or_zero(layers["from_job"](jobs), batch.candidate_summary)
+        return candidates
+
+    def _stage_head(self, candidates: Tensor) -> Tensor:
+        return self._score("stage", candidates)
+
+    def _parallelism_head(self, batch: Batch, candidates: Tensor) -> Tensor:
+        chosen = self.layers["from_stage"](candidates.index_select(0, batch.limit_candidate))
+        return self._score("limit", chosen + self.layers["from_limit"](batch.limit_features))
+
     def _transform(self, name: str, x: Tensor) -> Tensor:
         """Its output is bounded, so that neither deep nor wide graphs blow it up."""
         return softsign(self.layers[f"{name}_out"](self.layers[f"{name}_in"](x).relu_()))
@@ -93,17 +107,19 @@ def _rows_or_zero(table: Tensor, rows: Tensor) -> Tensor:
     return pad(table, (0, 0, 0, 1)).index_select(0, rows)
 
 
-def build_network(architecture: Architecture, candidate_features: int, seed: int = 0) -> nn.Module:
+def build_network(
+    architecture: Architecture, names: Mapping[str, Sequence[str]], seed: int = 0
+) -> nn.Module:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         if architecture.network == "default":
-            return Actor(architecture, candidate_features)
+            return Actor(architecture, names)
         if not names_user_code(architecture.network):
             raise InputError(
                 f"network: must be default or FILE.py:Class, not {architecture.network}"
             )
         name = architecture.network
-        network = make_user_object(name, nn.Module, candidate_features=candidate_features)
+        network = make_user_object(name, nn.Module, candidate_features=len(names["candidate"]))
     if not list(network.parameters()) or type(network).forward is nn.Module.forward:
         raise InputError(f"{name}: needs parameters to train, and a method `forward`")
     return network.eval()  # for good: rollouts and updates must see the same function

@@ -1,12 +1,14 @@
 """Per-state-change batching: decisions, and once each the pieces and graphs that they share."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from agents._actor.compiled.trace import Trace
+from sched_sim._internal import array_of
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Batch:
     limit_decision: Tensor
     chosen_candidates: Tensor  # a row for each decision
     chosen_limits: Tensor  # a row for each decision that has limits
+    # The columns of the features of "node", "member", "offer", "candidate" and "limit".
+    feature_names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 def _ranges(firsts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -62,33 +66,37 @@ def _distinct(size: int, *references: np.ndarray) -> np.ndarray:
     return np.flatnonzero(used[:-1])
 
 
-def make_batch(trace: Trace, rows: np.ndarray, device: str = "cpu") -> Batch:
+def make_batch(
+    trace: Trace, names: Mapping[str, tuple[str, ...]], rows: np.ndarray, device: str = "cpu"
+) -> Batch:
     """Gather the given decisions of a trace."""
-    used = trace.control[0]
-    decisions = trace.decisions[rows]
+    used = trace.control
+    decisions = array_of(trace.decisions)[rows]
     candidate_rows, candidate_decision, candidate_starts = _ranges(
         decisions["first_candidate"], decisions["candidates"]
     )
-    candidate_summaries = trace.candidates["summary"][candidate_rows]
+    candidate_summaries = array_of(trace.candidates)["summary"][candidate_rows]
     limit_rows, limit_decision, limit_starts = _ranges(
         decisions["first_limit"], decisions["limits"]
     )
     chosen = candidate_starts + decisions["chosen"]
 
     piece_rows, decision_piece = np.unique(decisions["piece"], return_inverse=True)
-    pieces = trace.pieces[piece_rows]
-    member_rows, member_piece, _ = _ranges(pieces["first_member"], pieces["members"])
+    pieces = array_of(trace.pieces)[piece_rows]
+    member_rows, member_piece, _ = _ranges(pieces["first"], pieces["count"])
 
-    summary_rows = _distinct(used["summaries"], trace.members[member_rows], candidate_summaries)
-    new_summary = _renumbering(summary_rows, used["summaries"])
-    summaries = trace.summaries[summary_rows]
-    pooled_rows, pooled_summary, _ = _ranges(summaries["first_pooled"], summaries["pooled"])
+    summary_rows = _distinct(
+        used.summaries, array_of(trace.members)[member_rows], candidate_summaries
+    )
+    new_summary = _renumbering(summary_rows, used.summaries)
+    summaries = array_of(trace.summaries)[summary_rows]
+    pooled_rows, pooled_summary, _ = _ranges(summaries["first"], summaries["count"])
 
     # An unfinished stage has only unfinished descendants, so no other node is needed.
-    node_rows = _distinct(used["nodes"], trace.pooled[pooled_rows])
-    node_rows = node_rows[np.argsort(trace.nodes["height"][node_rows], kind="stable")]
-    new_node = _renumbering(node_rows, used["nodes"])
-    nodes = trace.nodes[node_rows]
+    node_rows = _distinct(used.nodes, array_of(trace.pooled)[pooled_rows])
+    node_rows = node_rows[np.argsort(array_of(trace.nodes)["height"][node_rows], kind="stable")]
+    new_node = _renumbering(node_rows, used.nodes)
+    nodes = array_of(trace.nodes)[node_rows]
     edge_rows, parents, _ = _ranges(nodes["first_edge"], nodes["edges"])
     level_nodes = np.searchsorted(nodes["height"], np.arange(nodes["height"][-1] + 2))
 
@@ -96,26 +104,27 @@ def make_batch(trace: Trace, rows: np.ndarray, device: str = "cpu") -> Batch:
         return torch.from_numpy(np.ascontiguousarray(array)).to(device)
 
     return Batch(
-        node_features=tensor(trace.node_features[node_rows]),
-        edge_index=tensor(np.stack([new_node[trace.edges[edge_rows]], parents])),
+        node_features=tensor(array_of(trace.node_features)[node_rows]),
+        edge_index=tensor(np.stack([new_node[array_of(trace.edges)[edge_rows]], parents])),
         level_nodes=level_nodes.tolist(),
         level_edges=np.searchsorted(parents, level_nodes).tolist(),
-        pooled_node=tensor(new_node[trace.pooled[pooled_rows]]),
+        pooled_node=tensor(new_node[array_of(trace.pooled)[pooled_rows]]),
         pooled_summary=tensor(pooled_summary),
         summaries=len(summaries),
-        member_features=tensor(trace.member_features[member_rows]),
-        member_summary=tensor(new_summary[trace.members[member_rows]]),
+        member_features=tensor(array_of(trace.member_features)[member_rows]),
+        member_summary=tensor(new_summary[array_of(trace.members)[member_rows]]),
         member_piece=tensor(member_piece),
         pieces=len(pieces),
-        offer_features=tensor(trace.offer_features[rows]),
+        offer_features=tensor(array_of(trace.offer_features)[rows]),
         decision_piece=tensor(decision_piece),
-        candidate_features=tensor(trace.candidate_features.take(candidate_rows, axis=0)),
+        candidate_features=tensor(array_of(trace.candidate_features).take(candidate_rows, axis=0)),
         candidate_decision=tensor(candidate_decision),
-        candidate_node=tensor(new_node[trace.candidates["node"][candidate_rows]]),
+        candidate_node=tensor(new_node[array_of(trace.candidates)["node"][candidate_rows]]),
         candidate_summary=tensor(new_summary[candidate_summaries]),
-        limit_features=tensor(trace.limit_features[limit_rows]),
+        limit_features=tensor(array_of(trace.limit_features)[limit_rows]),
         limit_candidate=tensor(chosen[limit_decision]),
         limit_decision=tensor(limit_decision),
         chosen_candidates=tensor(chosen),
         chosen_limits=tensor((limit_starts + decisions["chosen_limit"])[decisions["limits"] > 0]),
+        feature_names=names,
     )

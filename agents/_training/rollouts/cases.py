@@ -5,7 +5,8 @@ from math import ceil, exp
 
 import numpy as np
 
-from agents._heuristics.classes import Fair, Tuned
+from agents._heuristics.shares import Fair
+from agents._heuristics.tuned import Tuned
 from agents._objectives import AgeingJct, Makespan, Objective
 from agents._training.recipe import Recipe
 from agents._tuning.search import sized_for

@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from agents._actor.player import Player
-from agents._objectives import Stays
+from agents._objectives import Stays, costs_between
 from agents._training.rollouts.cases import Case
+from agents._training.rollouts.critic_features import CriticSampler
 from agents._training.updates.time_based_baseline import Episodes
-from sched_sim import Simulation
-from sched_sim._internal import NONE, ideal_times_s
-from workloads._internal import MICROSECONDS
+from sched_sim._internal import MICROSECONDS, NONE, Run, array_of, ideal_times_s, run_seed
 
 
 class Rollout(NamedTuple):
@@ -23,27 +22,26 @@ class Rollout(NamedTuple):
 def play(player: Player, case: Case, sequence: int, until_s: float | None) -> Rollout:
     """Run a training sequence with a player that has begun a run."""
     scenario, control = case.training, player.recorder.control
-    control["tick"], control["ticks"] = round(case.tick_s * MICROSECONDS), 0
-    control["time_unit"] = case.jct_s * MICROSECONDS
-    first = int(control["decisions"])
-    simulation = Simulation(scenario.sequence(sequence), scenario.cluster, scenario._luck(sequence))
-    env = simulation.env
-    scheduling = env.process(simulation._scheduling(player.driver(simulation)))
-    env.run(until=scheduling if until_s is None else scheduling | env.timeout(until_s))
+    first = control.decisions
+    run = Run(scenario.sequence(sequence), scenario.cluster, run_seed(scenario, sequence))
+    tick, unit = round(case.tick_s * MICROSECONDS), case.jct_s * MICROSECONDS
+    sampler = CriticSampler(run.engine, player.driver(run.viewer), tick, unit)
+    run.finish(sampler, until_s)
 
-    state = simulation._storage.state
-    outcomes = state.outcomes[state.outcomes["admitted"] > 0]
+    state = run.engine.state
+    outcomes = array_of(state.outcomes)
+    outcomes = outcomes[outcomes["admitted"] > 0]
     stays = Stays(
         jobs=[scenario.workload.jobs[spec] for spec in outcomes["spec"].tolist()],
         arrival_s=outcomes["arrival"] / MICROSECONDS,
         end_s=np.where(outcomes["end"] == NONE, np.inf, outcomes["end"] / MICROSECONDS),
-        ideal_s=ideal_times_s(state.job_specs[outcomes["spec"]], scenario.cluster),
+        ideal_s=ideal_times_s(array_of(state.job_specs)[outcomes["spec"]], scenario.cluster),
     )
     return Rollout(
-        decisions=slice(first, int(control["decisions"])),
-        value_features=player.recorder.trace.value_features[: control["ticks"]].copy(),
+        decisions=slice(first, control.decisions),
+        value_features=sampler.features,
         stays=stays,
-        decisions_taken=int(state.meta[0]["decisions"]),
+        decisions_taken=state.meta.decisions,
     )
 
 
@@ -54,5 +52,5 @@ def on_common_ticks(rollouts: list[Rollout], case: Case) -> Episodes:
     features = np.zeros((len(rollouts), ticks, rollouts[0].value_features.shape[1]))
     for padded, rollout in zip(features, rollouts, strict=True):
         padded[: len(rollout.value_features)] = rollout.value_features
-    costs = np.array([case.objective._costs_between(each.stays, ticks_s) for each in rollouts])
+    costs = np.array([costs_between(case.objective, each.stays, ticks_s) for each in rollouts])
     return Episodes(ticks_s, costs, features)

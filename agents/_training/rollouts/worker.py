@@ -4,25 +4,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from time import process_time
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import nn
 
-from agents._actor.compiled.trace import VALUE_FEATURES, Mode
+from agents._actor.compiled.trace import Mode
 from agents._actor.network.actor import build_network, load_weights
 from agents._actor.network.state_change_batching import make_batch
 from agents._actor.player import Player
 from agents._actor.policy import Policy, Weights
 from agents._actor.scheduler import PolicyScheduler
+from agents._heuristics.tuned import Formula
 from agents._training.recipe import Recipe
 from agents._training.rollouts.cases import Case
+from agents._training.rollouts.critic_features import VALUE_FEATURES
 from agents._training.rollouts.episodes import Rollout, on_common_ticks, play
 from agents._training.updates import time_based_baseline as baselines
 from agents._training.updates.losses import Phase, Rule, Targets, loss
 from sched_sim import Scheduler
-from workloads._internal import MICROSECONDS
+from sched_sim._internal import MICROSECONDS, array_of
 
 _FITTING_HORIZON = 1.0  # in mean completion times; longer is less biased, but much noisier
 _BLOCK = 128  # consecutive decisions, which mostly share their pieces and graphs
@@ -74,7 +76,7 @@ class _Experience(NamedTuple):
 class Worker:
     recipe: Recipe
     cases: Sequence[Case]
-    teacher: Any  # the formula as a row
+    teacher: Formula
     seed: int
     device: str
     _players: dict[int, Player] = field(default_factory=dict)
@@ -90,13 +92,13 @@ class Worker:
         player = self._players[task.group]
         player.set_weights(task.weights)
         player.clear()
-        player.recorder.trace.teacher[:] = self.teacher
+        player.recorder.trace.teacher = self.teacher
         moments = np.zeros((VALUE_FEATURES, VALUE_FEATURES + 1))
         advantages: list[np.ndarray] = []
         played: list[Rollout] = []
         for _ in range(case.sequences):
             rollouts = self._play_siblings(player, task, rng)
-            times = player.recorder.trace.decisions["time"]
+            times = array_of(player.recorder.trace.decisions)["time"]
             times_s = [times[rollout.decisions] / MICROSECONDS for rollout in rollouts]
             ticks_s, costs, features = episodes = on_common_ticks(rollouts, case)
             values = np.einsum("rtf,f->rt", features, task.critic)
@@ -133,25 +135,25 @@ class Worker:
             if sibling and (not self.recipe.shared_sequences or task.mode == Mode.OBEY_TEACHER):
                 sequence += 1
             player.begin(task.mode, int(rng.integers(2**62)), case.keep_rate)
-            player.recorder.control["imitate"] = task.phase == Phase.IMITATION
+            player.recorder.control.imitate = task.phase == Phase.IMITATION
             rollouts.append(play(player, case, sequence, until_s))
         return rollouts
 
     @cached_property
     def _network(self) -> nn.Module:
-        width = next(iter(self._players.values())).candidate_width
-        return build_network(self.recipe.architecture, width).to(self.device)
+        names = next(iter(self._players.values())).recorder.names
+        return build_network(self.recipe.architecture, names).to(self.device)
 
     def learn(self, task: Learn) -> Learned:
         """Return the gradient of the mean loss over one part of a group's decisions."""
         started, network = process_time(), self._network
-        trace, experience = self._players[task.group].recorder.trace, self._experience[task.group]
+        recorder, experience = self._players[task.group].recorder, self._experience[task.group]
         count = len(experience.advantages)
         block = int(np.clip(count // (4 * task.parts), 1, _BLOCK))
         rng = np.random.default_rng((*experience.seed, task.epoch))
         parts = rng.permutation(count // block + 1) % task.parts
         rows = np.flatnonzero(parts[np.arange(count) // block] == task.part)
-        decisions = trace.decisions[rows]
+        decisions = array_of(recorder.trace.decisions)[rows]
         columns = (
             decisions["weight"] / decisions["weight"].sum(),
             experience.advantages[rows] / task.advantage_scale,
@@ -163,7 +165,7 @@ class Worker:
         passes = np.cumsum(decisions["candidates"]) // _MOST_CANDIDATES
         for chunk in (passes == number for number in np.unique(passes)):
             tensors = (torch.tensor(c[chunk], dtype=torch.float32).to(self.device) for c in columns)
-            batch = make_batch(trace, rows[chunk], self.device)
+            batch = make_batch(recorder.trace, recorder.names, rows[chunk], self.device)
             total, sums = loss(network, batch, Targets(*tensors), task.rule)
             torch.autograd.backward(total)
             logged = {name: logged.get(name, 0) + value for name, value in sums.items()}

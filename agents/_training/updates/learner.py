@@ -6,10 +6,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from agents._actor.compiled.trace import VALUE_FEATURES, Mode
+from agents._actor.compiled.trace import Mode
 from agents._actor.network.actor import load_weights, weights_of
 from agents._actor.policy import Weights
 from agents._training.recipe import Recipe
+from agents._training.rollouts.critic_features import VALUE_FEATURES
 from agents._training.rollouts.worker import Collect, Collected, Learn, Worker
 from agents._training.updates.losses import Phase, Rule
 from agents._training.updates.time_based_baseline import fit_critic

@@ -1,44 +1,44 @@
 """When tasks, delays and moves end. Moves are soon over, so they have a small heap of their own."""
 
-from sched_sim._core.event_queue import heap
+from sched_sim._core.event_queue.heap import drop_first, is_earlier, push, replace_first
 from sched_sim._core.state import State
 from sched_sim._jit.kernels import inlined
 
 
 @inlined
 def next_alarm_time(s: State) -> int:
-    return int(min(s.alarms[0].time, s.move_alarms[0].time))
+    return min(s.alarms[0].time, s.move_alarms[0].time)
 
 
 @inlined
 def move_is_next(s: State) -> bool:
-    return heap.is_earlier(s.move_alarms[0].time, s.move_alarms[0].executor, s.alarms[0])
+    return is_earlier(s.move_alarms[0].time, s.move_alarms[0].executor, s.alarms[0])
 
 
 @inlined
 def push_alarm(s: State, executor: int, time: int) -> None:
-    heap.push(s.alarms, s.meta[0].alarms, executor, time)
-    s.meta[0].alarms += 1
+    push(s.alarms, s.meta.alarms, executor, time)
+    s.meta.alarms += 1
 
 
 @inlined
 def replace_first_alarm(s: State, executor: int, time: int) -> None:
-    heap.replace_first(s.alarms, s.meta[0].alarms, executor, time)
+    replace_first(s.alarms, s.meta.alarms, executor, time)
 
 
 @inlined
 def drop_first_alarm(s: State) -> None:
-    heap.drop_first(s.alarms, s.meta[0].alarms)
-    s.meta[0].alarms -= 1
+    drop_first(s.alarms, s.meta.alarms)
+    s.meta.alarms -= 1
 
 
 @inlined
 def push_move_alarm(s: State, executor: int, time: int) -> None:
-    heap.push(s.move_alarms, s.meta[0].move_alarms, executor, time)
-    s.meta[0].move_alarms += 1
+    push(s.move_alarms, s.meta.move_alarms, executor, time)
+    s.meta.move_alarms += 1
 
 
 @inlined
 def drop_first_move_alarm(s: State) -> None:
-    heap.drop_first(s.move_alarms, s.meta[0].move_alarms)
-    s.meta[0].move_alarms -= 1
+    drop_first(s.move_alarms, s.meta.move_alarms)
+    s.meta.move_alarms -= 1

@@ -18,7 +18,7 @@ def is_delay(code: int) -> bool:
 @inlined
 def submit_when_ready(s: State, slot: int) -> None:
     """Call this when a stage arrives, and whenever one of its parents has ended."""
-    meta, stage = s.meta[0], s.stages[slot]
+    meta, stage = s.meta, s.stages[slot]
     if stage.unended_parents == 0:
         stage.submitted_at = meta.now
     elif stage.unended_parents == 1 and stage.delay:
@@ -31,5 +31,5 @@ def end_delay(s: State, code: int) -> None:
     slot = code & ((1 << _SLOT_BITS) - 1)
     stage = s.stages[slot]
     stage.unstarted_parents = stage.unended_parents = 0
-    stage.submitted_at = s.meta[0].now
+    stage.submitted_at = s.meta.now
     refresh(s, slot)

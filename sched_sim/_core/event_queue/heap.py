@@ -1,24 +1,23 @@
-"""A heap of ALARM rows, ordered by time and then by executor number.
+"""A heap of alarms, ordered by time and then by executor number.
 
 A node has four children, which halves the chain of dependent reads in a large cluster. The rows
 past the end must hold the time NEVER.
 """
 
-from typing import Any
-
-from sched_sim._core.state import NEVER, Row
+from sched_sim._core.state import NEVER, Alarm
 from sched_sim._jit.kernels import inlined
+from sched_sim._jit.tables import Table
 
 CHILDREN = 4
 
 
 @inlined
-def is_earlier(time: int, executor: int, other: Row) -> bool:
+def is_earlier(time: int, executor: int, other: Alarm) -> bool:
     return bool((time < other.time) | ((time == other.time) & (executor < other.executor)))
 
 
 @inlined
-def _earlier_of(heap: Any, first: int, second: int) -> int:
+def _earlier_of(heap: Table[Alarm], first: int, second: int) -> int:
     # Arithmetic, since a branch would be mispredicted half of the time.
     return first + (second - first) * is_earlier(
         heap[second].time, heap[second].executor, heap[first]
@@ -26,7 +25,7 @@ def _earlier_of(heap: Any, first: int, second: int) -> int:
 
 
 @inlined
-def push(heap: Any, size: int, executor: int, time: int) -> None:
+def push(heap: Table[Alarm], size: int, executor: int, time: int) -> None:
     hole = size
     while hole and is_earlier(time, executor, heap[(hole - 1) // CHILDREN]):
         heap[hole] = heap[(hole - 1) // CHILDREN]
@@ -35,7 +34,7 @@ def push(heap: Any, size: int, executor: int, time: int) -> None:
 
 
 @inlined
-def replace_first(heap: Any, size: int, executor: int, time: int) -> None:
+def replace_first(heap: Table[Alarm], size: int, executor: int, time: int) -> None:
     hole, left = 0, 1
     while left < size:
         child = _earlier_of(
@@ -49,7 +48,7 @@ def replace_first(heap: Any, size: int, executor: int, time: int) -> None:
 
 
 @inlined
-def drop_first(heap: Any, size: int) -> None:
+def drop_first(heap: Table[Alarm], size: int) -> None:
     executor, time = heap[size - 1].executor, heap[size - 1].time
     heap[size - 1].time = NEVER
     if size > 1:

@@ -1,12 +1,12 @@
 """Idle executors, and the line in which their owners wait to be offered."""
 
 from sched_sim._core.jobs.arrival_order import note_change
-from sched_sim._core.state import NONE, POOL, Row, State, Status
+from sched_sim._core.state import NONE, POOL, IdleList, State, Status
 from sched_sim._jit.kernels import inlined, kernel
 
 
 @inlined
-def idle_list(s: State, owner: int, kind: int) -> Row:
+def idle_list(s: State, owner: int, kind: int) -> IdleList:
     return s.idle[owner * len(s.classes) + kind]
 
 
@@ -14,11 +14,11 @@ def idle_list(s: State, owner: int, kind: int) -> Row:
 def _leave_line(s: State, owner: int) -> None:
     job = s.jobs[owner]
     if job.previous_owner == NONE:
-        s.meta[0].first_owner = job.next_owner
+        s.meta.first_owner = job.next_owner
     else:
         s.jobs[job.previous_owner].next_owner = job.next_owner
     if job.next_owner == NONE:
-        s.meta[0].last_owner = job.previous_owner
+        s.meta.last_owner = job.previous_owner
     else:
         s.jobs[job.next_owner].previous_owner = job.previous_owner
 
@@ -28,11 +28,11 @@ def _join_line(s: State, owner: int, previous: int, following: int) -> None:
     s.jobs[owner].previous_owner = previous
     s.jobs[owner].next_owner = following
     if previous == NONE:
-        s.meta[0].first_owner = owner
+        s.meta.first_owner = owner
     else:
         s.jobs[previous].next_owner = owner
     if following == NONE:
-        s.meta[0].last_owner = owner
+        s.meta.last_owner = owner
     else:
         s.jobs[following].previous_owner = owner
 
@@ -42,7 +42,7 @@ def offer_next(s: State, owner: int) -> None:
     """Put an owner's idle executors, if it has any, first in line."""
     if s.jobs[owner].idle:
         _leave_line(s, owner)
-        _join_line(s, owner, NONE, s.meta[0].first_owner)
+        _join_line(s, owner, NONE, s.meta.first_owner)
         s.jobs[owner].offered_at = NONE
 
 
@@ -50,30 +50,30 @@ def offer_next(s: State, owner: int) -> None:
 def offer_after_change(s: State, owner: int) -> None:
     """Put an owner last in line, where it stays until something changes."""
     _leave_line(s, owner)
-    _join_line(s, owner, s.meta[0].last_owner, NONE)
-    s.jobs[owner].offered_at = s.meta[0].changes
+    _join_line(s, owner, s.meta.last_owner, NONE)
+    s.jobs[owner].offered_at = s.meta.changes
     s.jobs[owner].exhausted_stage = NONE
 
 
 @inlined
 def is_due(s: State, owner: int) -> bool:
-    meta, offered_at = s.meta[0], s.jobs[owner].offered_at
+    meta, offered_at = s.meta, s.jobs[owner].offered_at
     if offered_at == NONE:
         return True
-    return bool(offered_at != meta.changes and meta.all_declined_at != meta.changes)
+    return offered_at != meta.changes and meta.all_declined_at != meta.changes
 
 
 @inlined
 def only_repeats_are_due(s: State) -> bool:
     """Whether owners are due, all of them for a change elsewhere and not for one of their own."""
-    first = s.meta[0].first_owner
-    return bool(first != NONE and s.jobs[first].offered_at != NONE and is_due(s, first))
+    first = s.meta.first_owner
+    return first != NONE and s.jobs[first].offered_at != NONE and is_due(s, first)
 
 
 @kernel
 def decline_repeats(s: State) -> int:
     """Leave the line as if each due owner had been declined in turn, and return their number."""
-    meta = s.meta[0]
+    meta = s.meta
     due, last_due = meta.owners, meta.last_owner
     while s.jobs[last_due].offered_at == meta.changes:
         due, last_due = due - 1, s.jobs[last_due].previous_owner
@@ -83,14 +83,14 @@ def decline_repeats(s: State) -> int:
         meta.first_owner, meta.last_owner = s.jobs[last_due].next_owner, last_due
         s.jobs[meta.first_owner].previous_owner = s.jobs[last_due].next_owner = NONE
     meta.all_declined_at = meta.changes
-    return int(due)
+    return due
 
 
 @kernel
 def announce_change(s: State, job_slot: int) -> None:
     """Offer all idle executors again: the changed job's, then the pool's, then the others."""
-    s.meta[0].changes += 1
-    s.meta[0].declined_in_a_row = 0
+    s.meta.changes += 1
+    s.meta.declined_in_a_row = 0
     offer_next(s, POOL)
     offer_next(s, job_slot)
 
@@ -113,9 +113,9 @@ def make_idle(s: State, number: int, owner: int) -> None:
     job.idle += 1
     if job.idle == 1:
         note_change(s, owner)
-        s.meta[0].owners += 1
-        _join_line(s, owner, s.meta[0].last_owner, NONE)
-        job.offered_at = s.meta[0].changes
+        s.meta.owners += 1
+        _join_line(s, owner, s.meta.last_owner, NONE)
+        job.offered_at = s.meta.changes
         job.exhausted_stage = NONE
 
 
@@ -135,5 +135,5 @@ def end_idleness(s: State, number: int) -> None:
     s.jobs[executor.job].idle -= 1
     if s.jobs[executor.job].idle == 0:
         note_change(s, executor.job)
-        s.meta[0].owners -= 1
+        s.meta.owners -= 1
         _leave_line(s, executor.job)

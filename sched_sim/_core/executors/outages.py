@@ -11,13 +11,13 @@ from sched_sim._jit.kernels import inlined, kernel
 @inlined
 def _count_online(s: State, number: int, difference: int) -> None:
     count_provisioned(s)
-    s.meta[0].executors += difference
+    s.meta.executors += difference
     s.classes[s.executors[number].kind].online += difference
 
 
 @kernel
 def bring_online(s: State, now: int, number: int) -> None:
-    s.meta[0].now = now
+    s.meta.now = now
     executor = s.executors[number]
     executor.retiring = False
     if executor.status == Status.OFFLINE:
@@ -56,7 +56,7 @@ def _stop_waiting(s: State, number: int) -> None:
 
 @inlined
 def _lose_task(s: State, number: int) -> None:
-    meta, executor = s.meta[0], s.executors[number]
+    meta, executor = s.meta, s.executors[number]
     stage = s.stages[executor.stage]
     lost = s.lost[meta.lost_tasks]
     lost.task, lost.next = executor.task, stage.first_lost
@@ -81,7 +81,7 @@ def _lose_task(s: State, number: int) -> None:
 @kernel
 def take_offline(s: State, now: int, number: int, interrupt: bool) -> None:
     """Remove an executor. A task that it runs is lost if `interrupt`, and else ends first."""
-    s.meta[0].now = now
+    s.meta.now = now
     executor = s.executors[number]
     if executor.status == Status.OFFLINE:
         return
@@ -95,7 +95,7 @@ def take_offline(s: State, now: int, number: int, interrupt: bool) -> None:
     elif executor.status == Status.WAITING:
         _stop_waiting(s, number)
     else:
-        s.meta[0].in_motion -= 1
+        s.meta.in_motion -= 1
         s.jobs[executor.job].incoming -= 1
         s.stages[executor.stage].claims -= 1
         refresh(s, executor.stage)

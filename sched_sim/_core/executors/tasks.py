@@ -13,7 +13,7 @@ from sched_sim._jit.kernels import inlined, kernel
 @inlined
 def begin_task(s: State, number: int, wave: Wave) -> int:
     """Give an executor the next task of its stage, and return when that ends."""
-    executor, now = s.executors[number], s.meta[0].now
+    executor, now = s.executors[number], s.meta.now
     stage = s.stages[executor.stage]
     if stage.first_lost == NONE:
         executor.task = stage.issued
@@ -34,7 +34,7 @@ def begin_task(s: State, number: int, wave: Wave) -> int:
 
 @inlined
 def complete_task(s: State, number: int) -> None:
-    meta, executor = s.meta[0], s.executors[number]
+    meta, executor = s.meta, s.executors[number]
     stage, job = s.stages[executor.stage], s.jobs[executor.job]
     stage.running -= 1
     stage.ended += 1
@@ -44,7 +44,7 @@ def complete_task(s: State, number: int) -> None:
     s.outcomes[job.number].busy += duration
     meta.memory_held += duration * s.classes[executor.kind].memory
     meta.memory_used += duration * stage.memory
-    if s.rules[0].keep_log:
+    if s.rules.keep_log:
         row = s.log[meta.log_size]
         row.job, row.stage, row.task = job.number, stage.position, executor.task
         row.executor, row.start, row.end = number, executor.since, meta.now
@@ -54,7 +54,7 @@ def complete_task(s: State, number: int) -> None:
 @kernel
 def start_on_stage(s: State, number: int) -> None:
     """Start an executor's first task at the runnable stage where it has just been put."""
-    meta, executor = s.meta[0], s.executors[number]
+    meta, executor = s.meta, s.executors[number]
     wave = Wave.FRESH
     if executor.freed_at == meta.now:
         wave = Wave.REST if executor.last_stage == executor.stage else Wave.FIRST
@@ -81,7 +81,7 @@ def _wait_at_stage(s: State, number: int) -> None:
 @kernel
 def place(s: State, number: int, stage_slot: int, standing: bool) -> None:
     """Send an executor that is on no list to an open stage."""
-    meta, executor, stage = s.meta[0], s.executors[number], s.stages[stage_slot]
+    meta, executor, stage = s.meta, s.executors[number], s.stages[stage_slot]
     executor.stage, executor.standing, executor.placed_at = stage_slot, standing, meta.changes
     if executor.job != stage.job:
         if executor.job != POOL:
@@ -93,7 +93,7 @@ def place(s: State, number: int, stage_slot: int, standing: bool) -> None:
         meta.in_motion += 1
         stage.claims += 1
         refresh(s, stage_slot)
-        executor.due = meta.now + s.rules[0].move_delay
+        executor.due = meta.now + s.rules.move_delay
         push_move_alarm(s, number, executor.due)
     elif is_runnable(stage):
         start_on_stage(s, number)
@@ -105,7 +105,7 @@ def place(s: State, number: int, stage_slot: int, standing: bool) -> None:
 def end_move(s: State, number: int) -> None:
     executor = s.executors[number]
     stage, job = s.stages[executor.stage], s.jobs[executor.job]
-    s.meta[0].in_motion -= 1
+    s.meta.in_motion -= 1
     job.incoming -= 1
     stage.claims -= 1
     if has_ended(job):

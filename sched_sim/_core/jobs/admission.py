@@ -7,7 +7,8 @@ from sched_sim._core.event_queue.delays import submit_when_ready
 from sched_sim._core.executors.idle import announce_change, end_idleness, idle_list, make_idle
 from sched_sim._core.jobs.arrival_order import forget_job
 from sched_sim._core.jobs.stages import child_slot, refresh
-from sched_sim._core.state import NONE, POOL, Row, State
+from sched_sim._core.rows import JobRow, Meta, StageRow
+from sched_sim._core.state import NONE, POOL, State
 from sched_sim._jit.kernels import inlined, kernel
 
 _FADE = 0.99  # per arrival
@@ -16,7 +17,7 @@ _ESTIMATE_DRAW = 2**40  # no task has this number
 
 @inlined
 def count_provisioned(s: State) -> None:
-    meta = s.meta[0]
+    meta = s.meta
     if meta.arrived_jobs:
         meta.provisioned += meta.executors * float(meta.now - meta.counted_until)
     meta.counted_until = meta.now
@@ -25,40 +26,40 @@ def count_provisioned(s: State) -> None:
 @inlined
 def typical_time(s: State) -> float:
     """How long recent jobs need at the least, on average: the unit of scale-free schedulers."""
-    meta = s.meta[0]
+    meta = s.meta
     total = meta.seen_work / max(meta.executors, 1) + meta.seen_path
-    return float(max(total / max(meta.seen_jobs, 1.0), 1.0))
+    return max(total / max(meta.seen_jobs, 1.0), 1.0)
 
 
 @inlined
 def seen_load(s: State) -> float:
     """The estimated work that has been arriving, as a share of the cluster. 0 for a batch."""
-    meta = s.meta[0]
+    meta = s.meta
     elapsed = meta.seen_time + (meta.now - meta.last_arrival) + typical_time(s)
-    return float(meta.seen_later_work / (elapsed * max(meta.executors, 1)))
+    return meta.seen_later_work / (elapsed * max(meta.executors, 1))
 
 
 @inlined
 def _take_slot(s: State, stages: int) -> int:
-    meta = s.meta[0]
+    meta = s.meta
     size_class = 0
     while 1 << size_class < stages:
         size_class += 1
     slot = s.free_jobs[size_class]
     if slot != NONE:
         s.free_jobs[size_class] = s.jobs[slot].next_free
-        return int(slot)
+        return slot
     slot = meta.job_slots
     s.jobs[slot].size_class = size_class
     s.jobs[slot].first_stage = meta.stage_slots
     meta.job_slots += 1
     meta.stage_slots += 1 << size_class
-    return int(slot)
+    return slot
 
 
 @inlined
-def has_ended(job: Row) -> bool:
-    return bool(job.ended_stages == job.stages)
+def has_ended(job: JobRow) -> bool:
+    return job.ended_stages == job.stages
 
 
 @inlined
@@ -70,7 +71,7 @@ def release_slot_if_unused(s: State, slot: int) -> None:
 
 
 @inlined
-def _set_up_stage(s: State, job_slot: int, position: int) -> None:
+def set_up_stage(s: State, job_slot: int, position: int) -> None:
     job = s.jobs[job_slot]
     job_spec = s.job_specs[job.spec]
     stage = s.stages[job.first_stage + position]
@@ -79,9 +80,9 @@ def _set_up_stage(s: State, job_slot: int, position: int) -> None:
     stage.job, stage.position = job_slot, position
     stage.first_child, stage.children = job_spec.first_child + spec.first_child, spec.children
     stage.table, stage.kind = job_spec.first_table + spec.table, spec.kind
-    stage.luck = mix(mix(s.rules[0].seed, job.number), position)
+    stage.key = mix(mix(s.rules.seed, job.number), position)
     stage.tasks, stage.cpu, stage.memory = spec.tasks, spec.cpu, spec.memory
-    stage.started = stage.ended = stage.issued = stage.hungry = stage.was_open = 0
+    stage.started = stage.ended = stage.issued = stage.is_pending = stage.was_open = 0
     stage.first_lost = stage.first_waiting = stage.open_index = stage.order_stage = NONE
     stage.unstarted_parents = stage.unended_parents = spec.parents + (spec.delay > 0)
     stage.delay = spec.delay
@@ -93,16 +94,16 @@ def _set_up_stage(s: State, job_slot: int, position: int) -> None:
 
 
 @inlined
-def _estimate_stage(s: State, stage: Row) -> None:
+def _estimate_stage(s: State, stage: StageRow) -> None:
     """Fill in a stage's estimates; those of its children are there already."""
-    rules, spec = s.rules[0], s.stage_specs[stage.spec]
+    rules, spec = s.rules, s.stage_specs[stage.spec]
     if rules.assumed_duration:
         stage.duration = rules.assumed_duration
         stage.first_extra = stage.fresh_extra = stage.slowdown = 0.0
     else:
         error = 1.0
         if rules.estimate_noise:
-            error = math.exp(rules.estimate_noise * normal(mix(stage.luck, _ESTIMATE_DRAW)))
+            error = math.exp(rules.estimate_noise * normal(mix(stage.key, _ESTIMATE_DRAW)))
         stage.duration = math.floor(spec.nominal * error + 0.5)  # whole, so that sums stay exact
         stage.first_extra = max(spec.first_mean - spec.nominal, 0.0) * error
         stage.fresh_extra = max(spec.fresh_mean - spec.nominal, 0.0) * error
@@ -116,7 +117,7 @@ def _estimate_stage(s: State, stage: Row) -> None:
 
 
 @inlined
-def _estimate_job(s: State, job: Row) -> None:
+def _estimate_job(s: State, job: JobRow) -> None:
     first_spec = s.job_specs[job.spec].first_stage
     job.work = job.critical_path = job.warm_up = job.slowdown = 0.0
     for rank in range(job.stages - 1, -1, -1):
@@ -131,7 +132,7 @@ def _estimate_job(s: State, job: Row) -> None:
 
 
 @inlined
-def _remember_arrival(meta: Row, job: Row) -> None:
+def _remember_arrival(meta: Meta, job: JobRow) -> None:
     if meta.arrived_jobs == 0:
         meta.first_arrival = meta.last_arrival = meta.now
     meta.seen_jobs = _FADE * meta.seen_jobs + 1
@@ -146,7 +147,7 @@ def _remember_arrival(meta: Row, job: Row) -> None:
 
 @kernel
 def admit(s: State, now: int, spec_index: int, number: int, fair_pool: int) -> None:
-    meta, spec = s.meta[0], s.job_specs[spec_index]
+    meta, spec = s.meta, s.job_specs[spec_index]
     meta.now = now
     count_provisioned(s)
     slot = _take_slot(s, spec.stages)
@@ -159,7 +160,7 @@ def admit(s: State, now: int, spec_index: int, number: int, fair_pool: int) -> N
     s.job_lists[meta.active_jobs].active = slot
     meta.active_jobs += 1
     for position in range(job.stages):
-        _set_up_stage(s, slot, position)
+        set_up_stage(s, slot, position)
     _estimate_job(s, job)
     _remember_arrival(meta, job)
     outcome = s.outcomes[number]
@@ -172,7 +173,7 @@ def admit(s: State, now: int, spec_index: int, number: int, fair_pool: int) -> N
 
 @kernel
 def end_job(s: State, slot: int) -> None:
-    meta, job = s.meta[0], s.jobs[slot]
+    meta, job = s.meta, s.jobs[slot]
     for kind in range(len(s.classes)):
         idle = idle_list(s, slot, kind)
         while idle.length:

@@ -1,25 +1,24 @@
 """What an autoscaler looks at."""
 
-from typing import NamedTuple
-
 from sched_sim._core.jobs.stages import is_runnable, open_stage_slot, unclaimed
 from sched_sim._core.state import NEVER, State
 from sched_sim._jit.kernels import kernel
+from sched_sim._jit.tables import Row, record
 
 
-class Backlog(NamedTuple):
+@record
+class Backlog(Row):
     tasks: int  # that could start now, and have no executor
     since: int  # the submission of the oldest stage with such tasks
 
 
 @kernel
-def measure_backlog(s: State) -> Backlog:
-    tasks, since = 0, NEVER
-    for job_index in range(s.meta[0].open_jobs):
+def measure_backlog(s: State, backlog: Backlog) -> None:
+    backlog.tasks, backlog.since = 0, NEVER
+    for job_index in range(s.meta.open_jobs):
         job = s.jobs[s.job_lists[job_index].open]
         for index in range(job.open_stages):
             stage = s.stages[open_stage_slot(s, job, index)]
             if is_runnable(stage):
-                tasks += unclaimed(stage)
-                since = min(since, stage.submitted_at)
-    return Backlog(tasks, since)
+                backlog.tasks += unclaimed(stage)
+                backlog.since = min(backlog.since, stage.submitted_at)

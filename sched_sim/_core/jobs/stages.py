@@ -2,38 +2,39 @@
 
 from sched_sim._core.executors.idle import announce_change
 from sched_sim._core.jobs.arrival_order import note_change
-from sched_sim._core.state import NONE, Row, State
+from sched_sim._core.rows import JobRow, StageRow
+from sched_sim._core.state import NONE, State
 from sched_sim._jit.kernels import inlined, kernel
 
 
 @inlined
-def unclaimed(stage: Row) -> int:
-    return int(max(stage.tasks - stage.started - stage.claims, 0))
+def unclaimed(stage: StageRow) -> int:
+    return max(stage.tasks - stage.started - stage.claims, 0)
 
 
 @inlined
-def is_open(stage: Row) -> bool:
-    return bool(stage.open_index != NONE)
+def is_open(stage: StageRow) -> bool:
+    return stage.open_index != NONE
 
 
 @inlined
-def is_runnable(stage: Row) -> bool:
-    return bool(stage.unended_parents == 0)
+def is_runnable(stage: StageRow) -> bool:
+    return stage.unended_parents == 0
 
 
 @inlined
-def child_slot(s: State, stage: Row, index: int) -> int:
-    return int(s.jobs[stage.job].first_stage + s.children[stage.first_child + index])
+def child_slot(s: State, stage: StageRow, index: int) -> int:
+    return s.jobs[stage.job].first_stage + s.children[stage.first_child + index]
 
 
 @inlined
-def open_stage_slot(s: State, job: Row, index: int) -> int:
-    return int(s.stage_lists[job.first_stage + index].open)
+def open_stage_slot(s: State, job: JobRow, index: int) -> int:
+    return s.stage_lists[job.first_stage + index].open
 
 
 @inlined
 def _open(s: State, slot: int) -> None:
-    meta, stage = s.meta[0], s.stages[slot]
+    meta, stage = s.meta, s.stages[slot]
     job = s.jobs[stage.job]
     stage.open_index = job.open_stages
     s.stage_lists[job.first_stage + job.open_stages].open = slot
@@ -47,7 +48,7 @@ def _open(s: State, slot: int) -> None:
 
 @inlined
 def _close(s: State, slot: int) -> None:
-    meta, stage = s.meta[0], s.stages[slot]
+    meta, stage = s.meta, s.stages[slot]
     job = s.jobs[stage.job]
     job.open_stages -= 1
     last_stage = open_stage_slot(s, job, job.open_stages)
@@ -67,13 +68,13 @@ def refresh(s: State, slot: int) -> None:
     """Bring the lists and counts of open stages up to date with one stage's counters."""
     stage = s.stages[slot]
     job = s.jobs[stage.job]
-    hungry = int(unclaimed(stage) > 0)
-    if hungry != stage.hungry:
-        s.meta[0].hungry_jobs -= job.hungry_stages > 0
-        job.hungry_stages += hungry - stage.hungry
-        s.meta[0].hungry_jobs += job.hungry_stages > 0
-        stage.hungry = hungry
-    if hungry and stage.unstarted_parents == 0:
+    is_pending = int(unclaimed(stage) > 0)
+    if is_pending != stage.is_pending:
+        s.meta.pending_jobs -= job.pending_stages > 0
+        job.pending_stages += is_pending - stage.is_pending
+        s.meta.pending_jobs += job.pending_stages > 0
+        stage.is_pending = is_pending
+    if is_pending and stage.unstarted_parents == 0:
         if not is_open(stage):
             _open(s, slot)
         # Only the first opening is a change, or a released claim could be taken again for ever.
@@ -85,9 +86,9 @@ def refresh(s: State, slot: int) -> None:
 
 
 @kernel
-def count_unstarted_parent(s: State, parent: Row, difference: int) -> None:
+def count_unstarted_parent(s: State, parent: StageRow, difference: int) -> None:
     for index in range(parent.children):
         child = child_slot(s, parent, index)
         s.stages[child].unstarted_parents += difference
-        s.stages[child].ready_at = max(s.stages[child].ready_at, s.meta[0].now + parent.duration)
+        s.stages[child].ready_at = max(s.stages[child].ready_at, s.meta.now + parent.duration)
         refresh(s, child)

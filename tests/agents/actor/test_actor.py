@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from agents import Recipe
-from agents._actor.compiled.trace import CANDIDATE_FEATURES, Mode
+from agents import Recipe, make_scheduler
+from agents._actor.compiled.trace import Mode
+from agents._actor.features.columns import GROUPS
 from agents._actor.network.actor import build_network, weights_of
 from agents._actor.network.state_change_batching import make_batch
 from agents._actor.player import Player
@@ -16,7 +17,8 @@ from agents._training.rollouts.cases import plan_case
 from agents._training.rollouts.episodes import play
 from agents._training.updates.losses import Phase, Rule, Targets, evaluate, loss
 from sched_sim import Cluster, ExecutorClass, Failures, Scenario, Scheduler, validate
-from workloads import Constant, Job, Poisson, Stage, Workload, batch, generate
+from sched_sim._jit.tables import array_of
+from workloads import Constant, InputError, Job, Poisson, Stage, Workload, batch, generate
 
 CLASSES = [ExecutorClass(count=6, memory=0.5), ExecutorClass(count=6, memory=1, speed=2)]
 SMALL = generate("synthetic", jobs=12, seed=3)
@@ -24,9 +26,17 @@ STREAM = Scenario(SMALL, Poisson(8, load=0.7), Cluster(executors=12))
 WITH_CLASSES = Scenario(SMALL.with_random_memory(), batch(6), Cluster(classes=CLASSES))
 
 
+def names_of(recipe):
+    return Player(recipe.architecture).recorder.names
+
+
+def batch_of(trace, rows):
+    return make_batch(trace, names_of(Recipe()), rows)
+
+
 def opinionated_network(recipe):
     """An untrained network scores everything nearly alike, which would hide differences."""
-    network = build_network(recipe.architecture, CANDIDATE_FEATURES, seed=1)
+    network = build_network(recipe.architecture, names_of(recipe), seed=1)
     with torch.no_grad():
         for name, parameter in network.named_parameters():
             parameter *= 30 if "score" in name else 2
@@ -54,11 +64,11 @@ def record(recipe, scenario, keep_rate=100.0, seed=5):
 )
 def test_compiled_and_torch_actor_agree(recipe, scenario):
     network, trace, rows = record(recipe, scenario)
-    compiled = trace.decisions["log_probability"][rows]
+    compiled = array_of(trace.decisions)["log_probability"][rows]
     assert compiled.std() > 0.3
-    assert trace.decisions["limits"][rows].max() > 2
+    assert array_of(trace.decisions)["limits"][rows].max() > 2
     with torch.no_grad():
-        in_torch, _ = evaluate(network, make_batch(trace, rows))
+        in_torch, _ = evaluate(network, batch_of(trace, rows))
     np.testing.assert_allclose(in_torch.numpy(), compiled, atol=2e-4)
 
 
@@ -67,14 +77,14 @@ def test_batched_gradients_equal_per_decision_gradients(phase):
     network, trace, rows = record(Recipe(), STREAM)
     rows = np.concatenate([rows[:12], rows[:: len(rows) // 12][1:]])
     rng = np.random.default_rng(0)
-    old = trace.decisions["log_probability"][rows] + rng.normal(0, 0.2, len(rows))
+    old = array_of(trace.decisions)["log_probability"][rows] + rng.normal(0, 0.2, len(rows))
     targets = torch.tensor(np.array([rng.random(len(rows)), rng.normal(size=len(rows)), old]))
 
     def gradient(batches):
         network.zero_grad()
         for picks in batches:
             own = Targets(*targets[:, picks].float())
-            loss(network, make_batch(trace, rows[picks]), own, Rule(phase, 0.1, 0.2))[0].backward()
+            loss(network, batch_of(trace, rows[picks]), own, Rule(phase, 0.1, 0.2))[0].backward()
         return {name: parameter.grad.clone() for name, parameter in network.named_parameters()}
 
     together = gradient([list(range(len(rows)))])
@@ -86,7 +96,7 @@ def test_batched_gradients_equal_per_decision_gradients(phase):
 def test_decisions_share_their_pieces_and_graphs():
     _, trace, rows = record(Recipe(), STREAM)
     stages = sum(len(STREAM.for_training().sequence().job(n).stages) for n in range(8))
-    together = make_batch(trace, rows)
+    together = batch_of(trace, rows)
     assert len(together.node_features) == stages
     assert together.pieces <= stages + 8 < len(rows) / 2
 
@@ -98,8 +108,8 @@ def test_weights_make_up_for_the_decisions_that_are_not_stored():
         _, _, full = record(Recipe(), STREAM, seed=seed)
         _, trace, kept = record(Recipe(), STREAM, keep_rate=0.5, seed=seed)
         assert len(kept) < 0.6 * len(full)
-        totals.append(trace.decisions["weight"][kept].sum() / len(full))
-    assert (whole.decisions["weight"][every] == 1).all()
+        totals.append(array_of(trace.decisions)["weight"][kept].sum() / len(full))
+    assert (array_of(whole.decisions)["weight"][every] == 1).all()
     assert np.mean(totals) == pytest.approx(1, abs=0.05)
 
 
@@ -140,9 +150,9 @@ def test_deep_and_wide_graphs_keep_scores_finite():
     workload = Workload([Job("deep", chain), Job("wide", fan)], executors=8)
     validate(Scenario(workload).run(scheduler(), task_log=True))
     network, trace, rows = record(Recipe(), Scenario(workload, batch(4)), keep_rate=0.01)
-    in_torch, _ = evaluate(network, make_batch(trace, rows))
+    in_torch, _ = evaluate(network, batch_of(trace, rows))
     np.testing.assert_allclose(
-        in_torch.detach(), trace.decisions["log_probability"][rows], atol=1e-3
+        in_torch.detach(), array_of(trace.decisions)["log_probability"][rows], atol=1e-3
     )
 
 
@@ -151,5 +161,36 @@ def test_a_long_run_does_not_grow_the_actors_memory():
     for jobs in (2000, 6000):
         actor = scheduler()
         Scenario(generate("batch-trace", jobs=20), Poisson(jobs, load=0.1)).run(actor)
-        sizes.append(sum(table.nbytes for table in actor._player.recorder.trace))
+        sizes.append(
+            sum(len(v) for v in vars(actor.player.recorder.trace).values() if hasattr(v, "__len__"))
+        )
     assert sizes[1] <= sizes[0]
+
+
+def test_a_policy_keeps_its_schedule_when_the_table_gains_a_feature(monkeypatch, tmp_path):
+    Policy(Recipe().architecture, weights_of(opinionated_network(Recipe()))).save(tmp_path, {})
+    names = (f"learned:{tmp_path}", "learned", "decima")
+    before = [STREAM.run(make_scheduler(name)).end_s.tolist() for name in names]
+    new = GROUPS["job"][0]._replace(name="new")
+    monkeypatch.setattr(
+        "agents._actor.features.columns.GROUPS", {**GROUPS, "job": (new, *GROUPS["job"])}
+    )
+    assert names_of(Recipe())["candidate"][1] == "job.new"
+    assert [STREAM.run(make_scheduler(name)).end_s.tolist() for name in names] == before
+
+
+def test_a_policy_with_zeroed_weights_is_refused(tmp_path):
+    Policy(Recipe().architecture, weights_of(opinionated_network(Recipe()))).save(tmp_path, {})
+    file = tmp_path / "policy.safetensors"
+    file.write_bytes(file.read_bytes()[:-400] + bytes(400))
+    with pytest.raises(InputError, match=r"policy\.safetensors: is damaged: its checksum"):
+        make_scheduler(f"learned:{tmp_path}")
+
+
+def test_a_batch_names_its_columns():
+    _, trace, rows = record(Recipe(), STREAM)
+    batch = batch_of(trace, rows)
+    for name, columns in batch.feature_names.items():
+        assert getattr(batch, f"{name}_features").shape[1] == len(set(columns))
+    waiting = batch.candidate_features[:, batch.feature_names["candidate"].index("is_waiting")]
+    assert ((waiting == 1) == (batch.candidate_node == len(batch.node_features))).all()

@@ -217,4 +217,4 @@ def test_a_heuristic_runs_without_torch_or_gymnasium():
     output = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
-    assert output.stdout.strip() == "['numba']"
+    assert output.stdout.strip() == "[]"

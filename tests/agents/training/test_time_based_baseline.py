@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import lfilter
 
 from agents import Objective
-from agents._objectives import Makespan, MeanJct, MeanSlowdown, Stays
+from agents._objectives import Makespan, MeanJct, MeanSlowdown, Stays, costs_between
 from agents._training.updates.time_based_baseline import (
     Episodes,
     advantages,
@@ -72,4 +72,4 @@ class Lateness(Objective):
 )
 def test_objectives_charge_each_interval(objective, expected):
     stays = Stays([JOB, JOB], np.array([5.0, 8]), np.array([15, np.inf]), np.array([5.0, 2]))
-    assert objective._costs_between(stays, TICKS).tolist() == expected
+    assert costs_between(objective, stays, TICKS).tolist() == expected

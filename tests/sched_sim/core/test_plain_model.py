@@ -6,7 +6,7 @@ import random
 import pytest
 
 from sched_sim import Order, simulate, validate
-from sched_sim._processes.executors import Fleet
+from sched_sim._processes.executors import Executors
 from tests.sched_sim.cases import FEATURES, Deciding, random_case
 from tests.sched_sim.plain_cluster import PlainCluster
 from tests.sched_sim.plain_draws import microseconds
@@ -71,13 +71,13 @@ def outages(monkeypatch):
     seen = []
 
     def spy_on(name):
-        original = getattr(Fleet, name)
+        original = getattr(Executors, name)
 
-        def spy(fleet, number):
-            seen.append((fleet._clock(), number, name == "fail"))
-            original(fleet, number)
+        def spy(executors, number):
+            seen.append((executors._engine.now(), number, name == "fail"))
+            original(executors, number)
 
-        monkeypatch.setattr(Fleet, name, spy)
+        monkeypatch.setattr(Executors, name, spy)
 
     spy_on("fail")
     spy_on("repair")
@@ -112,7 +112,9 @@ def test_failures_at_the_instants_when_other_things_happen():
         def strike(simulation, outages=outages):
             for time, number, breaks in outages:
                 yield simulation.env.timeout(time / 1e6 - simulation.env.now)
-                (simulation._fleet.fail if breaks else simulation._fleet.repair)(number)
+                (simulation._run.executors.fail if breaks else simulation._run.executors.repair)(
+                    number
+                )
 
         lost += assert_same_run(seed, sequence, cluster, outages, [strike]).lost_tasks
     assert lost > 100

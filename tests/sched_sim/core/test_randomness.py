@@ -5,7 +5,7 @@ import pytest
 
 from agents import make_scheduler
 from sched_sim import Cluster, Estimates, Failures, Scenario, Stragglers
-from sched_sim._processes.executors import Fleet
+from sched_sim._processes.executors import Executors
 from tests.sched_sim.cases import first_open, run, sequence_of, stage
 from workloads import Exponential, Job, LogNormal, Poisson, Profile, Stage, Workload, generate
 
@@ -50,9 +50,9 @@ def test_all_schedulers_meet_the_same_luck(monkeypatch):
         "stragglers": Stragglers(chance=0.1, factor=2),
         "failures": Failures(mean_time_to_failure_s=30, mean_repair_s=1),
     }
-    failures, results, fail = [], [], Fleet.fail
+    failures, results, fail = [], [], Executors.fail
     monkeypatch.setattr(
-        Fleet, "fail", lambda self, n: (failures[-1].append((self._clock(), n)), fail(self, n))
+        Executors, "fail", lambda self, n: (failures[-1].append((self._clock(), n)), fail(self, n))
     )
     for name in ("fifo", "fair", "random"):
         failures.append([])

@@ -86,7 +86,7 @@ def test_the_smallest_class_that_fits_goes_first_and_runs_at_its_speed():
 def test_a_lost_task_runs_again_from_its_start():
     def outage(simulation):
         yield simulation.env.timeout(3)
-        simulation._fleet.fail(0)
+        simulation._run.executors.fail(0)
 
     result = run(sequence_of([stage(1, 4), stage(1, 1, 0)]), executors=2, processes=[outage])
     assert timeline(result) == [(3, 7, 1, 0, 0), (7, 8, 1, 0, 1)]

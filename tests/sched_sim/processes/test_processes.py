@@ -4,6 +4,7 @@ import pytest
 
 from agents import make_scheduler
 from sched_sim import ExecutorClass, Simulation, simulate
+from sched_sim._core.packed import packed
 from tests.sched_sim.cases import random_case, run, sequence_of, stage, timeline
 from workloads import InputError, Job
 
@@ -58,10 +59,10 @@ def test_a_source_keeps_the_run_going_and_its_jobs_are_scheduled():
         simulation.submit(job)
 
     sequence = sequence_of([stage(1, 1)])
-    before = [array.copy() for array in sequence.workload._packed]
+    before = [array.copy() for array in packed(sequence.workload)]
     result = run(sequence, executors=2, sources=[one_after_another])
     assert (result.arrival_s.tolist(), result.end_s.tolist()) == ([0, 11, 13, 16], [1, 13, 16, 19])
-    assert [a.tolist() for a in sequence.workload._packed] == [a.tolist() for a in before]
+    assert [a.tolist() for a in packed(sequence.workload)] == [a.tolist() for a in before]
 
 
 def test_a_process_resizes_the_cluster():
@@ -115,4 +116,4 @@ def test_finished_jobs_give_their_memory_back():
         yield simulation.env.timeout(0)
 
     run(sequence_of(*[[stage(1, 1)] * 3] * 100, arrivals=range(0, 200, 2)), processes=[remember])
-    assert len(simulations[0]._storage.state.stages) < 30
+    assert len(simulations[0]._run.engine.state.stages) < 30

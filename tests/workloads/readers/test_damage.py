@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sched_sim._core.packed import packed
 from workloads import FORMATS, InputError, load, load_arrivals, save
 
 FILES = [
@@ -61,7 +62,7 @@ def result_or_none(read, path, **options):
 
 def check_workload(path, **options):
     if workload := result_or_none(load, path, **options):
-        assert len(workload._packed.jobs) == workload.summary()["jobs"]
+        assert len(packed(workload).jobs) == workload.summary()["jobs"]
         save(workload, path)
         assert load(path) == workload
 

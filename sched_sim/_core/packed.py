@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workloads._model.durations import Constant, Duration, Exponential, LogNormal, Profile, Recorded
-from workloads._model.jobs import Job
+from sched_sim._jit.tables import Row, dtype_of, record
+from workloads import Constant, Duration, Exponential, Job, LogNormal, Profile, Recorded, Workload
 
 MICROSECONDS = 1_000_000
 
@@ -23,51 +23,58 @@ class DurationKind(IntEnum):
     PROFILE = 4  # its table: n, n levels, 3n + 1 list bounds (fresh, first, rest), the samples
 
 
-JOB_SPEC = np.dtype(
-    [
-        ("first_stage", "i8"),
-        ("first_child", "i8"),
-        ("first_table", "i8"),
-        ("stages", "i8"),
-        ("edges", "i8"),
-        ("tasks", "i8"),
-        ("work", "f8"),
-        ("critical_path", "f8"),
-        ("weight", "f8"),
-        ("deadline", "f8"),  # after arrival; infinite if there is none
-    ]
-)
-# Offsets and positions count from the job's own start, so that packs can be concatenated.
-STAGE_SPEC = np.dtype(
-    [
-        ("tasks", "i8"),
-        ("parents", "i8"),
-        ("first_child", "i8"),
-        ("children", "i8"),
-        ("sorted_position", "i8"),  # in row i: the i-th stage in topological order
-        ("table", "i8"),
-        ("delay", "i8"),
-        ("cpu", "f8"),
-        ("memory", "f8"),
-        ("nominal", "f8"),
-        ("kind", "i8"),
-        ("sigma", "f8"),
-        ("first_mean", "f8"),  # of the first wave, at the lowest level
-        ("fresh_mean", "f8"),
-        ("slowdown", "f8"),  # durations grow about as executors ** slowdown
-    ]
-)
+@record
+class JobSpec(Row):
+    first_stage: int
+    first_child: int
+    first_table: int
+    stages: int
+    edges: int
+    tasks: int
+    work: float
+    critical_path: float
+    weight: float
+    deadline: float  # after arrival; infinite if there is none
+
+
+@record
+class StageSpec(Row):
+    """Offsets and positions count from the job's own start, so that packs can be concatenated."""
+
+    tasks: int
+    parents: int
+    first_child: int
+    children: int
+    sorted_position: int  # in row i: the i-th stage in topological order
+    table: int
+    delay: int
+    cpu: float
+    memory: float
+    nominal: float
+    kind: int
+    sigma: float
+    first_mean: float  # of the first wave, at the lowest level
+    fresh_mean: float
+    slowdown: float  # durations grow about as executors ** slowdown
 
 
 class PackedJobs(NamedTuple):
-    jobs: np.ndarray  # JOB_SPEC
-    stages: np.ndarray  # STAGE_SPEC
+    jobs: np.ndarray  # JobSpec
+    stages: np.ndarray  # StageSpec
     children: np.ndarray  # int64 stage positions
     tables: np.ndarray  # int64, laid out as DurationKind says
 
 
 def to_microseconds(seconds: Sequence[float] | np.ndarray) -> np.ndarray:
     return np.rint(np.asarray(seconds, dtype=np.float64) * MICROSECONDS).astype(np.int64)
+
+
+def packed(workload: Workload) -> PackedJobs:
+    """The workload's jobs, packed once and then kept with it."""
+    kept: dict[str, PackedJobs] = vars(workload)
+    if "_packed" not in kept:
+        kept["_packed"] = pack(workload.jobs)
+    return kept["_packed"]
 
 
 def pack(jobs: Sequence[Job]) -> PackedJobs:
@@ -97,8 +104,8 @@ def pack(jobs: Sequence[Job]) -> PackedJobs:
                 tables.append(_table(stage.duration))
                 table_size += len(tables[-1])
     return PackedJobs(
-        np.array(job_rows, JOB_SPEC),
-        np.array(stage_rows, STAGE_SPEC),
+        np.array(job_rows, dtype_of(JobSpec)),
+        np.array(stage_rows, dtype_of(StageSpec)),
         np.array(children, np.int64),
         np.concatenate(tables),
     )
@@ -113,7 +120,7 @@ def _children(job: Job) -> list[list[int]]:
 
 
 def _timing(duration: Duration) -> tuple[float, ...]:
-    """Return the last six fields of a STAGE_SPEC."""
+    """Return the last six fields of a StageSpec."""
     nominal = duration.nominal_s * MICROSECONDS
     match duration:
         case Constant():

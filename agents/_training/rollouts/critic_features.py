@@ -4,20 +4,34 @@ Only training reads them, so they may use what no scheduler knows: when running 
 """
 
 import math
-from typing import Any
 
-from agents._actor.compiled.trace import Trace
-from sched_sim._internal import NEVER, Row, State, Status, Stop, advance, inlined, kernel
+import numpy as np
 
+from sched_sim._internal import (
+    NEVER,
+    Driver,
+    Engine,
+    JobRow,
+    State,
+    Status,
+    Stop,
+    Table,
+    Tables,
+    array_of,
+    inlined,
+    kernel,
+)
+
+VALUE_FEATURES = 36
 _SIZE_BINS = 7
 _FIRST_BIN = 29
 _MOST_COMPARED = 64
 
 
 @inlined
-def _describe_job(s: State, job: Row, now: int, unit: float, x: Any) -> float:
+def _describe_job(s: State, job: JobRow, now: int, unit: float, x: Table[float]) -> float:
     """Add a job's terms, and return its remaining work as time on the whole cluster."""
-    executors = max(s.meta[0].executors, 1)
+    executors = max(s.meta.executors, 1)
     work = max(job.remaining_work, 0.0) / (executors * unit)
     path = 0.0
     for slot in range(job.first_stage, job.first_stage + job.stages):
@@ -52,15 +66,17 @@ def _describe_job(s: State, job: Row, now: int, unit: float, x: Any) -> float:
     place = min(max(math.log(work + 1e-9) + 5, 0.0), _SIZE_BINS - 1.001)
     x[_FIRST_BIN + int(place)] += 1 - place % 1
     x[_FIRST_BIN + int(place) + 1] += place % 1
-    return float(work)
+    return work
+
+
+class _Samples(Tables):
+    by_tick: Table[Table[float]]
 
 
 @kernel
-def _describe_state(s: State, now: int, unit: float, x: Any) -> None:
-    meta = s.meta[0]
+def _describe_state(s: State, samples: _Samples, tick: int, now: int, unit: float) -> None:
+    meta, x = s.meta, samples.by_tick[tick]
     executors, jobs = max(meta.executors, 1), meta.active_jobs
-    for column in range(len(x)):
-        x[column] = 0
     for index in range(jobs):
         work = _describe_job(s, s.jobs[s.job_lists[index].active], now, unit, x)
         # Served shortest first, the smaller of two jobs delays the larger.
@@ -83,18 +99,24 @@ def _describe_state(s: State, now: int, unit: float, x: Any) -> None:
     x[28] = (1 - meta.in_motion / executors) * jobs
 
 
-@kernel
-def advance_with_ticks(s: State, t: Trace, until: int) -> Stop:
-    """Run the core as `advance` does, sampling the state at every tick on the way."""
-    c, meta = t.control[0], s.meta[0]
-    while True:
-        ticking = c.tick > 0 and c.next_tick <= until and (meta.active_jobs > 0 or until < NEVER)
-        if not ticking or c.next_tick > meta.now:
-            stop = advance(s, c.next_tick if ticking else until)
-            if stop != Stop.TIME or not ticking:
+class CriticSampler:
+    """Wraps a driver, and samples the state at every tick on its way."""
+
+    def __init__(self, engine: Engine, drive: Driver, tick: int, time_unit: float) -> None:
+        self._state, self._drive, self._tick, self._unit = engine.state, drive, tick, time_unit
+        self._describe = engine.kernel(_describe_state, [_describe_state])
+        self._samples, self._count = _Samples(by_tick=np.zeros((64, VALUE_FEATURES))), 0
+
+    def __call__(self, until: int) -> int:
+        meta = self._state.meta
+        while (time := self._count * self._tick) <= until and (meta.active_jobs or until < NEVER):
+            if time > meta.now and (stop := self._drive(time)) != Stop.TIME:
                 return stop
-        if c.ticks == len(t.value_features):
-            return Stop.FULL
-        _describe_state(s, c.next_tick, c.time_unit, t.value_features[c.ticks])
-        c.ticks += 1
-        c.next_tick += c.tick
+            self._samples.reserve(by_tick=self._count + 1)
+            self._describe(self._state, self._samples, self._count, time, self._unit)
+            self._count += 1
+        return self._drive(until)
+
+    @property
+    def features(self) -> np.ndarray:
+        return np.array(array_of(self._samples.by_tick)[: self._count])

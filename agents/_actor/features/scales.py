@@ -1,0 +1,108 @@
+"""What features are computed from, and the scales that bring them near 1."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from sched_sim._internal import (
+    JobRow,
+    Row,
+    StageRow,
+    State,
+    Table,
+    Vector,
+    idle_list,
+    inlined,
+    kernel,
+    record,
+)
+
+
+@record
+class Context(Row):
+    """What a feature may read beside the state, its job and its stage."""
+
+    time: float  # the typical time of recent jobs
+    executors: float
+    rank: int  # of the job among the open ones, smallest first
+    ahead: float  # the work of those before it
+    kind: int  # the executor class that would serve the stage
+    extra: int  # the executors that a limit adds
+    most: int  # that it could add
+
+
+Value = Callable[[State, JobRow, StageRow, Context], float]
+
+
+class Feature(NamedTuple):
+    name: str
+    meaning: str
+    value: Value
+
+
+def feature(name: str, meaning: str, value: Value) -> Feature:
+    *arguments, result = State, JobRow, StageRow, Context, float
+    value.__annotations__ = {f"_{k}": hint for k, hint in enumerate(arguments)} | {"return": result}
+    return Feature(name, meaning, kernel(value))
+
+
+@inlined
+def describe(
+    values: Table[Value], s: State, job: JobRow, stage: StageRow, at: Context, x: Vector, first: int
+) -> None:
+    for column in range(len(values)):
+        x[first + column] = np.float32(values[column](s, job, stage, at))
+
+
+@inlined
+def log_count(count: float) -> float:
+    return math.log(1.0 + count) / 2
+
+
+@inlined
+def log_ratio(numerator: float, denominator: float) -> float:
+    return min(max(math.log((numerator + 1) / (denominator + 1)), -7.0), 7.0) / 3
+
+
+@inlined
+def log_time(time: float, at: Context) -> float:
+    return math.log(min(max(time, 0.0) / at.time, 100.0) + 0.002) / 2 + 1
+
+
+@inlined
+def log_work(work: float, at: Context) -> float:
+    return log_time(work / at.executors, at)
+
+
+@inlined
+def is_source(s: State, job: JobRow) -> bool:
+    """Whether the job holds the offered executors. The pool is no job, and has no stages."""
+    return job.stages > 0 and s.stages[job.first_stage].job == s.meta.offer_owner
+
+
+@inlined
+def held(s: State, job: JobRow) -> int:
+    """The executors that the job has without the idle ones on offer."""
+    return job.executors + job.incoming - job.idle * is_source(s, job)
+
+
+@inlined
+def workers(stage: StageRow) -> int:
+    return stage.running + stage.claims
+
+
+@inlined
+def memory_share(s: State, memory: float) -> float:
+    largest = s.classes[s.classes[len(s.classes) - 1].by_size].memory
+    return 0.0 if math.isinf(largest) else memory / largest
+
+
+@inlined
+def is_offer_warm(s: State) -> bool:
+    for kind in range(len(s.classes)):
+        idle = idle_list(s, s.meta.offer_owner, kind)
+        if idle.length and s.executors[idle.newest].freed_at == s.meta.now:
+            return True
+    return False

@@ -1,0 +1,212 @@
+"""The rows of a run's tables. Times and amounts of work are microseconds.
+
+Jobs and stages live in slots, which finished jobs hand on to later ones. Job slot 0 is the pool,
+so that every idle executor has an owner. Fields marked "estimated" are what schedulers may know.
+"""
+
+from sched_sim._jit.tables import Row, record
+
+
+@record
+class Rules(Row):
+    seed: int
+    move_delay: int
+    reclaim: int
+    farther_level: int
+    keep_log: int
+    has_pools: int
+    straggler_chance: float
+    straggler_factor: float
+    estimate_noise: float
+    assumed_duration: float  # above 0: durations are hidden, and this is every task's estimate
+
+
+@record
+class Meta(Row):
+    now: int
+    executors: int  # online
+    in_motion: int  # executors that run a task or move
+    changes: int  # counts the changes after which idle executors are offered again
+    first_owner: int  # of the line of owners that have idle executors, those due first
+    last_owner: int
+    owners: int
+    all_declined_at: int  # the value of `changes` when all owners were last declined at once
+    declined_in_a_row: int  # offers since the last order or change
+    patience: int  # above 0: after that many, the rest of the line waits for the next change
+    offer_owner: int
+    offer_stage: int  # the exhausted stage whose running executors the offer covers, or NONE
+    offer_size: int  # the idle executors and those
+    offer_classes: int  # bit mask of the classes that are idle
+    active_jobs: int
+    open_jobs: int
+    pending_jobs: int  # with unclaimed tasks
+    job_slots: int  # handed out so far
+    stage_slots: int
+    changed_jobs: int  # see `arrival_order`
+    open_jobs_with_idle: int
+    alarms: int
+    move_alarms: int
+    log_size: int
+    delays: int
+    arrived_jobs: int
+    ended_jobs: int
+    ended_stages: int
+    decisions: int
+    lost_tasks: int
+    first_arrival: int
+    last_arrival: int
+    stop_at_job_end: int
+    last_ended_job: int
+    fault: int
+    counted_until: int  # of the next field
+    provisioned: float  # executor time since the first arrival
+    provisioned_at_last_end: float
+    memory_held: float  # memory times time, over completed tasks
+    memory_used: float
+    # Sums over past arrivals that fade, so that they follow a changing workload:
+    seen_jobs: float
+    seen_work: float
+    seen_path: float
+    seen_later_work: float  # of the arrivals after the first instant
+    seen_time: float
+
+
+@record
+class JobRow(Row):
+    number: int
+    spec: int
+    arrival: int
+    rank: int  # in the order of arrival
+    fair_pool: int
+    has_changed: int  # see `arrival_order`
+    is_open_and_idle: int
+    first_stage: int
+    stages: int
+    size_class: int  # it owns 2**size_class stage slots
+    next_free: int
+    active_index: int  # its places in State.job_lists
+    open_index: int
+    open_stages: int
+    pending_stages: int
+    ended_stages: int
+    executors: int  # that it holds: busy, waiting or idle
+    idle: int
+    incoming: int
+    previous_owner: int
+    next_owner: int
+    offered_at: int  # the value of Meta.changes when its idle executors were last declined
+    exhausted_stage: int  # the stage that its latest idle executor came from, or NONE
+    unfinished_tasks: int
+    weight: float
+    deadline: float
+    # Estimated:
+    work: float
+    remaining_work: float
+    unstarted_work: float
+    critical_path: float
+    warm_up: float  # a mean over its stages, as is the next
+    slowdown: float
+
+
+@record
+class StageRow(Row):
+    job: int
+    spec: int
+    position: int
+    first_child: int
+    children: int
+    table: int
+    kind: int
+    key: int  # of its random draws
+    levels_for: int  # a count of executors,
+    lower_level: int  # the profile's level at or below it,
+    upper_chance: float  # and the chance of the level above
+    fits: int  # bit mask of executor classes
+    cpu: float
+    memory: float
+    tasks: int
+    started: int
+    ended: int
+    running: int
+    claims: int  # executors that move to it or wait at it
+    issued: int  # task numbers handed out; more than `started` after a failure
+    first_lost: int
+    first_waiting: int
+    unstarted_parents: int
+    unended_parents: int
+    delay: int
+    submitted_at: int
+    is_pending: int  # it has unclaimed tasks
+    open_index: int
+    was_open: int
+    order_stage: int  # its executors' standing order
+    order_job_number: int
+    order_limit: int
+    order_class: int
+    # Estimated:
+    duration: float  # of a task, as are the next three
+    first_extra: float
+    fresh_extra: float
+    slowdown: float
+    critical_path: float  # from its start to the job's end, with unlimited executors
+    path_work: float  # on the heaviest path from it
+    ready_at: float  # the end of its parents, once all their tasks have started
+
+
+@record
+class ExecutorRow(Row):
+    status: int
+    kind: int
+    job: int  # its owner, or the job it moves to
+    stage: int
+    task: int
+    since: int
+    due: int
+    freed_at: int  # when its last task in this job ended
+    last_stage: int
+    used_until: int  # when it came online or last left a stage
+    placed_at: int  # the value of Meta.changes when it was last placed
+    standing: int  # whether it was placed by a standing order
+    retiring: int
+    previous: int  # in its owner's idle list or its stage's waiting list
+    next: int
+
+
+@record
+class ClassRow(Row):
+    by_size: int  # in row i: the i-th smallest class
+    online: int
+    cpu: float
+    memory: float
+    speed: float
+
+
+@record
+class FairPool(Row):
+    min_share: int
+    cap: int
+    is_fair_inside: int
+    name_rank: int
+    weight: float
+    running: int  # the scheduler's scratch space, as is the next
+    next_stage: int
+
+
+@record
+class Outcome(Row):
+    admitted: int
+    spec: int
+    arrival: int
+    start: int
+    end: int
+    busy: int
+
+
+@record
+class LoggedTask(Row):
+    job: int
+    stage: int
+    task: int
+    executor: int
+    start: int
+    end: int

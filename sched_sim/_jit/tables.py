@@ -1,0 +1,123 @@
+"""The memory that kernels work on, declared once for mypy, for Python and for compiled code."""
+
+import ctypes
+import inspect
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, get_origin, get_type_hints
+
+import numpy as np
+
+T = TypeVar("T")
+R = TypeVar("R", bound="Row")
+WORDS_PER_FIELD = 3  # of a Tables: an address, a length, and the width of a matrix
+
+if TYPE_CHECKING:
+
+    class Row:  # to mypy, a ctypes structure would have every attribute
+        def __init__(self, **fields: float) -> None: ...
+
+else:
+    Row = ctypes.Structure
+
+
+class Table(Protocol[T]):
+    """Rows in a ctypes array, or numbers in a numpy array. A table of tables is a matrix."""
+
+    def __getitem__(self, index: int, /) -> T: ...
+    def __setitem__(self, index: int, value: T, /) -> None: ...
+    def __len__(self) -> int: ...
+
+
+Vector = Table[np.float32]
+Matrix = Table[Vector]
+
+
+def record(kind: type[R]) -> type[R]:
+    """Lay out a subclass of Row, whose annotated fields are each an int or a float."""
+    types = {int: ctypes.c_int64, float: ctypes.c_double}
+    fields = [(name, types[hint]) for name, hint in inspect.get_annotations(kind).items()]
+    kind._fields_ = fields  # type: ignore[attr-defined]
+    return kind
+
+
+@cache
+def dtype_of(kind: type[Row]) -> np.dtype:
+    return np.dtype(kind)
+
+
+def rows(kind: type[R], count: int = 0) -> Table[R]:
+    table: Table[R] = (kind * count)()  # type: ignore[operator]
+    return table
+
+
+def as_rows(kind: type[R], array: np.ndarray) -> Table[R]:
+    """See a record array as rows, without a copy if it can be written to."""
+    memory = np.require(array, requirements=["C", "W"])
+    table: Table[R] = (kind * len(array)).from_buffer(memory)  # type: ignore
+    return table
+
+
+def array_of(table: Any) -> Any:
+    """See a table as a numpy array, to work on whole columns."""
+    return table if isinstance(table, np.ndarray) else np.frombuffer(table, dtype_of(table._type_))
+
+
+def grown(table: Any, size: int) -> Any:
+    """Return the table itself if it has `size` rows, and else a roomier, zero-padded copy."""
+    if len(table) >= size:
+        return table
+    old = array_of(table)
+    larger = np.zeros((max(size, 2 * len(old)), *old.shape[1:]), old.dtype)
+    if table is old:
+        larger[: len(old)] = old
+        return larger
+    ctypes.memmove(larger.ctypes.data, table, ctypes.sizeof(table))
+    return as_rows(table._type_, larger)
+
+
+fields_of: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
+
+
+class Tables:
+    """Annotated tables, rows and other Tables, which a kernel gets through one pointer.
+
+    Python may replace a field between calls of kernels. A field that holds kernels also needs
+    their addresses, which `link` sets.
+    """
+
+    def __init__(self, **fields: Any) -> None:
+        names = fields_of(type(self))
+        words = (ctypes.c_int64 * (WORDS_PER_FIELD * len(names)))()
+        offsets = {name: WORDS_PER_FIELD * index for index, name in enumerate(names)}
+        vars(self).update(_as_parameter_=words, _offsets=offsets)
+        for name in names:
+            setattr(self, name, fields[name])
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        vars(self)[name] = value
+        hint = fields_of(type(self))[name]
+        if get_origin(hint) is not Callable and not isinstance(value, tuple):
+            self.link(name, value)
+
+    def link(self, name: str, value: Any) -> None:
+        """Show compiled code `value`, an address or anything that has one, in that field."""
+        own = vars(self)
+        own[f"_linked_{name}"] = value  # keeps the memory alive
+        first, shape = own["_offsets"][name], getattr(value, "shape", [])
+        length = len(value) if hasattr(value, "__len__") else 0
+        words = address_of(value), length, shape[1] if len(shape) > 1 else 0
+        own["_as_parameter_"][first : first + WORDS_PER_FIELD] = words
+
+    def reserve(self, **sizes: int) -> None:
+        for name, size in sizes.items():
+            if len(table := getattr(self, name)) < size:
+                setattr(self, name, grown(table, size))
+
+
+def address_of(value: Any) -> int:
+    if isinstance(value, int):
+        return value
+    if isinstance(value, np.ndarray):
+        return int(value.ctypes.data)
+    return ctypes.addressof(getattr(value, "_as_parameter_", value))

@@ -1,0 +1,106 @@
+"""One run: the built-in processes around the core, and the scheduler's own process."""
+
+from collections.abc import Iterator
+from math import inf
+from time import perf_counter
+
+import numpy as np
+import simpy
+
+from sched_sim._cluster.cluster import Cluster
+from sched_sim._cluster.feasibility import check_feasible
+from sched_sim._core.engine import Driver, Engine, Steps
+from sched_sim._core.packed import MICROSECONDS, packed
+from sched_sim._core.state import NEVER, Fault, Stop
+from sched_sim._processes.arrivals import dependent_arrivals, timed_arrivals
+from sched_sim._processes.autoscaling import Autoscaling
+from sched_sim._processes.executors import Executors
+from sched_sim._results.result import Result, collect_result
+from sched_sim._scheduling.scheduler import SchedulerError
+from sched_sim._scheduling.views import View, Viewer
+from workloads import InputError, JobSequence
+
+
+class Run:
+    def __init__(
+        self, sequence: JobSequence, cluster: Cluster, seed: int, task_log: bool = False
+    ) -> None:
+        workload = sequence.workload
+        cluster = cluster.resolved(workload)
+        check_feasible(cluster, workload.jobs, packed(workload), sequence.picks)
+        if seed < 0:
+            raise InputError(f"the seed must be 0 or more, not {seed}")
+        draws, outages, choices = np.random.SeedSequence(seed).spawn(3)
+        self.scheduler_rng = np.random.default_rng(choices)
+        self.engine = engine = Engine(sequence, cluster, int(draws.generate_state(1)[0]), task_log)
+        self.viewer = Viewer(engine)
+        self.executors = Executors(engine)
+        self._awaited_answer: simpy.Event | None = None
+        self._scheduling_time_s = 0.0
+        env = engine.env
+        for kind, executor_class in enumerate(cluster.classes):
+            self.executors.resize(kind, executor_class.count)
+        self.sources = [env.process(timed_arrivals(engine, sequence))]
+        if sequence.predecessors:
+            self.sources.append(env.process(dependent_arrivals(engine, sequence)))
+        if cluster.autoscaler:
+            env.process(Autoscaling(engine, self.executors, cluster.autoscaler).run())
+        if cluster.capacity:
+            env.process(self.executors.follow_schedule(env, cluster.capacity))
+        if cluster.failures:
+            rng = np.random.default_rng(outages)
+            env.process(self.executors.fail_at_random(env, cluster.failures, rng))
+
+    def finish(self, drive: Driver, until_s: float | None = None) -> None:
+        """Run to the end, or to that time if it comes first."""
+        env = self.engine.env
+        scheduling = env.process(self._scheduling(drive))
+        env.run(until=scheduling if until_s is None else scheduling | env.timeout(until_s))
+
+    def offers(self, drive: Driver) -> Iterator[View]:
+        """Run, and pause at each decision, which the caller answers before it asks for the next."""
+        scheduling = self.engine.env.process(self._scheduling(drive))
+        while not scheduling.processed:
+            self.engine.env.step()
+            if self._awaited_answer:
+                yield self.viewer.offer()
+                self._awaited_answer.succeed()
+                self._awaited_answer = None
+
+    def result(self) -> Result:
+        return collect_result(
+            self.engine, self.executors.kinds, self.executors.sizes, self._scheduling_time_s
+        )
+
+    def _scheduling(self, drive: Driver) -> Steps:
+        """The scheduler's process. It runs the core ahead, then sleeps until SimPy catches up."""
+        engine, env, meta = self.engine, self.engine.env, self.engine.state.meta
+        while True:
+            next_event_s = env.peek()
+            until = NEVER if next_event_s == inf else round(next_event_s * MICROSECONDS)
+            if until > engine.now():
+                meta.stop_at_job_end = bool(engine.job_end_events)
+                started = perf_counter()
+                stop = drive(until)
+                self._scheduling_time_s += perf_counter() - started
+                if stop == Stop.ILLEGAL:
+                    raise SchedulerError(f"illegal answer: {Fault(meta.fault).name}")
+                if stop != Stop.TIME:
+                    yield engine.sleep_until(meta.now)
+                    if stop == Stop.JOB_ENDED:
+                        engine.announce_job_end(meta.last_ended_job)
+                    else:
+                        self._awaited_answer = env.event()
+                        yield self._awaited_answer
+                    continue
+                if not meta.active_jobs and not any(source.is_alive for source in self.sources):
+                    return
+                if until == NEVER:
+                    raise InputError(self._describe_standstill())
+            yield env.timeout(env.peek() - env.now)
+
+    def _describe_standstill(self) -> str:
+        now_s = self.engine.env.now
+        if stages := self.viewer.cluster().open_stages:
+            return f"at {now_s:g} s no executor is left that fits {stages[0]!r}"
+        return f"at {now_s:g} s a source waits for an event that can no longer happen"

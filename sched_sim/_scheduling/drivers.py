@@ -1,0 +1,116 @@
+"""How a scheduler's answers get to the core: from Python, or from a kernel."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from sched_sim._core.engine import Driver
+from sched_sim._core.events import Reply, Rule, ask, pass_on
+from sched_sim._core.orders import UNDECIDED, Answer, wait
+from sched_sim._core.state import NO_LIMIT, NONE, Fault, Stop
+from sched_sim._scheduling.scheduler import Order, Scheduler, SchedulerError
+from sched_sim._scheduling.views import StageView, View, Viewer
+
+
+class CompiledScheduler(Scheduler):
+    """One that can take its decisions without returning to Python."""
+
+    @abstractmethod
+    def driver(self, viewer: Viewer) -> Driver | None:
+        """Called after `reset`. None has `decide` asked instead."""
+
+
+def driver_of(scheduler: Scheduler, viewer: Viewer, rng: np.random.Generator) -> Driver:
+    scheduler.reset(rng)
+    if isinstance(scheduler, CompiledScheduler) and (driver := scheduler.driver(viewer)):
+        return driver
+    replies, author = Replies(viewer), type(scheduler).__name__
+
+    def ask_python(until: int) -> int:
+        stop = replies.run_until(until)
+        while stop == Stop.DECISION:
+            view = viewer.offer()
+            stop = replies.send_order(view, scheduler.decide(view), until, author)
+        return stop
+
+    return ask_python
+
+
+class Replies:
+    """The decision loop for answers that come from Python. `run_until` stops at the next offer."""
+
+    def __init__(self, viewer: Viewer) -> None:
+        self._viewer, self._reply = viewer, Reply(stage=UNDECIDED)
+        self.run_until = viewer.engine.driving(pass_on, self._reply)
+
+    def send(self, answer: Answer, until: int) -> int:
+        reply = self._reply
+        reply.stage, reply.limit, reply.kind, reply.standing = answer
+        return self.run_until(until)
+
+    def send_order(self, view: View, order: Order | None, until: int, author: str) -> int:
+        """Carry out an order and run on, or raise a SchedulerError that says why it is illegal."""
+        problem = self._malformed(view, order)
+        if not problem:
+            stop = self.send(self._encode(order), until)
+            if stop != Stop.ILLEGAL:
+                return stop
+            problem = _explain(Fault(self._viewer.state.meta.fault), view, order)
+        raise SchedulerError(f"{author} at {view.now_s:g} s: {problem}")
+
+    def _encode(self, order: Order | None) -> Answer:
+        if order is None:
+            return wait()
+        limit = NO_LIMIT if order.limit is None else max(min(int(order.limit), NO_LIMIT), 0)
+        kind = NONE if order.executor_class is None else int(order.executor_class)
+        return Answer(self._viewer.slot_of(order.stage), limit, kind, bool(order.standing))
+
+    def _malformed(self, view: View, order: object) -> str:
+        if order is None:
+            return ""
+        if not isinstance(order, Order):
+            return f"decide must return an Order or None, not {order!r}"
+        if not isinstance(order.stage, StageView):
+            return f"the order's stage must be one of view.open_stages, not {order.stage!r}"
+        if self._viewer.slot_of(order.stage) == NONE:
+            return f"{order.stage!r} is left over from another run, or from a job that has ended"
+        if order.limit is not None and not isinstance(order.limit, int | Integral):
+            return f"the limit must be a whole number, not {order.limit!r}"
+        kind = order.executor_class
+        if kind is not None and kind not in range(len(view.classes)):
+            return f"there is no executor class {kind!r}"
+        return ""
+
+
+def _explain(fault: Fault, view: View, order: Order | None) -> str:
+    if order is None:
+        return "waiting is not allowed while no task runs and no executor moves"
+    stage = order.stage
+    if fault == Fault.STAGE_NOT_OPEN and stage.unclaimed_tasks:
+        return f"{stage!r} is not open: a parent still has tasks that have not started"
+    if fault == Fault.STAGE_NOT_OPEN:
+        return f"{stage!r} is not open: it has no unclaimed task"
+    if fault == Fault.NOTHING_FITS:
+        which = "" if order.executor_class is None else f" of class {order.executor_class}"
+        return f"no offered executor{which} fits {stage!r} (offered: {view.offered_by_class})"
+    held = stage.job.executors
+    return f"a limit of {order.limit} places no executor, as {stage.job!r} already has {held}"
+
+
+def as_order(viewer: Viewer, answer: Answer) -> Order | None:
+    """Turn a kernel's answer into the form that Python code gives."""
+    if answer.stage < 0:
+        return None
+    limit = None if answer.limit >= NO_LIMIT else answer.limit
+    kind = None if answer.kind == NONE else answer.kind
+    return Order(viewer.stage(answer.stage), limit, kind, bool(answer.standing))
+
+
+def ask_rule(viewer: Viewer, choose: Any, memory: Any, entries: Iterable[Any]) -> Answer:
+    """Return what a kernel would answer to the current offer."""
+    rule, reply = Rule(choose=choose, memory=memory), Reply()
+    viewer.engine.with_rule(ask, rule, entries)(reply)
+    return Answer(reply.stage, reply.limit, reply.kind, bool(reply.standing))
