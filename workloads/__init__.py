@@ -6,6 +6,7 @@ from workloads._io.errors import InputError, InputWarning
 from workloads._model.arrivals import Arrivals, Fixed, JobSequence, Poisson, Replay, batch
 from workloads._model.durations import Constant, Duration, Exponential, LogNormal, Profile, Recorded
 from workloads._model.jobs import Job, Stage
+from workloads._model.network import RecordedNetwork
 from workloads._model.workload import RecordedCluster, Workload
 from workloads._readers.arrivals import load_arrivals
 from workloads._readers.detection import BUILT_IN, FORMATS, load, save
@@ -29,6 +30,7 @@ __all__ = [
     "Profile",
     "Recorded",
     "RecordedCluster",
+    "RecordedNetwork",
     "Replay",
     "Stage",
     "Workload",

@@ -16,11 +16,18 @@ if TYPE_CHECKING:
 MAX_TASKS_PER_STAGE = 10_000_000
 MAX_STAGES_PER_JOB = 1_000_000
 MAX_ARRIVAL_S = 4e9  # float seconds are still exact to the microsecond
+_NO_BYTES = ()
+_NO_CLASSES: Mapping[str, float] = {}
 
 
 def check_arrival(seconds: float) -> None:
     if not 0 <= seconds <= MAX_ARRIVAL_S:
         raise InputError(f"an arrival must be from 0 to {MAX_ARRIVAL_S:.0e} seconds, not {seconds}")
+
+
+def check_bytes(size: float) -> None:
+    if not 0 <= size < inf:
+        raise InputError(f"a size must be 0 bytes or more, not {size:g}")
 
 
 @dataclass(frozen=True, slots=True, init=False)
@@ -30,6 +37,13 @@ class Stage:
     `parents` are positions in the job's stages. `cpu` and `memory` are one task's requests, in
     the units of the cluster's executor classes; 0 fits everywhere. `delay_s` is the driver's time
     between the end of the parents, or else the job's arrival, and the stage's submission.
+
+    Tasks start `gang` at a time or not at all. If the cluster has an executor class called
+    `runs_on`, no other may run them. `seconds_by_class` is a task's nominal duration on the classes
+    of those names. `input_bytes` is empty, or has the bytes on the edge from each of `parents`.
+
+    `earlier_runs_s` is None if the duration is stated, and so known to schedulers. Otherwise it
+    has the stage's mean task time in each earlier run of the same query.
     """
 
     tasks: int
@@ -39,6 +53,11 @@ class Stage:
     cpu: float
     memory: float
     delay_s: float
+    gang: int
+    runs_on: str
+    earlier_runs_s: tuple[float, ...] | None
+    input_bytes: tuple[float, ...]
+    seconds_by_class: Mapping[str, float] = field(hash=False)
 
     def __init__(
         self,
@@ -49,6 +68,11 @@ class Stage:
         cpu: float = 0.0,
         memory: float = 0.0,
         delay_s: float = 0.0,
+        gang: int = 1,
+        runs_on: str = "",
+        earlier_runs_s: Iterable[float] | None = None,
+        input_bytes: Iterable[float] = _NO_BYTES,
+        seconds_by_class: Mapping[str, float] = _NO_CLASSES,
     ) -> None:
         if not 1 <= tasks <= MAX_TASKS_PER_STAGE or tasks % 1:
             raise InputError(f"a stage has 1 to {MAX_TASKS_PER_STAGE:,} tasks, not {tasks}")
@@ -58,13 +82,28 @@ class Stage:
             raise InputError(f"requests must be 0 or more: cpu {cpu}, memory {memory}")
         if not 0.0 <= delay_s <= MAX_SECONDS:
             check_seconds("a stage's delay", delay_s)
+        parents = tuple(parents)
+        if gang != 1 and (gang < 1 or gang % 1 or tasks % gang):
+            raise InputError(f"{tasks} tasks cannot start in gangs of {gang}")
+        if earlier_runs_s is not None:
+            earlier_runs_s = _seconds("an earlier run's task time", earlier_runs_s)
+        if input_bytes is not _NO_BYTES:
+            input_bytes = _sizes(input_bytes, parents)
+        if seconds_by_class is not _NO_CLASSES:
+            seconds = _seconds("a duration on an executor class", seconds_by_class.values())
+            seconds_by_class = dict(zip(seconds_by_class, seconds, strict=True)) or _NO_CLASSES
         _set_tasks(self, int(tasks))
         _set_duration(self, duration)
-        _set_parents(self, tuple(parents))
+        _set_parents(self, parents)
         _set_name(self, name)
         _set_cpu(self, cpu)
         _set_memory(self, memory)
         _set_delay(self, delay_s)
+        _set_gang(self, 1 if gang == 1 else int(gang))
+        _set_runs_on(self, runs_on)
+        _set_earlier_runs(self, earlier_runs_s)
+        _set_input_bytes(self, input_bytes)
+        _set_seconds_by_class(self, seconds_by_class)
 
     @property
     def work_s(self) -> float:
@@ -72,9 +111,26 @@ class Stage:
 
 
 # A trace has millions of stages, and the slots' own setters are twice as fast as a dataclass's way.
-_set_tasks, _set_duration, _set_parents, _set_name, _set_cpu, _set_memory, _set_delay = (
-    vars(Stage)[slot.name].__set__ for slot in fields(Stage)
-)
+_SETTERS = [vars(Stage)[slot.name].__set__ for slot in fields(Stage)]
+_set_tasks, _set_duration, _set_parents, _set_name, _set_cpu, _set_memory = _SETTERS[:6]
+_set_delay, _set_gang, _set_runs_on, _set_earlier_runs = _SETTERS[6:10]
+_set_input_bytes, _set_seconds_by_class = _SETTERS[10:]
+
+
+def _seconds(what: str, values: Iterable[float]) -> tuple[float, ...]:
+    seconds = tuple(map(float, values))
+    for each in seconds:
+        check_seconds(what, each)
+    return seconds
+
+
+def _sizes(input_bytes: Iterable[float], parents: tuple[int, ...]) -> tuple[float, ...]:
+    sizes = tuple(map(float, input_bytes))
+    if sizes and len(sizes) != len(parents):
+        raise InputError(f"input_bytes has {len(sizes)} sizes for {len(parents)} parents")
+    for size in sizes:
+        check_bytes(size)
+    return sizes
 
 
 def _check_model(duration: object, tasks: int) -> None:
@@ -141,15 +197,21 @@ class Job:
         return max(ends)
 
     def to_networkx(self) -> nx.DiGraph[int]:
-        """Return the DAG. Nodes are stage positions, with the other fields of a Stage."""
+        """Return the DAG. Nodes are stage positions, with the other fields of a Stage.
+
+        The edges into a stage that has `input_bytes` carry them as `bytes`.
+        """
         import networkx as nx  # slow to import, and a simulation does not need it
 
         graph: nx.DiGraph[int] = nx.DiGraph(name=self.name)
+        keys = [each.name for each in fields(Stage) if each.name not in ("parents", "input_bytes")]
         for position, stage in enumerate(self.stages):
-            graph.add_node(position, name=stage.name, tasks=stage.tasks, duration=stage.duration)
-            graph.nodes[position].update(cpu=stage.cpu, memory=stage.memory)
+            graph.add_node(position, **{key: getattr(stage, key) for key in keys})
+            graph.nodes[position]["seconds_by_class"] = dict(stage.seconds_by_class)
         for position, stage in enumerate(self.stages):
             graph.add_edges_from((parent, position) for parent in stage.parents)
+            for parent, size in zip(stage.parents, stage.input_bytes, strict=False):
+                graph.edges[parent, position]["bytes"] = size
         return graph
 
     def stage_label(self, position: int) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 from statistics import median
 from typing import NamedTuple
@@ -33,7 +34,13 @@ def profiled_job(name: str, runs: Mapping[int, Sequence[Job]]) -> tuple[Job, int
             for position, stage in _matches(reference, run):
                 seen[position].append(_Observation(level, stage))
     stages = [
-        Stage(stage.tasks, _profile(_without_extremes(own)), stage.parents, delay_s=_delay_s(own))
+        replace(
+            stage,
+            duration=_profile(_without_extremes(own)),
+            name="",
+            delay_s=_delay_s(own),
+            earlier_runs_s=None,
+        )
         for stage, own in zip(reference.stages, seen, strict=True)
     ]
     partial = sum(len({level for level, _ in own}) < len(runs) for own in seen)

@@ -15,6 +15,7 @@ from workloads._io.errors import InputError
 from workloads._model.dependent_arrivals import keeping
 from workloads._model.durations import check_seconds
 from workloads._model.jobs import Job
+from workloads._model.network import RecordedNetwork
 from workloads._model.recorded import RecordedApplication
 from workloads._model.recorded import RecordedCluster as RecordedCluster
 
@@ -26,7 +27,7 @@ class Workload:
     `executors` and `move_delay_s` are the defaults for simulating them. `skipped` counts the jobs
     that the reader left out, by reason. `notes` say how the source was interpreted, and
     `warnings` what was repaired or ignored in it. `applications` say how the jobs of a
-    log ran.
+    log ran. A `network` has the source's own machines and links, which are the default cluster.
     """
 
     jobs: Sequence[Job] = field(repr=False)
@@ -39,6 +40,7 @@ class Workload:
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     applications: tuple[RecordedApplication, ...] = field(default=(), repr=False)
+    network: RecordedNetwork | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "jobs", tuple(self.jobs))

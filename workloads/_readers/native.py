@@ -7,7 +7,7 @@ its dataclasses stand, so a new field with a default needs no change here.
 import gzip
 from dataclasses import fields
 from functools import cache
-from math import isfinite
+from math import inf, isfinite
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,11 +21,12 @@ from workloads._io.json import parse_json, validated
 from workloads._io.text import TextFile
 from workloads._model.durations import Constant, Exponential, LogNormal, Profile, Recorded
 from workloads._model.jobs import Job, Stage
+from workloads._model.network import RecordedNetwork
 from workloads._model.recorded import RecordedApplication, RecordedCluster
 from workloads._model.workload import Workload
 
 MARKER = "dag-sched-sim workload"
-VERSION = 1
+VERSION = 2
 
 
 class _Stored(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False): ...
@@ -64,6 +65,11 @@ class _Stage(_Stored, kw_only=True):
     cpu: float = 0.0
     memory: float = 0.0
     delay_s: float = 0.0
+    gang: int = 1
+    runs_on: str = ""
+    earlier_runs_s: tuple[float, ...] | None = None
+    input_bytes: tuple[float, ...] = ()
+    seconds_by_class: dict[str, float] = {}
     duration: _Constant | _Exponential | _LogNormal | _Recorded | _Profile
 
 
@@ -74,6 +80,11 @@ class _Job(_Stored, kw_only=True):
     gap_s: float = 0.0
     attributes: dict[str, int | float | str] = {}
     stages: list[_Stage]
+
+
+class _Network(_Stored):
+    speeds: dict[str, float]
+    links: list[tuple[str, str, float | None]]  # an infinite bandwidth is null
 
 
 class _Document(_Stored, kw_only=True):
@@ -88,6 +99,7 @@ class _Document(_Stored, kw_only=True):
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     applications: tuple[RecordedApplication, ...] = ()
+    network: _Network | None = None
     jobs: list[_Job]
 
 
@@ -113,6 +125,10 @@ def read_native(file: TextFile) -> Workload:
     values = {each.name: getattr(document, each.name) for each in fields(Workload)}
     values["name"] = str(file.path) if document.name is None else document.name
     values["jobs"] = [_job(job) for job in document.jobs]
+    if network := document.network:
+        links = {(one, other): inf if rate is None else rate for one, other, rate in network.links}
+        with located("network"):
+            values["network"] = RecordedNetwork(network.speeds, links)
     return Workload(**values)
 
 
@@ -129,6 +145,9 @@ def _job(job: _Job) -> Job:
 
 def write_native(workload: Workload, path: Path) -> None:
     settings = _stored(_Document, workload, marker=MARKER, version=VERSION, jobs=[])
+    if network := workload.network:
+        links = [(*pair, bandwidth) for pair, bandwidth in network.bandwidths.items()]
+        settings.network = _Network(dict(network.speeds), list(links))
     # A job per line, so that the file can be searched and compared with line tools.
     with located(path):
         jobs = b",\n".join(_dump(_stored_job(job)) for job in workload.jobs)

@@ -2,6 +2,7 @@ import gzip
 import json
 import math
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,7 @@ from workloads import (
     Profile,
     Recorded,
     RecordedCluster,
+    RecordedNetwork,
     Stage,
     Workload,
     generate,
@@ -65,6 +67,29 @@ EVERYTHING = Workload(
         RecordedApplication("app-2"),
     ),
 )
+VERSION_2 = Workload(
+    [
+        Job(
+            "train",
+            [
+                Stage(2, Constant(3), name="load", earlier_runs_s=()),
+                Stage(1, Constant(1), seconds_by_class={"gpu": 0.25}),
+                Stage(4, Constant(5), (1, 0), gang=2, runs_on="gpu", input_bytes=(0, 2.5e9)),
+                Stage(1, Recorded([2]), (2,), earlier_runs_s=(1.5, 2.5)),
+            ],
+        )
+    ],
+    executors=3,
+    network=RecordedNetwork(
+        {"gpu": 2, "b": 1, "a": 0.5}, {("gpu", "b"): 1e9, ("a", "b"): math.inf, ("gpu", "a"): 1e8}
+    ),
+)
+
+
+def test_a_file_of_version_2_still_opens():
+    workload = load(Path(__file__).parents[2] / "stored/version-2/workload.json")
+    assert workload == VERSION_2
+    assert list(workload.network.speeds) == ["gpu", "b", "a"]
 
 
 def test_a_file_of_version_1_still_opens(samples):
@@ -73,11 +98,11 @@ def test_a_file_of_version_1_still_opens(samples):
 
 @pytest.mark.parametrize("name", ["saved.json", "saved.json.gz"])
 def test_saving_loses_nothing(tmp_path, name):
-    for workload in (EVERYTHING, generate("synthetic", 3)):
+    for workload in (EVERYTHING, VERSION_2, generate("synthetic", 3)):
         save(workload, tmp_path / name)
         assert load(tmp_path / name) == workload
     content = (tmp_path / name).read_bytes()
-    assert json.loads(gzip.decompress(content) if name.endswith("gz") else content)["version"] == 1
+    assert json.loads(gzip.decompress(content) if name.endswith("gz") else content)["version"] == 2
 
 
 @pytest.mark.parametrize(
@@ -98,7 +123,7 @@ def test_what_json_cannot_hold_is_refused_before_writing(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version":1', '"version":2,"new":0', "version 2, and this dag-sched-sim reads up to"),
+        ('"version":1', '"version":3,"new":0', "version 3, and this dag-sched-sim reads up to"),
         ('"tasks":3', '"taks":3', "jobs[0].stages[0]: object contains unknown field `taks`"),
         ('"tasks":3', '"tasks":"3"', "jobs[0].stages[0].tasks: expected `int`, got `str`"),
         ('"tasks":3', '"tasks":3,"tasks":4', 'duplicate key "tasks"'),

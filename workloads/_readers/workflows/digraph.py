@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from workloads._io.errors import InputError, located
 from workloads._model.durations import Constant, Duration, Recorded
-from workloads._model.jobs import Job, Stage
+from workloads._model.jobs import Job, Stage, check_bytes
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -19,8 +19,8 @@ def from_networkx(
 ) -> Job:
     """Make a job with a stage for each node. An edge runs from the parent to the child.
 
-    A node needs a `duration`: seconds per task, or a duration model. It may have `tasks`, `name`,
-    `cpu` and `memory`. The job is called `name`, or else as the graph is.
+    A node needs a `duration`: seconds per task, or a duration model. It may have any other field
+    of a Stage, and an edge may have `bytes`. The job is called `name`, or else as the graph is.
     """
     name = name or str(graph.name) or "job"
     if not graph.is_directed():
@@ -28,25 +28,40 @@ def from_networkx(
     positions = {node: position for position, node in enumerate(graph)}
     stages = []
     for node, attributes in graph.nodes(data=True):
+        sizes = dict.fromkeys((positions[parent] for parent in graph.predecessors(node)), 0.0)
+        is_sized = False
+        for parent, _, edge in graph.in_edges(node, data=True):
+            with located(f"job {name!r}: the edge from {parent!r} to {node!r}"):
+                check_bytes(size := _number(edge, "bytes", 0))
+            sizes[positions[parent]] += size
+            is_sized |= "bytes" in edge
         with located(f"job {name!r}: node {node!r}"):
-            parents = tuple(positions[parent] for parent in graph.predecessors(node))
-            stages.append(_stage(str(attributes.get("name", node)), attributes, parents))
+            links = tuple(sizes), tuple(sizes.values()) if is_sized else ()
+            stages.append(_stage(str(attributes.get("name", node)), attributes, *links))
     return Job(name, stages, arrival_s)
 
 
-def _stage(name: str, attributes: Mapping[str, Any], parents: tuple[int, ...]) -> Stage:
+def _stage(
+    name: str, attributes: Mapping[str, Any], parents: tuple[int, ...], sizes: tuple[float, ...]
+) -> Stage:
     if "duration" not in attributes:
         raise InputError("has no 'duration' attribute")
     duration = attributes["duration"]
     if not isinstance(duration, Duration):
         duration = Constant(_number(attributes, "duration", 0))
-    tasks = _number(
-        attributes, "tasks", len(duration.seconds) if isinstance(duration, Recorded) else 1
-    )
-    if not tasks.is_integer():
-        raise InputError(f"tasks must be a whole number, not {tasks}")
-    cpu, memory = _number(attributes, "cpu", 0), _number(attributes, "memory", 0)
-    return Stage(int(tasks), duration, parents, name, cpu, memory)
+    recorded = len(duration.seconds) if isinstance(duration, Recorded) else 1
+    tasks, gang = _whole(attributes, "tasks", recorded), _whole(attributes, "gang", 1)
+    cpu, memory, delay_s = (_number(attributes, key, 0) for key in ("cpu", "memory", "delay_s"))
+    keys = attributes.keys() & {"runs_on", "earlier_runs_s", "seconds_by_class"}
+    others = {key: attributes[key] for key in keys}
+    others["input_bytes"] = sizes
+    return Stage(tasks, duration, parents, name, cpu, memory, delay_s, gang, **others)
+
+
+def _whole(attributes: Mapping[str, Any], key: str, default: int) -> int:
+    if not (number := _number(attributes, key, default)).is_integer():
+        raise InputError(f"{key} must be a whole number, not {number}")
+    return int(number)
 
 
 def _number(attributes: Mapping[str, Any], key: str, default: float) -> float:
