@@ -1,9 +1,12 @@
 """The generated workloads. Shipped policies were trained on them, so their jobs must not change."""
 
+from functools import partial
+
 import numpy as np
 
 from workloads._generators.batch_trace import batch_job
 from workloads._generators.queries import query_job
+from workloads._generators.task_graphs import random_network, task_graph_job
 from workloads._generators.workflows import workflow_job
 from workloads._io.errors import InputError, unknown_name
 from workloads._model.workload import Workload
@@ -14,17 +17,21 @@ _GENERATORS = {
     "workflows": (workflow_job, 120, 0.0),
     "batch-trace": (batch_job, 200, 0.0),
 }
-GENERATED = tuple(_GENERATORS)
+GENERATED = (*_GENERATORS, "task-graphs")
 
 
 def generate(name: str, jobs: int | None = None, seed: int = 0) -> Workload:
     """Make a workload of the kind `name`, one of `GENERATED`. The defaults give the built-in."""
-    if name not in _GENERATORS:
+    if name not in GENERATED:
         raise InputError(unknown_name("generated workload", name, GENERATED))
-    make_job, default_jobs, move_delay_s = _GENERATORS[name]
-    count = default_jobs if jobs is None else jobs
-    if count < 1 or seed < 0:
-        raise InputError(f"{name}: needs 1 or more jobs and a seed from 0, not {count} and {seed}")
+    if (jobs is not None and jobs < 1) or seed < 0:
+        raise InputError(f"{name}: needs 1 or more jobs and a seed from 0, not {jobs} and {seed}")
     rng = np.random.default_rng([seed, GENERATED.index(name)])
-    made = [make_job(number, rng) for number in range(count)]
-    return Workload(made, name=name, format="built-in", executors=50, move_delay_s=move_delay_s)
+    if name in _GENERATORS:
+        network, (make_job, default_jobs, move_delay_s) = None, _GENERATORS[name]
+    else:
+        network = random_network(rng)
+        make_job, default_jobs, move_delay_s = partial(task_graph_job, network), 140, 0.0
+    made = [make_job(number, rng) for number in range(jobs or default_jobs)]
+    executors = len(network.speeds) if network else 50
+    return Workload(made, name, "built-in", executors, move_delay_s, network=network)

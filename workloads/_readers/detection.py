@@ -20,18 +20,20 @@ from workloads._readers.default_cluster import default_executors
 from workloads._readers.native import read_native, write_native
 from workloads._readers.workflows.dax import read_dax
 from workloads._readers.workflows.dot import read_dot
-from workloads._readers.workflows.dot_syntax import looks_like_dot
+from workloads._readers.workflows.dot_syntax import graph_start
+from workloads._readers.workflows.saga import read_saga
 from workloads._readers.workflows.wfformat import read_wfformat
 
 BUILT_IN = ("tpch", *GENERATED)
-FORMATS = ("json", "spark", "alibaba", "wfformat", "dax", "dot", "table", "decima")
-_WORKFLOW_FORMATS = ("wfformat", "dax", "dot")
+FORMATS = ("json", "spark", "alibaba", "wfformat", "dax", "dot", "table", "decima", "saga")
+_WORKFLOW_FORMATS = ("wfformat", "dax", "dot", "saga")
 _FILE_READERS = {
     "json": read_native,
     "alibaba": read_alibaba,
     "wfformat": read_wfformat,
     "dax": read_dax,
     "dot": read_dot,
+    "saga": read_saga,
     "table": spreadsheet.read_spreadsheet,
 }
 _TPCH = Path(__file__).parents[1] / "shipped" / "tpch.json.gz"
@@ -97,10 +99,12 @@ def _detect(head: str) -> str | None:
     if start.startswith("{"):
         if re.search(r'"format"\s*:\s*"dag-sched-sim', head):
             return "json"
+        if re.search(r'"task_graph"\s*:|"network"\s*:\s*\{\s*"(nodes|edges)"', head):
+            return "saga"
         return "wfformat" if re.search(r'"(schemaVersion|workflow)"\s*:', head) else "json"
     if start.startswith("<"):
         return "dax"
-    if looks_like_dot(head):
+    if graph_start(head) is not None:
         return "dot"
     header = spreadsheet.LAYOUT.find_header(head.split("\n"))
     if not (header and "stage" in header.columns) and looks_like_alibaba(head):
@@ -170,11 +174,18 @@ def _read_workflows(folder: Path, format: str | None, progress: Progress | None)
         warnings.append(
             f"read only the workflows, and ignored {others}, such as {quoted(ignored[0])}"
         )
+    network, *other_networks = {part.network for part in parts.values()}
+    if other_networks:
+        network = None
+        warnings.append(
+            "the files state different machines, so none of them is the default cluster"
+        )
     return Workload(
         jobs,
         str(folder),
         "+".join(sorted({part.format for part in parts.values()})),
-        default_executors(jobs),
+        len(network.speeds) if network else default_executors(jobs),
         notes=tuple(dict.fromkeys(note for part in parts.values() for note in part.notes)),
         warnings=tuple(warnings),
+        network=network,
     )

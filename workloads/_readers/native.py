@@ -116,7 +116,7 @@ _STORED = {model: stored for stored, model in _MODELS.items()}
 def read_native(file: TextFile) -> Workload:
     parsed = parse_json(file.read())
     if not isinstance(parsed, dict) or parsed.get("format") != MARKER:
-        raise InputError(f'this JSON is no Spark log or WfFormat, and lacks "format": "{MARKER}"')
+        raise InputError(f'this JSON is in no known format, and lacks "format": "{MARKER}"')
     version = parsed.get("version")
     if type(version) is not int or version < 1:
         raise InputError(f"the version must be a whole number from 1, not {version!r:.60}")

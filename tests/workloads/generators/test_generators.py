@@ -26,7 +26,7 @@ def test_a_seed_repeats_and_another_differs(name):
 
 @pytest.mark.parametrize(
     ("name", "fewest", "most"),
-    [("synthetic", 2, 20), ("workflows", 20, 150), ("batch-trace", 1, 60)],
+    [("synthetic", 2, 20), ("workflows", 20, 150), ("batch-trace", 1, 60), ("task-graphs", 30, 60)],
 )
 def test_job_sizes_are_as_documented(name, fewest, most):
     assert all(fewest <= len(job.stages) <= most for job in generate(name, 100, seed=3).jobs)
@@ -37,6 +37,21 @@ def test_queries_warm_up_and_slow_down_with_parallelism():
         for profile in (stage.duration for stage in job.stages):
             assert fmean(profile.fresh[0]) > fmean(profile.first[0]) > profile.nominal_s
             assert fmean(profile.rest[-1]) > profile.nominal_s
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_task_graphs_have_their_machines_and_their_transfer_ratios(seed):
+    workload = generate("task-graphs", 21, seed)
+    speeds, bandwidths = workload.network.speeds.values(), workload.network.bandwidths.values()
+    assert 3 <= len(speeds) == workload.executors <= 6
+    assert all(0.5 <= rate <= 2 for rate in (*speeds, *bandwidths))
+    for job in workload.jobs:
+        task_s = fmean(stage.work_s / speed for stage in job.stages for speed in speeds)
+        sizes = [size for stage in job.stages for size in stage.input_bytes]
+        transfer_s = fmean(size / bandwidth for size in sizes for bandwidth in bandwidths)
+        assert len(sizes) == job.edges >= len(job.stages) // 2
+        assert 0.3 <= job.attributes["transfer_ratio"] <= 3
+        assert transfer_s / task_s == pytest.approx(job.attributes["transfer_ratio"], rel=1e-3)
 
 
 def test_a_misspelt_name_gets_a_suggestion():

@@ -20,6 +20,7 @@ FILES = [
     "diamond.xml",
     "diamond.json",
     "version-1.json",
+    "problem.json",
 ]
 SPLINTERS = [
     *(bytes([byte]) for byte in b"\"',;\t\n\r\0 -_.<>{}[]\\&=0\xff"),
@@ -108,7 +109,7 @@ def slots(value):
         yield from slots(value[key])
 
 
-@pytest.mark.parametrize("name", ["diamond.json", "version-1.json"])
+@pytest.mark.parametrize("name", ["diamond.json", "version-1.json", "problem.json"])
 @given(st.integers(0, 1000), JSON_VALUES)
 def test_json_with_any_value_replaced(samples, written, name, choice, value):
     document = json.loads((samples / name).read_bytes())

@@ -51,7 +51,7 @@ def test_workflow_samples(files, format):
         ]
         assert sum(not stage.work_s for stage in workload.jobs[0].stages) == sum(zeros)
         if negative := facts["negative_runtime_tasks"]:
-            assert workload.warnings == (f"set {negative} negative runtimes to 0",)
+            assert f"set {negative} negative runtimes to 0" in workload.warnings
             assert summary["work_s"] > facts["total_runtime_seconds"]
         else:
             assert summary["work_s"] == pytest.approx(facts["total_runtime_seconds"], abs=1e-6)

@@ -1,5 +1,7 @@
 import json
+import re
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -32,8 +34,9 @@ def wfformat(tasks, version="1.4", key="tasks"):
 def test_three_formats_give_the_same_job(samples, written, suffix, format, encoding):
     text = "\r\n" + (samples / f"diamond.{suffix}").read_text().replace("\n", "\r\n")
     workload = load(written(text.encode(encoding), "diamond"))
-    assert (workload.jobs, workload.format, workload.warnings) == ((DIAMOND,), format, ())
-    assert "data transfers are not simulated" in workload.notes
+    (job,) = workload.jobs
+    assert replace(job, stages=[replace(stage, input_bytes=()) for stage in job.stages]) == DIAMOND
+    assert (workload.format, workload.warnings) == (format, ())
 
 
 @pytest.mark.parametrize(
@@ -53,6 +56,7 @@ def test_negative_and_missing_dax_runtimes_become_zero_with_warnings(written):
     assert workload.warnings == (
         "set 1 negative runtime to 0",
         "the duration is 0 for 1 task without a runtime, such as 'c'",
+        "the workflow has no edges, so all tasks may run at once; are its parents lost?",
     )
     assert "several cores" in workload.notes[-1]
 
@@ -89,6 +93,97 @@ def test_dot_defaults_apply_to_later_nodes_of_their_scope(written):
     }
 
 
+def sizes(workload):
+    stages = workload.jobs[0].stages
+    return {
+        f"{stages[parent].name}>{stage.name}": size
+        for stage in stages
+        for parent, size in zip(stage.parents, stage.input_bytes, strict=False)
+    }
+
+
+# For each task: its parents, the files that it reads, and those that it writes.
+FLOW = {"a": ("", "i", "xyz"), "b": ("a", "xyi", "w"), "c": ("b", "wz", "")}
+BYTES = {"i": 1, "x": 10, "y": 200, "z": 3000, "w": 40000}
+
+
+def flow_as(format):
+    def uses(read, written):
+        return [*((f, "input") for f in read), *((f, "output") for f in written)]
+
+    if format == "dax":
+        text = ""
+        for task, (parents, *files) in FLOW.items():
+            text += f'<job id="{task}" runtime="1">'
+            text += "".join(
+                f'<uses file="{f}" link="{to}" size="{BYTES[f]}"/>' for f, to in uses(*files)
+            )
+            text += "</job>" + "".join(
+                f'<child ref="{task}"><parent ref="{p}"/></child>' for p in parents
+            )
+        return f"<adag>{text}</adag>"
+    tasks = [
+        {
+            "id": task, "name": task, "runtime": 1, "parents": list(parents),
+            "inputFiles": list(read), "outputFiles": list(written),
+            "files": [{"name": f, "link": to, "size": BYTES[f]} for f, to in uses(read, written)],
+        }
+        for task, (parents, read, written) in FLOW.items()
+    ]  # fmt: skip
+    if format == "1.3":
+        return wfformat(tasks, format)
+    files = [{"id": name, "sizeInBytes": size} for name, size in BYTES.items()]
+    parts = {"specification": {"tasks": tasks, "files": files}, "execution": {"tasks": tasks}}
+    return json.dumps({"schemaVersion": format, "workflow": parts})
+
+
+@pytest.mark.parametrize("format", ["dax", "1.3", "1.5", "1.6"])
+def test_an_edge_carries_the_files_that_its_parent_writes_and_its_child_reads(written, format):
+    workload = load(written(flow_as(format)))
+    assert (sizes(workload), workload.warnings) == ({"a>b": 210, "b>c": 40000}, ())
+    assert "1 input file written by a task that is no parent" in workload.notes[0]
+
+
+def test_without_any_edge_the_files_give_them(written):
+    workload = load(written(re.sub("<child.*?</child>", "", flow_as("dax"))))
+    assert sizes(workload) == {"a>b": 210, "b>c": 40000, "a>c": 3000}
+    assert "3 edges come from the files" in workload.warnings[0]
+
+
+def test_dot_edges_have_sizes(written):
+    text = """digraph {
+        node [duration=1]
+        a -> b -> c [size="2e3"]; a -> b [size=9]; a -> d [weight=5]
+        { edge [bytes=7] c -> d } d -> e
+    }"""
+    assert sizes(load(written(text))) == {"a>b": 2000, "b>c": 2000, "a>d": 0, "c>d": 7}
+    assert sizes(load(written("digraph { node [Weight=1] a -> b [Weight=5] }"))) == {"a>b": 5}
+
+
+def test_lines_before_a_digraph_are_ignored_and_counted(written, refusal):
+    before = "Building DAG of jobs...\nUsing shell: /bin/bash\n"
+    workload = load(written(before + "digraph g\n{ node [duration=2] a -> b }"))
+    assert workload.jobs[0].critical_path_s == 4
+    assert workload.warnings[0].startswith("ignored 2 lines before the digraph")
+    assert refusal(before + "digraph { a [size=x] }").startswith("line 3: ")
+
+
+def test_where_a_dax_runtime_comes_from(written):
+    def profile(key, seconds, namespace="pegasus"):
+        return f'<profile namespace="{namespace}" key="{key}">{seconds}</profile>'
+
+    text = f"""<adag>
+      <executable name="p" version="1.0">{profile("runtime", 20)}</executable>
+      <executable name="p" version="2.0">{profile("job.runtime", 30)}</executable>
+      <job id="a" name="p"/><job id="b" name="p" version="2.0">{profile("runtime", 9, "env")}</job>
+      <job id="c" name="q">{profile("job.runtime", 5)}{profile("runtime", 50)}</job>
+      <job id="d" name="p">{profile("runtime", 7)}</job><job id="e" name="p" runtime="3"/>
+    </adag>"""
+    workload = load(written(text))
+    assert [stage.work_s for stage in workload.jobs[0].stages] == [20, 30, 50, 20, 3]
+    assert "overrides that of 1 job" in workload.warnings[0]
+
+
 MANY = " ".join(map(str, range(4000)))
 
 
@@ -113,6 +208,8 @@ MANY = " ".join(map(str, range(4000)))
         ('\n\n<adag><job id="a" runtime="1"/>', "line 3, column"),
         ('<!DOCTYPE adag [<!ENTITY e "1">]><adag><job id="a" runtime="&e;"/></adag>', "entities"),
         ("<adag>" + "<a>" * 200, "nested more than 100"),
+        ("digraph { a [size=1]\na -> b [size=-4] }", "line 2: the edge from 'a' to 'b': a size"),
+        (flow_as("1.5").replace('Bytes": 10', 'Bytes": -1'), "files[1]"),
         ("graph { a -- b }", "undirected"),
         ("digraph { a -- b }", "undirected"),
         ("digraph { a [size=1]; a -> b = c }", "found '='"),

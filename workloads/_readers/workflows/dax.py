@@ -1,6 +1,7 @@
 """Pegasus DAX 2 and 3, with the runtimes that workflow generators add."""
 
 import re
+from collections import Counter, defaultdict
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers.expat import ErrorString
 
@@ -42,19 +43,41 @@ class _Builder(TreeBuilder):
 
 
 def read_dax(file: TextFile) -> Workload:
-    root, graph, negative = _parse(file.read()), TaskGraph("dax"), 0
+    root, graph = _parse(file.read()), TaskGraph("dax")
+    programs = {_program(each): _runtimes(each) for each in root.iterfind("executable")}
+    listed = {each.get("name"): _size(each) for each in root.iterfind("file")}
+    negative: Counter[str] = Counter()
+    overridden = 0
+
+    def amount(text: str, what: str) -> float:
+        # Some of the standard benchmark files hold negative numbers, so those are no error.
+        number = parse_number(text, f"the {what}")
+        negative[what] += number < 0
+        return max(number, 0.0)
+
     for task in (element for element in root if element.tag in _TASK_ELEMENTS):
-        name, runtime = _required(task, "id"), _runtime(task)
+        name, own = _required(task, "id"), _runtimes(task)
+        # In Pegasus an executable's profile overrides its job's, and `job.runtime` is deprecated.
+        profiles = own | programs.get(_program(task), {})
+        overridden += not own.items() <= profiles.items()
+        runtime = task.get("runtime") or profiles.get("runtime") or profiles.get("job.runtime")
+        files: dict[str, dict[str, float]] = defaultdict(dict)
         with located(f"{task.attrib['@']}: task {quoted(name)}"):
-            seconds = None if runtime is None else parse_number(runtime, "the runtime")
-        if seconds is not None and seconds < 0:
-            negative, seconds = negative + 1, 0.0
+            seconds = amount(runtime, "runtime") if runtime else None
+            for use in task.iterfind("uses"):
+                used = use.get("file") or use.get("name", "")
+                size = _size(use) or listed.get(used) or "0"
+                files[use.get("link", "")][used] = amount(size, "file size")
         graph.add_task(task.attrib["@"], name, seconds, task.get("cores", ""))
+        graph.add_files(name, files["input"] | files["inout"], files["output"] | files["inout"])
     for child in root.iterfind("child"):
         for parent in child.iterfind("parent"):
             graph.add_edge(parent.attrib["@"], _required(parent, "ref"), _required(child, "ref"))
-    if negative:
-        graph.warnings.append(f"set {counted(negative, 'negative runtime')} to 0")
+    for what, count in (+negative).items():
+        graph.warnings.append(f"set {counted(count, f'negative {what}')} to 0")
+    if overridden:
+        jobs = counted(overridden, "job")
+        graph.warnings.append(f"as in Pegasus, the executable's runtime overrides that of {jobs}")
     return graph.workload(file.path, "a runtime attribute or profile")
 
 
@@ -71,9 +94,21 @@ def _parse(text: str) -> Element:
     return root
 
 
-def _runtime(task: Element) -> str | None:
-    profiles = (p for p in task.iterfind("profile") if p.get("key") in ("runtime", "job.runtime"))
-    return task.get("runtime", next((profile.text or "" for profile in profiles), None))
+def _program(element: Element) -> tuple[str, str, str]:
+    return element.get("namespace", ""), element.get("name", ""), element.get("version", "1.0")
+
+
+def _runtimes(element: Element) -> dict[str, str]:
+    return {
+        profile.attrib["key"]: profile.text
+        for profile in element.iterfind("profile")
+        if profile.get("namespace", "pegasus").lower() == "pegasus" and profile.text
+        if profile.get("key") in ("runtime", "job.runtime")
+    }
+
+
+def _size(element: Element) -> str | None:
+    return element.get("size") or element.findtext("metadata[@key='size']")
 
 
 def _required(element: Element, key: str) -> str:

@@ -12,6 +12,7 @@ from workloads._readers.workflows.task_graph import MAX_EDGES_PER_JOB, MAX_NESTI
 
 _GAP = r"(?:\s+|//[^\n]*|\#[^\n]*|/\*.*?\*/)*+"
 _START = re.compile(rf"{_GAP}(?:strict\b{_GAP})?(?:di)?graph\b(?![,;|])", re.IGNORECASE | re.DOTALL)
+_LATER_START = re.compile(r"(?im)^[ \t]*+(?:strict +)?digraph\b[^\n{]{0,200}+\s{0,9}\{")
 _SKIP = re.compile(_GAP, re.DOTALL)
 # Numbers may have an exponent, which Graphviz itself wants quoted.
 _TOKEN = re.compile(
@@ -25,8 +26,12 @@ _BRACKET = re.compile("[<>]")
 _KEYWORDS = ("strict", "graph", "digraph", "subgraph", "node", "edge")
 
 
-def looks_like_dot(head: str) -> bool:
-    return bool(_START.match(head)) and "{" in head
+def graph_start(text: str) -> int | None:
+    """Where the DOT begins. Tools that print a graph often print some lines of their own first."""
+    if _START.match(text) and "{" in text:
+        return 0
+    later = _LATER_START.search(text)
+    return later.start() if later else None
 
 
 class _Token(NamedTuple):
@@ -37,6 +42,8 @@ class _Token(NamedTuple):
 
 @dataclass
 class Node:
+    """A node, or a statement of edges."""
+
     line: int
     attributes: dict[str, str]
 
@@ -44,6 +51,7 @@ class Node:
 @dataclass
 class _Scope:
     defaults: dict[str, str] = field(default_factory=dict)
+    edge_defaults: dict[str, str] = field(default_factory=dict)
     members: dict[str, None] = field(default_factory=dict)
     subgraphs: dict[str, "_Scope"] = field(default_factory=dict)
 
@@ -89,7 +97,7 @@ class Digraph:
     def __init__(self, text: str, wanted: tuple[str, ...]) -> None:
         self.nodes: dict[str, Node] = {}  # by first mention
         self.declared: dict[str, None] = {}  # by first node statement
-        self.edges: list[tuple[int, str, str]] = []  # line, tail, head
+        self.edges: list[tuple[Node, str, str]] = []  # its statement, the tail and the head
         self._wanted = wanted
         self._tokens = _tokens(text)
         self._next = next(self._tokens)
@@ -147,24 +155,28 @@ class Digraph:
                 self._expect("}")
             elif self._accept("node"):
                 scope.defaults |= self._attributes()
-            elif self._accept("edge") or self._accept("graph"):
+            elif self._accept("edge"):
+                scope.edge_defaults = scope.edge_defaults | self._attributes()
+            elif self._accept("graph"):
                 self._attributes()
             elif not self._accept(";"):
                 self._statement(scope, inherited | scope.defaults, depth)
 
     def _statement(self, scope: _Scope, defaults: dict[str, str], depth: int) -> None:
         line, is_node_statement = self._next.line, self._next.kind == "id"
+        statement = Node(line, scope.edge_defaults)
         tails = self._operand(scope, defaults, depth, may_assign=True)
         while self._accept("->"):
             is_node_statement = False
             heads = self._operand(scope, defaults, depth)
             if len(self.edges) + len(tails) * len(heads) > MAX_EDGES_PER_JOB:
                 raise self._error(f"over the limit of {MAX_EDGES_PER_JOB:,} edges in a job")
-            self.edges += product([line], tails, heads)
+            self.edges += product([statement], tails, heads)
             tails = heads
         if self._next.kind == "--":
             raise self._error("'--' is an undirected edge; dependencies need '->'")
         attributes = self._attributes()
+        statement.attributes = statement.attributes | attributes
         for name in tails if is_node_statement else ():
             self.declared[name] = None
             if attributes:
@@ -177,6 +189,7 @@ class Digraph:
         if self._accept("subgraph") or self._next.kind == "{":
             is_named = self._next.kind == "id"
             inner = scope.subgraphs.setdefault(self._id(), _Scope()) if is_named else _Scope()
+            inner.edge_defaults = scope.edge_defaults | inner.edge_defaults
             self._block(inner, defaults, depth + 1)
             scope.members |= inner.members
             return inner.members

@@ -1,8 +1,9 @@
-"""WfFormat 1.0 to 1.5, the JSON format of the WfCommons workflow instances."""
+"""WfFormat 1.0 to 1.6, the JSON format of the WfCommons workflow instances."""
 
 import re
+from typing import Annotated
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from workloads._io.errors import InputError, quoted, unknown_name
 from workloads._io.json import parse_json, validated
@@ -10,9 +11,23 @@ from workloads._io.text import TextFile
 from workloads._model.workload import Workload
 from workloads._readers.workflows.task_graph import TaskGraph
 
-_NEWEST_MINOR_VERSION = 5
+_NEWEST_MINOR_VERSION = 6
 
 _Id = str | int
+_Size = Annotated[float, Meta(ge=0, le=1e30)] | None
+
+
+class _File(Struct, rename="camel"):
+    id: _Id = ""  # from 1.5
+    name: _Id = ""
+    path: str = ""
+    link: str = ""
+    size_in_bytes: _Size = None
+    size: _Size = None  # up to 1.3, where WfCommons' own migration takes it for bytes too
+
+    @property
+    def bytes(self) -> float:
+        return self.size_in_bytes or self.size or 0.0
 
 
 class _Usage(Struct, kw_only=True, rename="camel"):
@@ -29,20 +44,24 @@ class _Task(_Usage):
 
 class _NamedTask(_Task, kw_only=True):
     key: _Id = field(name="name")
+    files: list[_File] = []
 
 
 class _IdentifiedTask(_Task, kw_only=True):
     key: _Id = field(name="id")
+    input_files: list[_Id] = []
+    output_files: list[_Id] = []
 
 
 class _Section(Struct):
     tasks: list[_IdentifiedTask]
+    files: list[_File] = []
 
 
 class _Workflow(Struct):
     jobs: list[_NamedTask] | None = None  # 1.0 to 1.2
     tasks: list[_NamedTask] | None = None  # 1.3 and 1.4
-    specification: _Section | None = None  # 1.5
+    specification: _Section | None = None  # from 1.5
     execution: _Section | None = None
 
 
@@ -62,6 +81,12 @@ def read_wfformat(file: TextFile) -> Workload:
     else:
         for index, task in enumerate(workflow.tasks or workflow.jobs or []):
             _add(graph, f"workflow.{'tasks' if workflow.tasks else 'jobs'}[{index}]", task, task)
+            files = [(f.link.lower(), f"{f.path}{f.name}", f.bytes) for f in task.files]
+            read, written = (
+                {name: size for link, name, size in files if link == direction}
+                for direction in ("input", "output")
+            )
+            graph.add_files(str(task.key), read, written)
     return graph.workload(file.path, "a runtime")
 
 
@@ -85,7 +110,13 @@ def _add_specified(graph: TaskGraph, specification: _Section, execution: _Sectio
             raise InputError(f"{place}: {unknown_name('task', name, ids)}")
         if runs.setdefault(name, run) is not run:
             raise InputError(f"{place}: task {quoted(name)} was already executed")
+    sizes = {str(file.id): file.bytes for file in specification.files}
     for index, task in enumerate(specification.tasks):
+        read, written = (
+            {name: sizes.get(name, 0.0) for name in map(str, files)}
+            for files in (task.input_files, task.output_files)
+        )
+        graph.add_files(str(task.key), read, written)
         usage = runs.get(str(task.key), _Usage())
         _add(graph, f"workflow.specification.tasks[{index}]", task, usage)
 
