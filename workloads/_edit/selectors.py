@@ -6,18 +6,12 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from workloads._io.errors import InputError, quoted, unknown_name
+from workloads._io.tables.quantities import TIME_UNITS
 from workloads._model.durations import check_seconds
 from workloads._model.jobs import Job
 
 LABELS = ("application", "user", "pool", "query")
 FIELDS = ("name", *LABELS)
-_UNITS = {
-    **dict.fromkeys(("ms", "millisecond", "milliseconds"), 0.001),
-    **dict.fromkeys(("", "s", "sec", "secs", "second", "seconds"), 1.0),
-    **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60.0),
-    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600.0),
-    **dict.fromkeys(("d", "day", "days"), 86400.0),
-}
 
 
 def label_of(job: Job, field: str) -> str:
@@ -74,8 +68,8 @@ def parse_rule(text: str, what: str) -> tuple[str, Selector]:
 def parse_duration(text: str) -> float:
     """Return the seconds in `90`, `90 s`, `1.5min` or `2h`."""
     found = re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)\s*([a-z]*)", text.strip().lower())
-    if not found or found[2] not in _UNITS:
+    if not found or found[2] not in TIME_UNITS:
         raise InputError(f"{quoted(text)} is no duration such as 90s, 1.5min or 2h")
-    seconds = float(found[1]) * _UNITS[found[2]]
+    seconds = float(found[1]) * TIME_UNITS[found[2]]
     check_seconds("a duration", seconds)
     return seconds

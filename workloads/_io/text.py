@@ -90,8 +90,6 @@ class TextFile:
     def _chunks(self, limit: int, progress: Progress | None) -> Generator[bytes, None, None]:
         with closing(OpenZip()) as zips:
             parts = parts_of(self.path, zips)
-            if any(part.name in ("[Content_Types].xml", "mimetype") for part in parts):
-                raise InputError("is a spreadsheet or an office document; save the sheet as CSV")
             if len(parts) != 1:
                 raise InputError(f"the archive holds {len(parts)} files, not one; unpack it first")
             yield from out_of_tar(unpacked(parts[0], limit, progress))

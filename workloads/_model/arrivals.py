@@ -103,6 +103,8 @@ def batch(jobs: int) -> Poisson:
 class Replay:
     """Every job of the workload once, at its recorded time after the first, or else at time 0.
 
+    The arrivals that a table or a hand-written JSON file states stay as they were typed.
+
     If `dependent`, a job that names others of the workload in `after` waits for them instead.
     """
 
@@ -111,6 +113,8 @@ class Replay:
     def sequence(self, workload: Workload) -> JobSequence:
         recorded = [job.arrival_s for job in workload.jobs]
         first = min((time for time in recorded if time is not None), default=0.0)
+        if workload.format in ("table", "json"):
+            first = 0.0
         arrivals = np.array([0.0 if time is None else time - first for time in recorded])
         predecessors = _predecessors(workload) if self.dependent else {}
         return JobSequence(workload, np.arange(len(recorded)), arrivals, predecessors)

@@ -4,15 +4,17 @@ from pathlib import Path
 from unicodedata import normalize
 
 from workloads._io.errors import InputError, located, unknown_name, warn_about
-from workloads._io.table import Layout, Table, clean_name
+from workloads._io.tables.quantities import CLOCK_UNITS, TIME_UNITS
+from workloads._io.tables.table import Layout, Table, clean_name
 from workloads._io.text import TextFile
 from workloads._model.arrivals import Fixed
 from workloads._model.jobs import check_arrival
 from workloads._model.workload import Workload
 
 LAYOUT = Layout(
-    required={"sequence": (), "arrival_s": ("arrival", "arrival seconds"), "job": ("job name",)},
+    required={"sequence": (), "arrival_s": ("arrival", "arrival time"), "job": ("job name",)},
     optional={},
+    units={"arrival_s": TIME_UNITS | CLOCK_UNITS},
 )
 
 
@@ -26,6 +28,7 @@ def load_arrivals(path: str | Path, workload: Workload | None = None) -> Fixed:
     file = TextFile(Path(path))
     with located(path):
         table = Table(file, LAYOUT, numeric=["arrival_s"])
+        arrivals = table.moments("arrival_s")
         for line, row in table.rows:
             with located(f"line {line}"):
                 number = int(table.numbers.parse(row["sequence"], "sequence", whole=True))
@@ -33,11 +36,12 @@ def load_arrivals(path: str | Path, workload: Workload | None = None) -> Fixed:
                     raise InputError(
                         f"sequence must be from 0 to {2**31 - 1}, not {row['sequence']}"
                     )
-                arrival_s = table.numbers.parse(row["arrival_s"], "arrival_s")
-                check_arrival(arrival_s)
+                if not row["arrival_s"]:
+                    raise InputError("arrival_s is empty")
+                check_arrival(arrival_s := arrivals.seconds[row["arrival_s"]])
                 name = clean_name(row, "job")
                 if workload and name not in known:
                     raise InputError(unknown_name("job", name, known))
                 sequences.setdefault(number, []).append((arrival_s, known.get(name, name)))
-    warn_about(path, file.warnings + table.warnings)
+    warn_about(path, file.warnings + table.warnings + arrivals.warnings + arrivals.notes)
     return Fixed({number: tuple(rows) for number, rows in sorted(sequences.items())})

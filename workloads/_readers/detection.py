@@ -11,6 +11,7 @@ from pathlib import Path
 from workloads._generators import GENERATED, generate
 from workloads._io.archives import Progress, is_hidden
 from workloads._io.errors import InputError, counted, located, quoted, unknown_name
+from workloads._io.tables.workbook import is_workbook
 from workloads._io.text import TextFile
 from workloads._model.workload import Workload
 from workloads._readers import arrivals, spreadsheet
@@ -18,6 +19,7 @@ from workloads._readers.alibaba.reader import looks_like_alibaba, read_alibaba
 from workloads._readers.decima import looks_like_decima, read_decima
 from workloads._readers.default_cluster import default_executors
 from workloads._readers.native import read_native, write_native
+from workloads._readers.other_tools import other_tool
 from workloads._readers.workflows.dax import read_dax
 from workloads._readers.workflows.dot import read_dot
 from workloads._readers.workflows.dot_syntax import graph_start
@@ -71,6 +73,8 @@ def load(
         if path.is_dir():
             return _read_workflows(path, format, progress)
         file = TextFile(path, progress)
+        if format is None and is_workbook(path):
+            format = "table"
         return _read_file(file, format or _detect(file.head) or _refuse(file.head))
 
 
@@ -101,12 +105,16 @@ def _detect(head: str) -> str | None:
             return "json"
         if re.search(r'"task_graph"\s*:|"network"\s*:\s*\{\s*"(nodes|edges)"', head):
             return "saga"
-        return "wfformat" if re.search(r'"(schemaVersion|workflow)"\s*:', head) else "json"
+        if re.search(r'"(schemaVersion|workflow)"\s*:', head):
+            return "wfformat"
+        return None if other_tool(head) else "json"
     if start.startswith("<"):
-        return "dax"
+        return "dax" if "adag" in head or not other_tool(head) else None
     if graph_start(head) is not None:
         return "dot"
     header = spreadsheet.LAYOUT.find_header(head.split("\n"))
+    if not spreadsheet.LAYOUT.is_complete(header) and other_tool(head):
+        return None
     if not (header and "stage" in header.columns) and looks_like_alibaba(head):
         return "alibaba"
     return "table" if header else None
@@ -117,10 +125,10 @@ def _refuse(head: str) -> str:
         raise InputError("the file is empty")
     if arrivals.LAYOUT.find_header(head.split("\n")):
         raise InputError("holds arrivals, not jobs; pass it as the arrivals of a workload")
-    if re.search(r"(?m)^pegasus:", head):
-        raise InputError("Pegasus 5 YAML is not supported; use a DAX or WfFormat file")
-    first_line = quoted(head.lstrip().partition("\n")[0])
     columns = ", ".join(spreadsheet.LAYOUT.required)
+    if cause := other_tool(head):
+        raise InputError(f"{cause}. Make a table with {columns} from it, or a WfFormat file")
+    first_line = quoted(head.lstrip().partition("\n")[0])
     raise InputError(
         f"unknown format, starting with {first_line}. A table needs a header with {columns}; "
         f"the formats are {', '.join(FORMATS)}"

@@ -2,114 +2,210 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from graphlib import CycleError, TopologicalSorter
 from unicodedata import normalize
 
 from workloads._io.errors import InputError, counted, located, quoted, unknown_name
-from workloads._io.numbers import Numbers
-from workloads._io.table import Layout, Table, clean_name
+from workloads._io.tables.moments import is_date, is_time_of_day
+from workloads._io.tables.quantities import CLOCK_UNITS, SIZE_UNITS, TIME_UNITS, parse_bytes
+from workloads._io.tables.table import Layout, Table, clean_name
 from workloads._io.text import TextFile
 from workloads._model.durations import Constant
-from workloads._model.jobs import Job, Stage, check_arrival
+from workloads._model.jobs import Job, Stage, check_arrival, check_bytes
 from workloads._model.workload import Workload
 from workloads._readers.default_cluster import default_executors
-
-
-def _in_seconds(*titles: str) -> list[str]:
-    return [f"{title} {unit}" for title in titles for unit in ("", "s", "sec", "seconds")]
-
 
 LAYOUT = Layout(
     required={
         "job": ("job name", "job id"),
         "stage": ("stage name", "stage id"),
-        "parents": ("parent", "parent stages", "depends on"),
+        "parents": ("parent", "parent stages", "depends on", "dependencies", "predecessors"),
         "tasks": ("task count", "number of tasks"),
-        "duration": _in_seconds("duration", "task duration"),
+        "duration": ("task duration",),
     },
     optional={
-        "arrival": _in_seconds("arrival", "arrival time"),
+        "arrival": ("arrival time",),
         "memory": (),
         "cpu": (),
         "weight": (),
-        "deadline": _in_seconds("deadline"),
+        "deadline": (),
+        "after": ("after job", "after jobs", "waits for", "depends on job", "upstream jobs"),
+        "input_bytes": ("input size",),
+        "output_bytes": ("output size",),
+    },
+    units={
+        **dict.fromkeys(("duration", "arrival", "deadline"), TIME_UNITS | CLOCK_UNITS),
+        **dict.fromkeys(("input_bytes", "output_bytes"), SIZE_UNITS),
     },
 )
-_NO_PARENTS = ("-", "\u2013", "\u2014", "none")
+_NUMERIC = ("tasks", "duration", *(column for column in LAYOUT.optional if column != "after"))
+_NOTHING = ("-", "\u2013", "\u2014", "none", "null", "nan", "n/a", "na", "set()")
+_BRACKETS = ("[]", "()", "{}")
+_QUOTES = "'\"\u2018\u2019\u201c\u201d"
+
+
+@dataclass
+class _StageRow:
+    line: int
+    cells: Mapping[str, str]
+    stage: Stage
+    output_bytes: float
 
 
 @dataclass
 class _JobRows:
     first_line: int
-    stages: dict[str, tuple[int, Stage, str]] = field(default_factory=dict)  # line, stage, parents
+    stages: dict[str, _StageRow] = field(default_factory=dict)
     shared: dict[str, float] = field(default_factory=dict)  # the columns that belong to the job
 
-    def add(self, line: int, row: Mapping[str, str], numbers: Numbers) -> None:
-        name = clean_name(row, "stage")
-        if name in self.stages:
-            raise InputError(f"stage {quoted(name)} is already on line {self.stages[name][0]}")
+
+class _Reader:
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.jobs: dict[str, _JobRows] = {}
+        self.arrivals = table.moments("arrival")
+        self.warnings = table.warnings + self.arrivals.warnings
+
+    def add(self, line: int, row: Mapping[str, str]) -> None:
+        job = self.jobs.setdefault(clean_name(row, "job"), _JobRows(line))
+        name, numbers = clean_name(row, "stage"), self.table.numbers
+        if name in job.stages:
+            raise InputError(f"stage {quoted(name)} is already on line {job.stages[name].line}")
         tasks = int(numbers.parse(row["tasks"], "tasks", whole=True))
-        duration = Constant(numbers.parse(row["duration"], "duration"))
-        given = {key: numbers.parse(row[key], key) for key in LAYOUT.optional if row.get(key)}
+        duration = Constant(self.table.seconds(row, "duration"))
+        given = {k: numbers.parse(row[k], k) for k in ("cpu", "memory", "weight") if row.get(k)}
         stage = Stage(tasks, duration, (), name, given.pop("cpu", 0.0), given.pop("memory", 0.0))
-        self.stages[name] = line, stage, normalize("NFC", row["parents"])
-        check_arrival(given.get("arrival", 0.0))
+        output = self._bytes(row.get("output_bytes") or "0", "output_bytes")
+        job.stages[name] = _StageRow(line, row, stage, output)
+        if row.get("arrival"):
+            given["arrival"] = self.arrivals.seconds[row["arrival"]]
+            check_arrival(given["arrival"])
+        if deadline := row.get("deadline"):
+            if is_date(deadline) or (is_time_of_day(deadline) and self.arrivals.notes):
+                cause = "looks like a moment; write the time from the job's arrival, like 90 min"
+                raise InputError(f"deadline {quoted(deadline)} {cause}")
+            given["deadline"] = self.table.seconds(row, "deadline")
         for key, value in given.items():
-            if (earlier := self.shared.setdefault(key, value)) != value:
+            if (earlier := job.shared.setdefault(key, value)) != value:
                 raise InputError(f"a job has one {key}, but here is {value:g} after {earlier:g}")
 
     def job(self, name: str, default_arrival_s: float | None) -> Job:
-        positions = {stage: position for position, stage in enumerate(self.stages)}
-        stages = []
-        for line, stage, parents in self.stages.values():
-            with located(f"line {line}: job {quoted(name)}"):
-                stages.append(replace(stage, parents=_parents(parents, positions)))
+        rows = self.jobs[name]
+        positions = {stage: position for position, stage in enumerate(rows.stages)}
+        stages, after = [], []
+        as_parents: Counter[str] = (
+            Counter()
+        )  # for each job among the parents, the roots that name it
+        for row in rows.stages.values():
+            with located(f"line {row.line}: job {quoted(name)}"):
+                parents, jobs = _names(row.cells["parents"], "parent", positions, self.jobs)
+                whole_job, _ = _names(row.cells.get("after", ""), "job", self.jobs, ())
+                sizes = self._sizes(row, [rows.stages[parent] for parent in parents])
+            links = tuple(positions[parent] for parent in parents)
+            stages.append(replace(row.stage, parents=links, input_bytes=sizes))
+            after += jobs + whole_job
+            as_parents.update(dict.fromkeys(jobs, int(not parents)))
+        roots = sum(not stage.parents for stage in stages)
+        if partly := [other for other, count in as_parents.items() if count < roots]:
+            self.warnings.append(
+                f"line {rows.first_line}: all of {quoted(name)} waits for the job "
+                f"{quoted(partly[0])}, although only some of its stages name it"
+            )
+        if after and rows.shared.get("arrival"):
+            self.warnings.append(
+                f"line {rows.first_line}: {quoted(name)} arrives when the jobs that it waits for "
+                "have ended, and not at its own arrival"
+            )
         stored_as = {"weight": "weight", "deadline": "deadline_s"}
-        attributes = {stored_as[key]: self.shared[key] for key in stored_as if key in self.shared}
-        with located(f"line {self.first_line}"):
-            return Job(name, stages, self.shared.get("arrival", default_arrival_s), attributes)
+        attributes = {stored_as[key]: rows.shared[key] for key in stored_as if key in rows.shared}
+        with located(f"line {rows.first_line}"):
+            return Job(
+                name, stages, rows.shared.get("arrival", default_arrival_s), attributes, after
+            )
+
+    def _bytes(self, cell: str, column: str) -> float:
+        size = parse_bytes(self.table.numbers, cell, column, self.table.units.get(column, ""))
+        check_bytes(size)
+        return size
+
+    def _sizes(self, row: _StageRow, parents: list[_StageRow]) -> tuple[float, ...]:
+        sizes = [parent.output_bytes for parent in parents]
+        if parents and (cell := row.cells.get("input_bytes", "").strip("[]() ")):
+            separator = next(filter(cell.__contains__, (";", "|", ", ")), ",")
+            cells = cell.split(separator) if len(parents) > 1 else [cell]
+            if len(cells) != len(parents):
+                wanted = f"a size for each of the {len(parents)} parents"
+                raise InputError(f"input_bytes needs {wanted}, not {quoted(cell)}")
+            sizes = [self._bytes(each.strip(), "input_bytes") for each in cells]
+        return tuple(sizes) if any(sizes) else ()
 
 
 def read_spreadsheet(file: TextFile) -> Workload:
-    table = Table(file, LAYOUT, numeric=["tasks", "duration", *LAYOUT.optional])
-    rows_by_job: dict[str, _JobRows] = {}
-    for line, row in table.rows:
+    reader = _Reader(Table(file, LAYOUT, _NUMERIC))
+    for line, row in reader.table.rows:
         with located(f"line {line}"):
-            name = clean_name(row, "job")
-            rows_by_job.setdefault(name, _JobRows(line)).add(line, row, table.numbers)
-    warnings = table.warnings + _near_twins(rows_by_job)
-    undated = [name for name, rows in rows_by_job.items() if "arrival" not in rows.shared]
-    has_arrivals = len(undated) < len(rows_by_job)
+            reader.add(line, row)
+    reader.warnings += _near_twins(reader.jobs)
+    has_arrivals = bool(reader.arrivals.seconds)
+    jobs = [reader.job(name, 0.0 if has_arrivals else None) for name in reader.jobs]
+    undated = [j.name for j in jobs if not j.after and "arrival" not in reader.jobs[j.name].shared]
     if has_arrivals and undated:
         without = f"{counted(len(undated), 'job')} without one, such as {quoted(undated[0])}"
-        warnings.append(f"the arrival is 0 for {without}")
-    jobs = [rows.job(name, 0.0 if has_arrivals else None) for name, rows in rows_by_job.items()]
+        reader.warnings.append(f"the arrival is 0 for {without}")
+    try:
+        TopologicalSorter({job.name: job.after for job in jobs if job.after}).prepare()
+    except CycleError as error:
+        line, circle = reader.jobs[error.args[1][0]].first_line, " -> ".join(error.args[1][:12])
+        raise InputError(f"line {line}: jobs wait for each other: {circle:.900}") from None
+    notes, warnings = tuple(reader.arrivals.notes), tuple(reader.warnings)
     return Workload(
-        jobs, str(file.path), "table", default_executors(jobs), warnings=tuple(warnings)
+        jobs, str(file.path), "table", default_executors(jobs), notes=notes, warnings=warnings
     )
 
 
-def _parents(cell: str, positions: Mapping[str, int]) -> tuple[int, ...]:
-    """Split a cell at punctuation, and then at spaces, but never inside the name of a stage."""
-    if cell in positions:
-        return (positions[cell],)
-    if cell.casefold() in _NO_PARENTS:
-        return ()
-    names = []
-    for piece in filter(None, map(str.strip, re.split(r"[,;|\n]", cell))):
-        is_list = piece not in positions and any(word in positions for word in piece.split())
-        names += piece.split() if is_list else [piece]
-    parents = []
+def _names(
+    cell: str, kind: str, known: Collection[str], others: Collection[str]
+) -> tuple[list[str], list[str]]:
+    """Return the names in a list that are `known`, and those that are only among `others`."""
+    found: tuple[list[str], list[str]] = [], []
+    names = _split(normalize("NFC", cell), known, others)
     for name in names:
-        if name not in positions:  # a column of numbers with gaps is often exported as 1.0, 2.0
+        if name not in known:  # a column of numbers with gaps is often exported as 1.0, 2.0
             name = re.sub(r"^([0-9]+)\.0$", r"\1", name)
-        if name not in positions:
-            raise InputError(unknown_name("parent", name, positions))
-        parents.append(positions[name])
-    if len(set(parents)) < len(parents):
-        raise InputError(f"parent {quoted(Counter(names).most_common(1)[0][0])} is named twice")
-    return tuple(parents)
+        # Among numbered jobs and stages, a number that is no stage is likelier a slip than a job.
+        if name not in known and (name not in others or name.isdecimal()):
+            job = re.split("[./:]", name)[0]
+            hint = "; a job can wait only for the whole of another" * (
+                job != name and job in others
+            )
+            raise InputError(unknown_name(kind, name, known) + hint)
+        found[name not in known].append(name)
+    if len({*found[0], *found[1]}) < len(names):
+        raise InputError(f"{kind} {quoted(Counter(names).most_common(1)[0][0])} is named twice")
+    return found
+
+
+def _split(cell: str, known: Collection[str], others: Collection[str]) -> list[str]:
+    """Split a cell at punctuation, and then at spaces, but never inside a name."""
+
+    def is_name(text: str) -> bool:
+        return text in known or text in others
+
+    if is_name(cell):
+        return [cell]
+    if cell.casefold() in _NOTHING:
+        return []
+    if cell[:1] + cell[-1:] in _BRACKETS:  # as Python, JSON and PostgreSQL print a list
+        cell = cell[1:-1]
+    names = []
+    for piece in re.findall(r"""\s*+(?:'[^']*+'|"[^"]*+"|[^,;|\n]++)""", cell):
+        piece = piece.strip()
+        piece = piece if is_name(piece) else piece.strip(_QUOTES)
+        words = [word for word in piece.split() if is_name(word) or word not in ("and", "&", "+")]
+        names += words if not is_name(piece) and any(map(is_name, words)) else [piece]
+    return list(filter(None, names))
 
 
 def _near_twins(jobs: Mapping[str, _JobRows]) -> list[str]:

@@ -21,6 +21,19 @@ def test_the_sample_trace(samples):
     assert (workload.skipped, workload.warnings) == ({"status": 1}, ())
 
 
+def test_a_stage_does_not_count_the_time_of_its_parents(written):
+    times = {
+        "R3_2_1": "50,150",
+        "M1": "50,90",
+        "R2_1": "50,120",
+        "R4_3": "160,170",
+        "R5_3": "50,140",
+    }
+    (job,) = load(written("".join(row(name, times=span) for name, span in times.items()))).jobs
+    assert [stage.work_s for stage in job.stages] == [30, 40, 30, 10, 0]
+    assert job.critical_path_s == 110
+
+
 @pytest.mark.parametrize(
     "resave",
     [

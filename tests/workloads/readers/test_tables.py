@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from workloads import Constant, InputWarning, Job, Stage, load, load_arrivals
-from workloads._io.numbers import Numbers
+from workloads._io.tables.numbers import Numbers
 
 HEADER = "job,stage,parents,tasks,duration\n"
 
@@ -129,7 +129,7 @@ def test_any_number_is_read_exactly(value, mark):
         (HEADER + 'j,a,,1,1\nj,"b,,1,1\nj,c,,1,1\n', "line 3: a quote is never closed"),
         (HEADER.strip() + ",arrival\nj,a,,1,1,0\nj,b,,1,1,5", "line 3: a job has one arrival"),
         (HEADER.strip() + ",arival\nj,a,,1,1,0", "did you mean 'arrival'"),
-        (HEADER.strip() + " (min)\nj,a,,1,1", "Times are in seconds"),
+        (HEADER.strip() + " (ticks)\nj,a,,1,1", "The unit is unknown"),
         (HEADER.strip() + ",Job\nj,a,,1,1,k", "2 columns stand for 'job'"),
         ("job,stage,duration\nj,a,1", "the header lacks 'parents', 'tasks'"),
         (HEADER, "no rows below the header"),

@@ -22,7 +22,7 @@ _SNAPPY_MAGIC = b"\x82SNAPPY\x00"
 # A zstd decompressor cannot cap its output, and a byte may unpack to 32 KiB, so it gets small sips.
 _ZSTD_SIP_BYTES = 2048
 _UNSUPPORTED = {
-    b"\xd0\xcf\x11\xe0": "is a spreadsheet or an office document; save the sheet as CSV",
+    b"\xd0\xcf\x11\xe0": "is an office document, not text",
     b"\xfd7zXZ": "is compressed with xz; unpack it first",
     b"BZh91AY": "is compressed with bzip2; unpack it first",
     b"PAR1": "is a Parquet file; export it as CSV",

@@ -5,13 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from math import inf, isnan, nan
-from operator import itemgetter, sub
+from operator import itemgetter
 from typing import Generic, TypeVar
 
 import numpy as np
 
 from workloads._io.errors import InputError, counted, quoted
-from workloads._io.numbers import AmbiguousNumberError, Numbers
+from workloads._io.tables.numbers import AmbiguousNumberError, Numbers
 from workloads._model.durations import MAX_SECONDS, Constant
 from workloads._model.jobs import MAX_STAGES_PER_JOB, MAX_TASKS_PER_STAGE, Job, Stage
 
@@ -28,8 +28,8 @@ _MOST_REMEMBERED = 2**15
 
 # The name, the task's number or else its name, and its parents' numbers.
 _Name = tuple[str, int | str, tuple[int, ...]]
-# The name, instances, duration, CPU, memory and start.
-_Row = tuple[_Name, int, Constant, float, float, float]
+# The name, instances, end, CPU, memory and start.
+_Row = tuple[_Name, int, float, float, float, float]
 _UNREADABLE: _Name = "", "", ()
 _start_of = itemgetter(5)
 
@@ -93,7 +93,6 @@ class JobCollector:
             job, fault = jobs[index], int(passed[:, index].argmin())
             self._faults[job] = min(fault, self._faults.get(job, fault))
             self._rows.pop(job, None)
-            ends[index] = starts[index] = 0
 
         if isnan(sum(cpus) + sum(memories)):
             for index in np.flatnonzero(np.isnan(np.add(cpus, memories))).tolist():
@@ -105,8 +104,7 @@ class JobCollector:
                 if len(label) == _CUT_NAME_LENGTH and parents:
                     self._cut_names[job] += 1
         tasks = np.where(passed[2], count, 0).astype(int).tolist()
-        durations = self._durations(list(map(sub, ends, starts)))
-        rows = zip(names, tasks, durations, cpus, memories, starts, strict=True)
+        rows = zip(names, tasks, ends, cpus, memories, starts, strict=True)
         rows_by_job, faults = self._rows, self._faults
         for job, row in zip(jobs, rows, strict=True):
             if job not in faults:
@@ -131,7 +129,7 @@ class JobCollector:
     def build_jobs(self) -> list[Job]:
         jobs = []
         for name in list(self._rows):
-            job = _job(name, self._rows.pop(name))
+            job = _job(name, self._rows.pop(name), self._durations)
             if isinstance(job, Job):
                 jobs.append(job)
             else:
@@ -182,7 +180,7 @@ def _parse_name(name: str) -> _Name:
     return (name, name, ()) if name.startswith("task_") or name == "MergeTask" else _UNREADABLE
 
 
-def _job(name: str, rows: list[_Row]) -> Job | int:
+def _job(name: str, rows: list[_Row], durations: Mapping[float, Constant]) -> Job | int:
     """Return the job, or the position of its fault in `_REASONS`."""
     positions = {row[0][1]: position for position, row in enumerate(rows)}
     if len(positions) < len(rows):
@@ -190,11 +188,15 @@ def _job(name: str, rows: list[_Row]) -> Job | int:
     if len(rows) > MAX_STAGES_PER_JOB:
         raise InputError(f"job {quoted(name)}: over the limit of {MAX_STAGES_PER_JOB:,} stages")
     position_of = positions.__getitem__
+    stages = []
     try:
-        stages = [
-            Stage(tasks, duration, map(position_of, parents) if parents else (), label, cpu, memory)
-            for (label, _, parents), tasks, duration, cpu, memory, _ in rows
-        ]
+        for (label, _, numbers), tasks, end, cpu, memory, start in rows:
+            parents = tuple(map(position_of, numbers)) if numbers else ()
+            for parent in parents:  # a row starts before its parents end, and waits for them
+                if rows[parent][2] > start:
+                    start = rows[parent][2]
+            duration = durations[end - start if end > start else 0.0]
+            stages.append(Stage(tasks, duration, parents, label, cpu, memory))
         return Job(name, stages, min(map(_start_of, rows)))
     except KeyError:
         return _MISSING_PARENT

@@ -1,10 +1,11 @@
 """`batch_task.csv` of Alibaba's 2018 cluster trace. Its tasks are our stages."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from workloads._io.errors import InputError
-from workloads._io.numbers import Numbers
-from workloads._io.table import (
+from workloads._io.tables.numbers import Numbers
+from workloads._io.tables.table import (
     MAX_TITLE_LINES,
     SEPARATORS,
     Header,
@@ -34,11 +35,16 @@ _SCHEMA = (
     *("task_name", "instance_num", "job_name", "task_type", "status"),
     *("start_time", "end_time", "plan_cpu", "plan_mem"),
 )
-# By the number of columns and the position of the status.
-_OTHER_TABLES = {
-    (8, 5): "this is Alibaba's 2017 trace, which records no DAGs",
-    (12, 5): "this is batch_instance.csv of Alibaba's 2017 trace, which records no DAGs",
-    (14, 4): "this is Alibaba's batch_instance.csv",
+_INSTANCES = "this is Alibaba's batch_instance.csv"
+_TASK = r"[a-z]+[0-9]\w*|task_\S*|mergetask"
+_STATUS, _NUMBER = "|".join(STATUSES), r"[-+0-9.,e'\s]*"
+_NO_DAGS = "Alibaba's 2017 trace, which records no DAGs"
+# The cells of a row in each of the trace's tables, and why that table will not do.
+_ROWS = {
+    (_TASK, _NUMBER, ".*", ".*", _STATUS, _NUMBER, _NUMBER, ".*", ".*"): "",
+    (*[_NUMBER] * 5, _STATUS, *[_NUMBER] * 2): f"this is {_NO_DAGS}",
+    (*[_NUMBER] * 5, _STATUS, *[_NUMBER] * 6): f"this is batch_instance.csv of {_NO_DAGS}",
+    (r"ins_\w+", *[".*"] * 3, _STATUS, *[".*"] * 9): _INSTANCES,
 }
 _INSTANCE_TITLES = {"inst_name", "instance_name"}
 _ADVICE = "use batch_task.csv of the 2018 trace"
@@ -46,19 +52,23 @@ _ADVICE = "use batch_task.csv of the 2018 trace"
 
 def looks_like_alibaba(head: str) -> bool:
     lines = head.split("\n", MAX_TITLE_LINES + 1)
-    header = _LAYOUT.find_header(lines)
-    return bool(header and "task_name" in header.columns) or any(_trace_rows(lines))
+    if (header := _LAYOUT.find_header(lines)) and "task_name" in header.columns:
+        # Many tools export a task's name, status and times, so those alone prove nothing.
+        titles = {*header.columns, *header.titles}
+        if titles & {"instance_num", "plan_cpu", *_INSTANCE_TITLES}:
+            return True
+    return any(_trace_rows(lines))
 
 
-def _trace_rows(lines: Sequence[str]) -> Iterator[tuple[int, str, tuple[int, int]]]:
-    """Yield the line, separator and shape of rows that belong to any of the trace's tables."""
+def _trace_rows(lines: Sequence[str]) -> Iterator[tuple[int, str, str]]:
+    """Yield the line and separator of each row of the trace's tables, and its table's fault."""
     for number, line in enumerate(lines[: MAX_TITLE_LINES + 1], 1):
         for separator in filter(line.__contains__, SEPARATORS):
             cells = [cell.strip().lower() for cell in split_line(line, separator)]
-            for width, position in ((9, 4), *_OTHER_TABLES):
-                fits = len(cells) >= width and is_blank(cells[width:])
-                if fits and cells[position] in STATUSES:
-                    yield number, separator, (width, position)
+            for patterns, fault in _ROWS.items():
+                fits = len(cells) >= len(patterns) and is_blank(cells[len(patterns) :])
+                if fits and all(map(re.fullmatch, patterns, cells)):
+                    yield number, separator, fault
 
 
 def _header(lines: Sequence[str]) -> Header:
@@ -69,12 +79,16 @@ def _header(lines: Sequence[str]) -> Header:
         if _INSTANCE_TITLES.isdisjoint(header.titles):
             _LAYOUT.check(header)
             return header
-        raise InputError(f"{_OTHER_TABLES[14, 4]}; {_ADVICE}")
+        raise InputError(f"{_INSTANCES}; {_ADVICE}")
     if not first:
         raise InputError(f"no row has the columns of batch_task.csv: {', '.join(_SCHEMA)}")
-    line, separator, shape = first
-    if shape in _OTHER_TABLES:
-        raise InputError(f"{_OTHER_TABLES[shape]}; {_ADVICE}")
+    line, separator, fault = first
+    if fault:
+        raise InputError(f"{fault}; {_ADVICE}")
+    for number, above in enumerate(lines[:line], 1):  # a broken row counts against its job
+        if "".join(split_line(above, separator)[4:5]).strip().lower() in STATUSES:
+            line = number
+            break
     return Header(line - 1, separator, (), _SCHEMA)
 
 
@@ -100,8 +114,8 @@ def read_alibaba(file: TextFile) -> Workload:
         default_executors(jobs),
         skipped=collector.skipped(),
         notes=(
-            "every instance takes its row's whole span from start to end, which includes waiting "
-            "and so overstates the work",
+            "every instance takes its row's time from its start, or its parents' end if that is "
+            "later, to its end",
             "a job arrives at its earliest start; CPU is in cores, memory in shares of a machine",
         ),
         warnings=tuple(warnings),

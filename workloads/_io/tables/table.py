@@ -7,11 +7,16 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, islice, repeat
+from string import ascii_letters
 
 from workloads._io.errors import InputError, counted, quoted
-from workloads._io.numbers import Numbers
+from workloads._io.tables.moments import Moments, read_moments
+from workloads._io.tables.numbers import Numbers
+from workloads._io.tables.quantities import parse_seconds
+from workloads._io.tables.workbook import is_workbook, read_sheets
 from workloads._io.text import TextFile
 
 SEPARATORS = ",;\t|"
@@ -36,32 +41,56 @@ class Header:
     separator: str
     titles: Sequence[str]
     columns: Sequence[str | None]  # what each title stands for
+    units: Mapping[str, str] = field(default_factory=dict)  # by column, as its title states them
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The columns of one kind of table, each with its other accepted titles."""
+    """The columns of one kind of table, each with its other accepted titles.
+
+    The title of a column in `units` may end in one of them, as in `duration (min)`.
+    """
 
     required: Mapping[str, Sequence[str]]
     optional: Mapping[str, Sequence[str]]
+    units: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+
+    @cached_property
+    def _meanings(self) -> dict[str, tuple[str, str]]:
+        return {
+            _key(title + word + unit): (column, unit)
+            for column, others in {**self.required, **self.optional}.items()
+            for unit in self.units.get(column, [""])
+            for title in (column, *others, *[column.partition("_")[0]] * bool(unit[1:]))
+            for word in ("", "in")[: 1 + bool(unit)]
+        }
+
+    def _header(self, line: int, separator: str, titles: Sequence[str]) -> Header:
+        meanings = [self._meanings.get(_key(title), (None, "")) for title in titles]
+        units: dict[str, str] = {}
+        for column, unit in meanings:  # of a column in two units, the plain one counts
+            if column and (column not in units or self.units.get(column, {}).get(unit) == 1):
+                units[column] = unit
+        columns = [
+            name if name and units.get(name, "") == unit else None for name, unit in meanings
+        ]
+        return Header(line, separator, titles, columns, units)
 
     def find_header(self, lines: Iterable[str]) -> Header | None:
         """Return the first of the lines that name the most required columns, if it names two."""
-        known = {
-            _key(title): column
-            for column, others in {**self.required, **self.optional}.items()
-            for title in (column, *others)
-        }
         best, most = None, 1
         for number, line in enumerate(islice(lines, MAX_TITLE_LINES + 1), 1):
             for separator in filter(line.__contains__, SEPARATORS):
                 titles = [title.strip() for title in split_line(line, separator)]
-                columns = [known.get(_key(title)) for title in titles]
-                if (found := len(self.required.keys() & columns)) > most:
-                    best, most = Header(number, separator, titles, columns), found
+                header = self._header(number, separator, titles)
+                if (found := len(self.required.keys() & header.columns)) > most:
+                    best, most = header, found
             if most == len(self.required):
                 break
         return best
+
+    def is_complete(self, header: Header | None) -> bool:
+        return header is not None and not self.required.keys() - header.columns
 
     def check(self, header: Header) -> None:
         place = f"line {header.line}"
@@ -71,7 +100,7 @@ class Layout:
         absent = [name for name in (*self.required, *self.optional) if name not in header.columns]
         for title, column in zip(header.titles, header.columns, strict=True):
             if column is None and (meant := _misspelt(title, absent)):
-                unit = " Times are in seconds." if "(" in title or "[" in title else ""
+                unit = " The unit is unknown." if "(" in title or "[" in title else ""
                 raise InputError(
                     f"{place}: unknown column {quoted(title)}; did you mean {meant!r}?{unit}"
                 )
@@ -163,14 +192,18 @@ class Table:
     """A whole table. Each of `rows` is a line number and the trimmed cells of the known columns."""
 
     def __init__(self, file: TextFile, layout: Layout, numeric: Sequence[str]) -> None:
-        lines = chain.from_iterable(io.StringIO(block) for _, block in file.blocks())
+        self.warnings: list[str] = []
+        lines: Iterator[str] = chain.from_iterable(io.StringIO(block) for _, block in file.blocks())
+        if is_workbook(file.path):
+            lines = iter(self._sheet(dict(read_sheets(file.path)), layout))
         top = list(islice(lines, MAX_TITLE_LINES + 1))
         header = layout.find_header(top)
         if header is None:
             found = "no header" if "".join(top).strip() else "the file is empty; it needs a header"
             raise InputError(f"{found} with the columns {', '.join(layout.required)}")
         layout.check(header)
-        self.warnings = title_warnings(top[: header.line - 1])
+        self.units = header.units
+        self.warnings += title_warnings(top[: header.line - 1])
         body = chain(top[header.line :], lines)
         self.rows = list(
             self._known_cells(read_rows(body, header.separator, header.line + 1), header)
@@ -179,8 +212,28 @@ class Table:
             raise InputError(f"line {header.line}: there are no rows below the header")
         self.numbers = Numbers(
             header.separator,
-            lambda: (row.get(name, "") for _, row in self.rows for name in numeric),
+            lambda: (
+                row.get(name, "").rstrip(ascii_letters) for _, row in self.rows for name in numeric
+            ),
         )
+
+    def seconds(self, row: Mapping[str, str], column: str) -> float:
+        return parse_seconds(self.numbers, row[column], column, self.units.get(column, ""))
+
+    def moments(self, column: str) -> Moments:
+        lines: dict[str, int] = {}
+        for line, row in self.rows:
+            if cell := row.get(column):
+                lines.setdefault(cell, line)
+        return read_moments(lines, self.numbers, column, self.units.get(column, ""))
+
+    def _sheet(self, sheets: Mapping[str, list[str]], layout: Layout) -> list[str]:
+        """Pick the first sheet with all the columns, or else the first with some."""
+        headers = {name: layout.find_header(lines) for name, lines in sheets.items()}
+        ranked = sorted(sheets, key=lambda s: (not layout.is_complete(headers[s]), not headers[s]))
+        if others := ", ".join(map(quoted, ranked[1:9])):
+            self.warnings.append(f"read the sheet {quoted(ranked[0])}, and ignored {others}")
+        return sheets[ranked[0]] if ranked else []
 
     def _known_cells(
         self, rows: Iterable[tuple[int, list[str]]], header: Header
