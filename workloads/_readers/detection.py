@@ -16,6 +16,7 @@ from workloads._io.text import TextFile
 from workloads._model.workload import Workload
 from workloads._readers import arrivals, spreadsheet
 from workloads._readers.alibaba.reader import looks_like_alibaba, read_alibaba
+from workloads._readers.dbt.reader import dbt_folder, read_dbt
 from workloads._readers.decima import looks_like_decima, read_decima
 from workloads._readers.default_cluster import default_executors
 from workloads._readers.native import read_native, write_native
@@ -27,7 +28,7 @@ from workloads._readers.workflows.saga import read_saga
 from workloads._readers.workflows.wfformat import read_wfformat
 
 BUILT_IN = ("tpch", *GENERATED)
-FORMATS = ("json", "spark", "alibaba", "wfformat", "dax", "dot", "table", "decima", "saga")
+FORMATS = ("json", "spark", "alibaba", "wfformat", "dax", "dot", "table", "decima", "saga", "dbt")
 _WORKFLOW_FORMATS = ("wfformat", "dax", "dot", "saga")
 _FILE_READERS = {
     "json": read_native,
@@ -65,6 +66,8 @@ def load(
             raise InputError("is a pipe or a device; save the workload to a file first")
         if format == "decima" or (format is None and looks_like_decima(path)):
             return read_decima(path)
+        if format in (None, "dbt") and ((target := dbt_folder(path)) or format):
+            return read_dbt(target or path)
         if format in (None, "spark"):
             from workloads._readers.spark import looks_like_spark, read_spark  # slow to import
 
@@ -169,7 +172,9 @@ def _read_workflows(folder: Path, format: str | None, progress: Progress | None)
         if progress:
             progress(done, total)
     if not parts:
-        raise InputError("holds no Spark event logs, Decima profiles or workflow files")
+        raise InputError(
+            "holds no Spark event logs, dbt results, Decima profiles or workflow files"
+        )
     uses = Counter(part.jobs[0].name for part in parts.values())
     jobs = [
         job if uses[job.name] == 1 else replace(job, name=name)
