@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from unicodedata import normalize
 
 from workloads._io.errors import InputError, counted, located, quoted, unknown_name
 from workloads._io.tables.moments import is_date, is_time_of_day
+from workloads._io.tables.name_lists import DASHES, Names, folded, split_names
 from workloads._io.tables.quantities import CLOCK_UNITS, SIZE_UNITS, TIME_UNITS, parse_bytes
 from workloads._io.tables.table import Layout, Table, clean_name
 from workloads._io.text import TextFile
@@ -41,9 +42,6 @@ LAYOUT = Layout(
     },
 )
 _NUMERIC = ("tasks", "duration", *(column for column in LAYOUT.optional if column != "after"))
-_NOTHING = ("-", "\u2013", "\u2014", "none", "null", "nan", "n/a", "na", "set()")
-_BRACKETS = ("[]", "()", "{}")
-_QUOTES = "'\"\u2018\u2019\u201c\u201d"
 
 
 @dataclass
@@ -65,6 +63,8 @@ class _Reader:
     def __init__(self, table: Table) -> None:
         self.table = table
         self.jobs: dict[str, _JobRows] = {}
+        for _, row in table.rows:
+            row |= {column: "" for column in LAYOUT.optional if row.get(column) in DASHES}
         self.arrivals = table.moments("arrival")
         self.warnings = table.warnings + self.arrivals.warnings
 
@@ -93,17 +93,17 @@ class _Reader:
 
     def job(self, name: str, default_arrival_s: float | None) -> Job:
         rows = self.jobs[name]
-        positions = {stage: position for position, stage in enumerate(rows.stages)}
+        own = Names(rows.stages)
         stages, after = [], []
         as_parents: Counter[str] = (
             Counter()
         )  # for each job among the parents, the roots that name it
         for row in rows.stages.values():
             with located(f"line {row.line}: job {quoted(name)}"):
-                parents, jobs = _names(row.cells["parents"], "parent", positions, self.jobs)
-                whole_job, _ = _names(row.cells.get("after", ""), "job", self.jobs, ())
+                parents, jobs = self._parents(row.cells["parents"], own)
+                whole_job = self._after(row.cells.get("after", ""))
                 sizes = self._sizes(row, [rows.stages[parent] for parent in parents])
-            links = tuple(positions[parent] for parent in parents)
+            links = tuple(own.positions[parent] for parent in parents)
             stages.append(replace(row.stage, parents=links, input_bytes=sizes))
             after += jobs + whole_job
             as_parents.update(dict.fromkeys(jobs, int(not parents)))
@@ -124,6 +124,30 @@ class _Reader:
             return Job(
                 name, stages, rows.shared.get("arrival", default_arrival_s), attributes, after
             )
+
+    @cached_property
+    def _job_names(self) -> Names:
+        return Names(self.jobs)
+
+    def _parents(self, cell: str, own: Names) -> tuple[list[str], list[str]]:
+        """Return the stages that the cell names, and the jobs."""
+        names = split_names(
+            cell, "parent", lambda text: own.find(text) or self._job_names.find(text)
+        )
+        jobs = [name for name in names if name not in own.positions]
+        for name in jobs:
+            # Among numbered jobs and stages, a number that is no stage is likelier a slip.
+            if name not in self.jobs or name.isdecimal():
+                hint = "; a job can wait only for the whole of another, in a column 'after'"
+                is_of_a_job = re.split("[./:]", name)[0] in self.jobs
+                raise InputError(unknown_name("parent", name, own.positions) + hint * is_of_a_job)
+        return [name for name in names if name in own.positions], jobs
+
+    def _after(self, cell: str) -> list[str]:
+        names = split_names(cell, "job", self._job_names.find)
+        if unknown := [name for name in names if name not in self.jobs]:
+            raise InputError(unknown_name("job", unknown[0], self.jobs))
+        return names
 
     def _bytes(self, cell: str, column: str) -> float:
         size = parse_bytes(self.table.numbers, cell, column, self.table.units.get(column, ""))
@@ -165,53 +189,10 @@ def read_spreadsheet(file: TextFile) -> Workload:
     )
 
 
-def _names(
-    cell: str, kind: str, known: Collection[str], others: Collection[str]
-) -> tuple[list[str], list[str]]:
-    """Return the names in a list that are `known`, and those that are only among `others`."""
-    found: tuple[list[str], list[str]] = [], []
-    names = _split(normalize("NFC", cell), known, others)
-    for name in names:
-        if name not in known:  # a column of numbers with gaps is often exported as 1.0, 2.0
-            name = re.sub(r"^([0-9]+)\.0$", r"\1", name)
-        # Among numbered jobs and stages, a number that is no stage is likelier a slip than a job.
-        if name not in known and (name not in others or name.isdecimal()):
-            job = re.split("[./:]", name)[0]
-            hint = "; a job can wait only for the whole of another" * (
-                job != name and job in others
-            )
-            raise InputError(unknown_name(kind, name, known) + hint)
-        found[name not in known].append(name)
-    if len({*found[0], *found[1]}) < len(names):
-        raise InputError(f"{kind} {quoted(Counter(names).most_common(1)[0][0])} is named twice")
-    return found
-
-
-def _split(cell: str, known: Collection[str], others: Collection[str]) -> list[str]:
-    """Split a cell at punctuation, and then at spaces, but never inside a name."""
-
-    def is_name(text: str) -> bool:
-        return text in known or text in others
-
-    if is_name(cell):
-        return [cell]
-    if cell.casefold() in _NOTHING:
-        return []
-    if cell[:1] + cell[-1:] in _BRACKETS:  # as Python, JSON and PostgreSQL print a list
-        cell = cell[1:-1]
-    names = []
-    for piece in re.findall(r"""\s*+(?:'[^']*+'|"[^"]*+"|[^,;|\n]++)""", cell):
-        piece = piece.strip()
-        piece = piece if is_name(piece) else piece.strip(_QUOTES)
-        words = [word for word in piece.split() if is_name(word) or word not in ("and", "&", "+")]
-        names += words if not is_name(piece) and any(map(is_name, words)) else [piece]
-    return list(filter(None, names))
-
-
 def _near_twins(jobs: Mapping[str, _JobRows]) -> list[str]:
     spellings: dict[str, str] = {}
     for name, rows in jobs.items():
-        twin = spellings.setdefault(normalize("NFKC", name).casefold().strip("."), name)
+        twin = spellings.setdefault(folded(name), name)
         if twin != name:
             return [f"line {rows.first_line}: {quoted(name)} and {quoted(twin)} are separate jobs"]
     return []

@@ -65,6 +65,8 @@ def test_parents_are_read_from_the_name(written, name):
         (row("M1", times="0,5") + row("M2", status="Failed"), "status"),
         (row("M1", times="9,5") + row("M2", instances=0), "time"),
         (row("M1", times=",5"), "time"),
+        (row("R2_1", status="Done") + row("M1"), "status"),
+        (row("what") + row("M1"), "name"),
         (row("M1", instances=""), "instances"),
         (row("M1", instances=1.5), "instances"),
         (row("M1") + row("what"), "name"),

@@ -69,9 +69,20 @@ def test_times_of_day_that_seem_to_pass_midnight_get_a_warning(written):
     assert "midnight" in load(written(arrivals_table(["23:50", "00:10"]))).warnings[0]
 
 
+def test_numbers_that_seem_to_be_a_spreadsheets_dates_get_a_warning(written):
+    assert "dates" in load(written(arrivals_table(["45730.92", "45749.27"]))).warnings[0]
+
+
 @pytest.mark.parametrize(
     "cell",
-    ["['a','b c']", '["a", "b c"]', "(a, b c)", '{a,"b c"}', "\u2018a\u2019, \u2018b c\u2019"],
+    [
+        "['a','b c']",
+        '["a", "b c"]',
+        "(a, b c)",
+        "A, B c",
+        '{a,"b c"}',
+        "\u2018a\u2019, \u2018b c\u2019",
+    ],
 )
 def test_lists_of_parents(written, cell):
     (job,) = load(written(f"{HEADER}\nj;a;[];1;1\nj;b c;N/A;1;1\nj;d;{cell};1;1\n")).jobs
@@ -79,7 +90,7 @@ def test_lists_of_parents(written, cell):
 
 
 def test_jobs_wait_for_jobs_in_a_column_or_among_the_parents(written):
-    text = f"{HEADER};after\nx;a;;1;1\ny;a;x;1;1\ny;b;a;1;1\nz;a;;1;1;x and y\n"
+    text = f"{HEADER};after\nx;a;;1;1\ny;a;x;1;1\ny;b;a;1;1;-\nz;a;;1;1;x and y\n"
     workload = load(written(text))
     assert Replay().sequence(workload).predecessors == {1: [0], 2: [0, 1]}
     assert workload.warnings == ()

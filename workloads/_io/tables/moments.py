@@ -20,6 +20,7 @@ _DATE = re.compile(
     r"|\b[0-9]{8}T[0-9]|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 )
 _DAY_AND_MONTH = re.compile(r"(?<![-/.0-9])([0-9]{1,2})[-/]([0-9]{1,2})[-/]")
+_SERIAL_DAYS = 36_526, 55_000  # how spreadsheets count the days from 2000 to 2050
 _UNIX_TIMES_FROM_S = 1e9  # September 2001
 
 
@@ -57,7 +58,13 @@ def read_moments(lines: Mapping[str, int], numbers: Numbers, what: str, unit: st
         moments.notes.append(f"an {what} that is a time of day counts from midnight")
     if any(earlier - later > 12 * 3600 for earlier, later in pairwise(clock_times)):
         moments.warnings.append("all times of day are on one day; add dates if they pass midnight")
-    if _UNIX_TIMES_FROM_S <= (first := min(moments.seconds.values(), default=0)) < 2**32:
+    first, last = (pick(moments.seconds.values(), default=0) for pick in (min, max))
+    are_serial = _SERIAL_DAYS[0] < first < last < min(first + 366, _SERIAL_DAYS[1])
+    if are_serial and not clock_times and not unit:
+        moments.warnings.append(
+            f"every {what} is read as seconds; if they are a spreadsheet's dates, format them so"
+        )
+    if _UNIX_TIMES_FROM_S <= first < 2**32:
         moments.seconds = {cell: round(at - first, 6) for cell, at in moments.seconds.items()}
         moments.notes.append(
             f"these are Unix times; time 0 is {datetime.fromtimestamp(first, UTC)}"

@@ -86,7 +86,8 @@ def _header(lines: Sequence[str]) -> Header:
     if fault:
         raise InputError(f"{fault}; {_ADVICE}")
     for number, above in enumerate(lines[:line], 1):  # a broken row counts against its job
-        if "".join(split_line(above, separator)[4:5]).strip().lower() in STATUSES:
+        cells = [cell.strip().lower() for cell in split_line(above, separator)] + [""] * 6
+        if cells[4] in STATUSES or (re.fullmatch(_TASK, cells[0]) and cells[5].isdecimal()):
             line = number
             break
     return Header(line - 1, separator, (), _SCHEMA)
