@@ -22,9 +22,9 @@ def parse_json(text: str) -> Any:
 
 
 def validated(schema: type[T], value: object) -> T:
-    """Turn parsed JSON into structs or dataclasses."""
+    """Turn parsed JSON into structs or dataclasses. A number may be in quotes."""
     try:
-        return msgspec.convert(value, schema)
+        return msgspec.convert(value, schema, strict=False)
     except msgspec.ValidationError as error:
         cause, *place = re.split(r" - at `(?:key` in `)?\$\.?(.*)`$", str(error))
         where = place[0] if place else "the document"

@@ -9,7 +9,7 @@ from dataclasses import fields
 from functools import cache
 from math import inf, isfinite
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -87,6 +87,10 @@ class _Network(_Stored):
     links: list[tuple[str, str, float | None]]  # an infinite bandwidth is null
 
 
+class _Version(msgspec.Struct):
+    version: Annotated[int, msgspec.Meta(ge=1)]
+
+
 class _Document(_Stored, kw_only=True):
     marker: str = msgspec.field(name="format")
     version: int
@@ -117,10 +121,7 @@ def read_native(file: TextFile) -> Workload:
     parsed = parse_json(file.read())
     if not isinstance(parsed, dict) or parsed.get("format") != MARKER:
         raise InputError(f'this JSON is in no known format, and lacks "format": "{MARKER}"')
-    version = parsed.get("version")
-    if type(version) is not int or version < 1:
-        raise InputError(f"the version must be a whole number from 1, not {version!r:.60}")
-    refuse_newer(version, VERSION)
+    refuse_newer(validated(_Version, parsed).version, VERSION)
     document = validated(_Document, parsed)
     values = {each.name: getattr(document, each.name) for each in fields(Workload)}
     values["name"] = str(file.path) if document.name is None else document.name

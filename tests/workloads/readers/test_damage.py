@@ -21,6 +21,7 @@ FILES = [
     "diamond.json",
     "version-1.json",
     "problem.json",
+    "book.xlsx",
 ]
 SPLINTERS = [
     *(bytes([byte]) for byte in b"\"',;\t\n\r\0 -_.<>{}[]\\&=0\xff"),

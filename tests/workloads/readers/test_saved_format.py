@@ -86,6 +86,11 @@ VERSION_2 = Workload(
 )
 
 
+def test_numbers_may_be_in_quotes_or_have_a_point(samples, written):
+    text = (samples / "version-1.json").read_text("utf-8").replace('"tasks":3', '"tasks":"3"')
+    assert load(written(text.replace('"version":1', '"version":1.0'))) == EVERYTHING
+
+
 def test_a_file_of_version_2_still_opens():
     workload = load(Path(__file__).parents[2] / "stored/version-2/workload.json")
     assert workload == VERSION_2
@@ -125,7 +130,7 @@ def test_what_json_cannot_hold_is_refused_before_writing(tmp_path):
     [
         ('"version":1', '"version":3,"new":0', "version 3, and this dag-sched-sim reads up to"),
         ('"tasks":3', '"taks":3', "jobs[0].stages[0]: object contains unknown field `taks`"),
-        ('"tasks":3', '"tasks":"3"', "jobs[0].stages[0].tasks: expected `int`, got `str`"),
+        ('"tasks":3', '"tasks":"x"', "jobs[0].stages[0].tasks: expected `int`, got `str`"),
         ('"tasks":3', '"tasks":3,"tasks":4', 'duplicate key "tasks"'),
         ('"seconds":0.1', '"seconds":-1', "stage 0: a duration must be from 0"),
         ('"seconds":0.1', '"seconds":NaN', "line 2, column"),

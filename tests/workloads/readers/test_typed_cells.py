@@ -1,6 +1,7 @@
 """Times, sizes and lists as people type them, and workbooks."""
 
 import io
+import re
 import zipfile
 
 import pytest
@@ -138,6 +139,14 @@ def test_a_workbook_with_typed_cells_merged_cells_and_several_sheets(samples):
     assert workload.warnings == ("read the sheet 'Jobs', and ignored 'Read me', 'Arrivals'",)
     with pytest.warns(InputWarning, match="read the sheet 'Arrivals'"):
         assert load_arrivals(samples / "book.xlsx").sequences == {0: ((90, "report"),)}
+
+
+def test_a_cell_with_an_error_is_not_taken_for_an_empty_one(samples, tmp_path):
+    broken = rb'<c r="D4" t="e"><v>#REF!</v></c>'
+    with zipfile.ZipFile(samples / "book.xlsx") as old, zipfile.ZipFile(tmp_path / "b", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(rb'<c r="D4".*?</c>', broken, old.read(name)))
+    assert "the cell D4 of a sheet holds an error" in load(tmp_path / "b").warnings[1]
 
 
 def test_an_open_document_sheet(written):

@@ -16,7 +16,7 @@ from workloads._io.errors import InputError, counted, quoted
 from workloads._io.tables.moments import Moments, read_moments
 from workloads._io.tables.numbers import Numbers
 from workloads._io.tables.quantities import parse_seconds
-from workloads._io.tables.workbook import is_workbook, read_sheets
+from workloads._io.tables.workbook import error_warnings, is_workbook, read_sheets
 from workloads._io.text import TextFile
 
 SEPARATORS = ",;\t|"
@@ -196,6 +196,7 @@ class Table:
         lines: Iterator[str] = chain.from_iterable(io.StringIO(block) for _, block in file.blocks())
         if is_workbook(file.path):
             lines = iter(self._sheet(dict(read_sheets(file.path)), layout))
+            self.warnings += error_warnings(file.path)
         top = list(islice(lines, MAX_TITLE_LINES + 1))
         header = layout.find_header(top)
         if header is None:

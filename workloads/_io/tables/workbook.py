@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,6 +13,7 @@ from workloads._io.errors import InputError
 from workloads._io.text import MAX_DOCUMENT_BYTES
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_ERROR_CELL = re.compile(rb'<c r="([A-Z]+[0-9]+)"[^<>]{0,80} t="e"|calcext:value-type="error"')
 
 
 def is_workbook(path: Path) -> bool:
@@ -47,6 +49,16 @@ def read_sheets(path: Path) -> Iterator[tuple[str, list[str]]]:
                 yield about.name, list(io.StringIO(text.getvalue()))
     except CalamineError as error:
         raise InputError(f"cannot be read as a spreadsheet ({error})") from None
+
+
+def error_warnings(path: Path) -> list[str]:
+    """The library reads a cell such as #REF! as empty, which could drop a parent unseen."""
+    with suppress(Exception), zipfile.ZipFile(path) as archive:  # the sheets were readable
+        for name in archive.namelist():
+            if name.endswith(".xml") and (found := _ERROR_CELL.search(archive.read(name))):
+                cell = f"the cell {found[1].decode()}" if found[1] else "a cell"
+                return [f"{cell} of a sheet holds an error such as #REF!, and is read as empty"]
+    return []
 
 
 def _text(value: object) -> str:
