@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -26,7 +27,7 @@ _FIGURES = (
 _OURS = re.compile(
     rf"{_FIGURES}\.(png|svg|pdf)|(run|results|sweep|size|validation|explanation)\.json"
     r"|(results|sequences|per-job|groups|applications|size|validation|parallelism)\.csv"
-    r"|jobs\.npz|config\.toml|report\.html|size-spark\.conf|size-pools\.xml"
+    r"|jobs\.npz|config\.toml|report\.html|size-spark\.conf|size-pools\.xml|size-submit\.sh"
 )
 
 
@@ -74,15 +75,33 @@ def replacing_run(folder: Path) -> Iterator[Path]:
     try:
         yield draft
         new = our_files(draft)
-        if new and new[0].name in _MARKERS:
-            clear_run(folder)
-        with located(folder):
-            for path in reversed(new):
-                path.replace(folder / path.name)
+        with _undisturbed():
+            if new and new[0].name in _MARKERS:
+                clear_run(folder)
+            with located(folder):
+                for path in reversed(new):
+                    path.replace(folder / path.name)
     except InputError as error:
         raise InputError(str(error).replace(str(draft), str(folder))) from None
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """Put off Ctrl-C and SIGTERM until the block has ended."""
+    received: list[int] = []
+    handlers = {}
+    with suppress(ValueError):  # only the main thread gets signals
+        for number in (signal.SIGINT, signal.SIGTERM):
+            handlers[number] = signal.signal(number, lambda came, _: received.append(came))
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for came in received:
+            signal.raise_signal(came)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ import numpy as np
 _RESAMPLES = 4000
 _LEVEL = 0.95
 _FEWEST_JOBS_FOR_A_TREND = 20
+_NEARLY_FULL = 0.85
 
 
 class Estimate(NamedTuple):
@@ -49,21 +50,15 @@ def _margins(sample: np.ndarray) -> np.ndarray:
     """Return how far the interval of the sample's mean reaches below and above it."""
     if np.ptp(sample) == 0:
         return np.zeros(2)
-    from scipy import stats  # slow to import
+    from scipy.special import ndtri, stdtrit  # scipy.stats takes longer to import than a run
 
-    ends = stats.bootstrap(
-        (sample,),
-        np.mean,
-        n_resamples=_RESAMPLES,
-        batch=max(10_000_000 // len(sample), 1),
-        confidence_level=_LEVEL,
-        method="percentile",
-        rng=np.random.default_rng(0),
-    ).confidence_interval
+    count, tail, rng = len(sample), (1 + _LEVEL) / 2, np.random.default_rng(0)
+    batches = np.array_split(np.arange(_RESAMPLES), min(count // 2500 + 1, _RESAMPLES))
+    means = [sample[rng.integers(count, size=(len(b), count))].mean(axis=1) for b in batches]
+    ends = np.quantile(np.concatenate(means), [1 - tail, tail])
     # A plain bootstrap is too sure of a small sample; this widens it as Student's t would.
-    count, tail = len(sample), (1 + _LEVEL) / 2
-    widening = stats.t.ppf(tail, count - 1) / stats.norm.ppf(tail) * (count / (count - 1)) ** 0.5
-    return np.asarray(widening * np.abs(np.array([ends.low, ends.high]) - sample.mean()))
+    widening = stdtrit(count - 1, tail) / ndtri(tail) * (count / (count - 1)) ** 0.5
+    return np.asarray(widening * np.abs(ends - sample.mean()))
 
 
 def jobs_in_system(arrival_s: np.ndarray, end_s: np.ndarray, times_s: np.ndarray) -> np.ndarray:
@@ -71,20 +66,28 @@ def jobs_in_system(arrival_s: np.ndarray, end_s: np.ndarray, times_s: np.ndarray
     return np.asarray(arrived - np.searchsorted(np.sort(end_s), times_s, "right"))
 
 
-def backlog_grows(stays: Sequence[tuple[np.ndarray, np.ndarray]]) -> bool:
-    """Say whether jobs pile up while they arrive, given each sequence's arrivals and ends.
+def backlog_grows(runs: Sequence[np.ndarray], slots: int) -> bool:
+    """Say whether jobs pile up while they arrive, given the jobs of each sequence.
 
     Averaged over sequences, the jobs in the system must rise from each quarter of the arrival
-    period to the next, and from the second to the last by a half and by 5 jobs.
+    period to the next, and from the second to the last by a half and by 5 jobs. Long jobs do that
+    on an idle cluster too. So their work must nearly fill the cluster, or many must be overdue.
     """
-    quarters = [
-        jobs_in_system(arrival_s, end_s, np.linspace(arrival_s.min(), arrival_s.max(), 400))
-        .reshape(4, -1)
-        .mean(axis=1)
-        for arrival_s, end_s in stays
-        if len(arrival_s) >= _FEWEST_JOBS_FOR_A_TREND
-    ]
-    if not quarters:
+    judged = [j for j in runs if len(j) >= _FEWEST_JOBS_FOR_A_TREND and np.ptp(j["arrival_s"])]
+    if not judged:
         return False
-    means = np.mean(quarters, axis=0)
-    return bool((np.diff(means) > 0).all() and means[3] >= max(1.5 * means[1], means[1] + 5))
+    present, overdue = np.mean([_jobs_by_quarter(jobs) for jobs in judged], axis=0)
+    load = np.mean([jobs["busy_s"].sum() / np.ptp(jobs["arrival_s"]) / slots for jobs in judged])
+    rises = (np.diff(present) > 0).all() and present[3] >= max(1.5 * present[1], present[1] + 5)
+    return bool(rises and (load >= _NEARLY_FULL or overdue[3] >= present[3] / 4))
+
+
+def _jobs_by_quarter(jobs: np.ndarray) -> np.ndarray:
+    """A job is overdue at twice the slowdown of the first jobs, which met an empty cluster."""
+    arrival_s, end_s, ideal_s = jobs["arrival_s"], jobs["end_s"], jobs["ideal_s"]
+    first = np.argsort(arrival_s, kind="stable")[: len(jobs) // 10]
+    usual = np.median((end_s - arrival_s)[first] / ideal_s[first])
+    due_s = np.minimum(arrival_s + 2 * usual * ideal_s, end_s)
+    times_s = np.linspace(arrival_s.min(), arrival_s.max(), 400)
+    counts = [jobs_in_system(from_s, end_s, times_s) for from_s in (arrival_s, due_s)]
+    return np.asarray(np.reshape(counts, (2, 4, -1)).mean(axis=2))

@@ -14,7 +14,7 @@ import numpy as np
 from agents._objectives import Objective, check_scores, make_objective
 from agents._registry import build, resolve
 from agents._tuning.parameters import FittedParameters
-from agents._tuning.search import Trials, sized_for
+from agents._tuning.search import FEWEST_TO_CONFIRM, Trials, is_clearly_better, sized_for
 from agents._workers.pool import WorkerChoice, Workers
 from sched_sim import Scenario, Scheduler
 from workloads import InputError
@@ -93,7 +93,8 @@ def tune(
     """Fit the scheduler's declared ranges on training sequences, all scenarios counting alike.
 
     The search ends after `generations`, or sooner if `minutes` run out; only the first is
-    repeatable. `progress` gets the share that is done and the latest score.
+    repeatable. `progress` gets the share that is done and the latest score. The scheduler's own
+    values are kept, unless the fit is clearly better on sequences that played no part in it.
     """
     if generations < 1 or not minutes > 0:
         raise InputError("tuning needs at least one generation, and more than 0 minutes")
@@ -119,22 +120,29 @@ def tune(
 
     with _keeping_progress(means, fitted_at), Workers(trials, workers) as pool:
 
-        def scores(points: Sequence[np.ndarray], chosen: list[int], rounds: range) -> np.ndarray:
-            """The geometric mean over the chosen scenarios of the mean score, for each point."""
+        def by_run(points: Sequence[np.ndarray], chosen: list[int], rounds: range) -> list[Any]:
+            """Return for each chosen scenario a row per point, with a score per sequence."""
             runs = [
                 (case, number)
                 for case in chosen
                 for number in range(rounds.start * counts[case], rounds.stop * counts[case])
             ]
             tasks = [(space.scheduler(point[:dimensions]), runs) for point in points]
-            sizes = np.array(counts)[chosen] * len(rounds)
-            by_run = pool.map(Trials.scores, tasks)
-            check_scores(by_run, is_mix=len(cases) > 1)
-            totals = np.add.reduceat(by_run, sizes.cumsum() - sizes, axis=1)
-            return np.asarray((totals / sizes).prod(axis=1) ** (1 / len(chosen)))
+            table = pool.map(Trials.scores, tasks)
+            check_scores(table, is_mix=len(cases) > 1)
+            return np.split(
+                np.array(table), np.cumsum(np.take(counts, chosen))[:-1] * len(rounds), 1
+            )
+
+        def scores(points: Sequence[np.ndarray], chosen: list[int], rounds: range) -> np.ndarray:
+            """The geometric mean over the chosen scenarios of the mean score, for each point."""
+            means = [table.mean(axis=1) for table in by_run(points, chosen, rounds)]
+            return np.asarray(np.prod(means, axis=0) ** (1 / len(chosen)))
 
         rounds = ceil(min(_VALIDATION_ROUNDS, generations) * at_once / len(cases))
-        closing = _FINALISTS * rounds * len(cases) / at_once / search.popsize  # in generations
+        closing = (
+            (_FINALISTS + 2) * rounds * len(cases) / at_once / search.popsize
+        )  # in generations
         ends: list[float] = []
         for generation in range(generations):
             points = search.ask()
@@ -154,9 +162,19 @@ def tune(
         # The mean of the search wanders with the noise, so averages of its path compete too.
         tails = np.unique(np.geomspace(1, max(len(means) // 2, 1), _FINALISTS - 1).astype(int))
         finalists = [means[0], *(np.mean(means[-tail:], axis=0) for tail in tails)]
-        final = scores(finalists, list(range(len(cases), 2 * len(cases))), range(rounds))
-    best, before, after = finalists[int(final.argmin())], float(final[0]), float(final.min())
-    return fitted_at(best, validation_score_before=before, validation_score=after)
+        held_out = list(range(len(cases), 2 * len(cases)))
+        final = scores(finalists, held_out, range(rounds))
+        best = int(final.argmin())
+        size = max(rounds, ceil(FEWEST_TO_CONFIRM / sum(counts[len(cases) :])))
+
+        def gains_in(batch: int) -> np.ndarray:
+            further = range((batch + 1) * size, (batch + 2) * size)
+            tables = by_run([means[0], finalists[best]], held_out, further)
+            return np.hstack([(t[0] - t[1]) / (np.abs(t).mean() or 1) for t in tables])
+
+        best = best if best and is_clearly_better(gains_in) else 0
+    before, after = float(final[0]), float(final[best])
+    return fitted_at(finalists[best], validation_score_before=before, validation_score=after)
 
 
 @contextmanager

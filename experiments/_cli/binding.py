@@ -2,21 +2,21 @@
 
 import inspect
 import re
-import signal
 import sys
-import threading
 import traceback
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable
+from contextlib import redirect_stdout
 from dataclasses import fields, is_dataclass
 from typing import Any
 
 import typer
 
+from experiments._cli.interrupts import Interrupted
 from experiments._cli.terminal import Terminal
+from experiments._text import printable
 
-_BAD_INPUT, _FAILED, _INTERRUPTED = 2, 1, 130
+_BAD_INPUT, _FAILED = 2, 1
 
 
 def bind(command: Callable[..., None], terminal: Terminal) -> Callable[..., None]:
@@ -31,11 +31,14 @@ def bind(command: Callable[..., None], terminal: Terminal) -> Callable[..., None
         for name, group in groups.items():
             values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
         # A `print` in a user's scheduler must not end up in the JSON on standard output.
-        with warnings.catch_warnings(), redirect_stdout(sys.stderr), _sigterm_as_ctrl_c():
+        with warnings.catch_warnings(), redirect_stdout(sys.stderr):
             _show_warnings_on(terminal)
             try:
                 command(**values, **supplied)
-            except (Exception, KeyboardInterrupt) as error:
+            except KeyboardInterrupt as interrupt:  # typer would drop its notes
+                raise Interrupted(*map(printable, getattr(interrupt, "__notes__", ()))) from None
+            except Exception as error:
+                terminal.interrupts.check()
                 if not (explained := _explain(error)):
                     raise
                 terminal.note(explained[1])
@@ -46,19 +49,6 @@ def bind(command: Callable[..., None], terminal: Terminal) -> Callable[..., None
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in spread}
     run.__doc__ = command.__doc__
     return run
-
-
-@contextmanager
-def _sigterm_as_ctrl_c() -> Iterator[None]:
-    """Batch systems and containers stop a run with SIGTERM, which must save as Ctrl-C does."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 def _show_warnings_on(terminal: Terminal) -> None:
@@ -80,8 +70,6 @@ def _explain(error: BaseException) -> tuple[int, str] | None:
     """Return the exit status and the message, or None for a fault of our own."""
     from workloads import InputError
 
-    if isinstance(error, KeyboardInterrupt):
-        return _INTERRUPTED, " ".join(["Interrupted.", *getattr(error, "__notes__", ())])
     if isinstance(error, InputError):
         return _BAD_INPUT, f"error: {error}"
     from agents._internal import WorkerError

@@ -73,9 +73,10 @@ class ScenarioFlags:
     move_delay: Annotated[
         float | None, option("Time to join a job. Default: the workload's.", "SECONDS")
     ] = None
-    reclaim: Annotated[bool | None, option("Let schedulers take executors back between tasks.")] = (
-        None
-    )
+    reclaim: Annotated[
+        bool | None,
+        option("Take executors back between tasks, as Spark does. Default: on for its logs."),
+    ] = None
     memory: Annotated[
         str | None, option("Memory requests: recorded (the default), random or scaled.", "KIND")
     ] = None
@@ -189,7 +190,10 @@ class CompareFlags:
     sequences: Sequences = None
     params: Params = None
     baseline: Annotated[
-        str | None, option("What differences refer to. Default: fair, or else the first.", "NAME")
+        str | None,
+        option(
+            "What differences refer to. Default: a log's own scheduler, fair, or the first.", "NAME"
+        ),
     ] = None
     groups: Annotated[
         list[str] | None,

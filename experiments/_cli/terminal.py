@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from time import monotonic
 from typing import Any, Protocol
 
+from experiments._cli.interrupts import Interrupts
 from experiments._text import aligned, printable
 
 _FIRST_LINE_AFTER_S = 5.0
@@ -20,7 +21,8 @@ class Report(Protocol):
 
 
 class Terminal:
-    def __init__(self, words: Sequence[str]) -> None:
+    def __init__(self, words: Sequence[str], interrupts: Interrupts) -> None:
+        self.interrupts = interrupts
         self.command = printable(shlex.join(["sched-sim", *words]))
         self._results = sys.stdout
         self._warned: set[str] = set()
@@ -58,6 +60,7 @@ class Terminal:
 
             def report(share: float, detail: str = "") -> None:
                 nonlocal next_line, first
+                self.interrupts.check()
                 now = monotonic()
                 # The pace counts from the first report, since compiling comes before it.
                 first = first or (now, share)

@@ -9,8 +9,16 @@ from agents._internal import SchedulerName, WorkerChoice, available_cores
 from experiments._compare.descriptions import describe
 from experiments._compare.labels import has_label, labels_of
 from experiments._compare.results import Results, Setup
-from experiments._compare.runner import Runner, Task
+from experiments._compare.runner import Runner
 from experiments._config.settings import Config, check_label
+from experiments._config.spark_rules import (
+    SPARK_SETTINGS,
+    has_other_pools,
+    other_settings,
+    own_scheduler,
+    with_setting,
+)
+from experiments._optimum.yardsticks import alone_jcts_s, lower_bounds_s
 from sched_sim import Scenario, Scheduler
 from workloads import Fixed, InputError, Replay
 from workloads._internal import located, unknown_name, warn_about
@@ -39,7 +47,8 @@ def run_comparison(
     groups = {name: tuple(members) for name, members in (groups or {}).items()}
     names = _names(scenario, schedulers, groups)
     methods = [name for name in names if not any(name in group for group in groups.values())]
-    baseline = baseline or ("fair" if "fair" in methods else [*methods, *groups][0])
+    usual = [name for name in (own_scheduler(scenario), "fair") if name and name in methods]
+    baseline = baseline or [*usual, *methods, *groups][0]
     if baseline not in (*names, *groups):
         raise InputError(unknown_name("baseline", baseline, (*names, *groups)))
     if not 0 <= warm_up < 1:
@@ -50,21 +59,28 @@ def run_comparison(
     warn_about_pools(scenario, names)
     numbers = sequence_numbers(scenario, sequences)
     given = schedulers if isinstance(schedulers, Mapping) else {}
-    to_build = [name for name in names if name not in given]
+    settings = [n for n in names if n in SPARK_SETTINGS and n not in given]
+    to_build = [name for name in names if name not in (*given, *settings)]
     built = {**given, **build_schedulers(scenario, to_build, parameters or {}, workers)}
-    runner = Runner(scenario, {name: built[name] for name in names}, numbers[0])
-    tasks: list[Task] = [(name, number) for number in numbers for name in (*names, None)]
-    outputs: dict[Task, Any] = {}
+    scenarios = dict.fromkeys(names, scenario)
+    for name in settings:
+        scenarios[name], built[name] = with_setting(scenario, name)
+    runner = Runner(scenarios, {name: built[name] for name in names}, numbers[0])
+    tasks = [(name, number) for number in numbers for name in names]
+    outputs = {}
     for task, output in runner.run_all(tasks, workers):
         outputs[task] = output
         if progress:
             progress(len(outputs) / len(tasks))
-    setup = setup_of(scenario, numbers, runner.schedulers, by).model_copy(
+    setup = setup_of(scenario, numbers, runner.schedulers, by)
+    setup = setup.model_copy(
         update={
             "baseline": baseline,
             "groups": groups,
             "warm_up": warm_up,
-            "lower_bounds_s": tuple(outputs[None, number] for number in numbers),
+            "lower_bounds_s": lower_bounds_s(scenario, setup.labels.picks, numbers),
+            "alone_jcts_s": alone_jcts_s(scenario, setup.labels.picks, numbers[0]),
+            "spark_settings": {name: SPARK_SETTINGS[name] for name in settings},
         }
     )
     results = Results(setup, {name: [outputs[name, k] for k in numbers] for name in names})
@@ -105,15 +121,17 @@ def parameters_in_use(config: Config, names: Sequence[str]) -> Parameters:
 
 
 def default_schedulers(scenario: Scenario) -> list[str]:
-    if scenario.cluster.pools:
+    own = own_scheduler(scenario)
+    if has_other_pools(scenario):
         return ["spark-fifo", "spark-fair"]
     packers = ["tetris", "graphene"] if len(scenario.cluster.classes) > 1 else []
-    return ["random", "fifo", "fair", "sjf-cp", "weighted-fair", *packers, "tuned", "learned"]
+    usual = ["random", "fifo", "fair", "sjf-cp", "weighted-fair", *packers, "tuned", "learned"]
+    return list(dict.fromkeys([own, *other_settings(own), *usual])) if own else usual
 
 
 def breakdowns(scenario: Scenario, by: Sequence[str]) -> tuple[str, ...]:
     """Check the fields to show results by. A cluster with pools is shown by pool, unless told."""
-    fields = [by] if isinstance(by, str) else by or ["pool"] * bool(scenario.cluster.pools)
+    fields = [by] if isinstance(by, str) else by or ["pool"] * has_other_pools(scenario)
     with located("by"):
         for field in fields:
             if not has_label(scenario, check_label(field)):
@@ -127,7 +145,7 @@ def warn_about_pools(scenario: Scenario, names: Sequence[str]) -> None:
         n for n in names if SchedulerName.parse(n).base in SCHEDULERS and n not in _FOLLOW_POOLS
     ]
     is_the_usual_contrast = ignoring == ["spark-fifo"] and len(names) > 1
-    if cluster.pools and ignoring and not is_the_usual_contrast:
+    if has_other_pools(scenario) and ignoring and not is_the_usual_contrast:
         followers = f"only {' and '.join(_FOLLOW_POOLS)} follow them"
         warn_about("pools", [f"have no effect on {', '.join(ignoring)}: {followers}"])
     if "spark-fair" in names and not cluster.reclaim:
@@ -190,6 +208,7 @@ def setup_of(
         job_names=tuple(charted.job(number).name for number in named),
         parameters={name: _parameters(scheduler) for name, scheduler in schedulers.items()},
         baseline=next(iter(schedulers)),
+        own_scheduler=own_scheduler(scenario),
         by=by,
         labels=labels_of(scenario, numbers),
     )
@@ -209,7 +228,7 @@ def _names(
     scenario: Scenario, schedulers: Schedulers | None, groups: Mapping[str, Sequence[str]]
 ) -> list[str]:
     if schedulers is None:
-        schedulers = ["fair"] if groups else default_schedulers(scenario)
+        schedulers = [own_scheduler(scenario) or "fair"] if groups else default_schedulers(scenario)
     names = list(schedulers)
     if isinstance(schedulers, str) or not all(isinstance(name, str) for name in names):
         raise InputError("give the schedulers as a list of names, or as {name: scheduler}")

@@ -22,7 +22,7 @@ def describe(scenario: Scenario) -> dict[str, str]:
     if training:
         lines["Training jobs"] = _describe_workload(training)
     lines["Arrivals"] = _describe_arrivals(scenario)
-    lines["Cluster"] = _describe_cluster(scenario.cluster)
+    lines["Cluster"] = _describe_cluster(scenario.cluster, unit_of(workload))
     if scenario.cluster.pools:
         lines["Pools"] = _describe_pools(scenario.cluster.pools)
     if recorded := describe_recorded(workload, sum(peak_counts(scenario.cluster))):
@@ -30,13 +30,18 @@ def describe(scenario: Scenario) -> dict[str, str]:
     return lines
 
 
+def unit_of(workload: Workload) -> str:
+    """To a user of Spark, an executor is a process with several task slots."""
+    return "task slot" if workload.applications or workload.recorded_cluster else "executor"
+
+
 def describe_recorded(workload: Workload, slots: int) -> str:
     recorded = workload.recorded_cluster
     if not recorded:
         return ""
     return (
-        f"recorded {counted(recorded.executors, 'executor')} of "
-        f"{counted(recorded.cores_per_executor, 'core')}, simulating {counted(slots, 'slot')}"
+        f"recorded {counted(recorded.executors, 'Spark executor')} of "
+        f"{counted(recorded.cores_per_executor, 'core')}, simulating {counted(slots, 'task slot')}"
     )
 
 
@@ -70,7 +75,7 @@ def _describe_pools(pools: Sequence[Pool]) -> str:
     return ", ".join(map(described, pools[:_MOST_POOLS])) + f" and {more:,} more" * (more > 0)
 
 
-def _describe_cluster(cluster: Cluster) -> str:
+def _describe_cluster(cluster: Cluster, unit: str) -> str:
     classes = f" in {len(cluster.classes)} classes" if len(cluster.classes) > 1 else ""
     features = {
         "reclaim": cluster.reclaim,
@@ -81,10 +86,10 @@ def _describe_cluster(cluster: Cluster) -> str:
         "hidden durations": cluster.estimates.hidden,
         "the farther level draw": cluster.farther_level,
     }
-    size = f"{counted(cluster.executors or 0, 'executor')}{classes}"
+    size = f"{counted(cluster.executors or 0, unit)}{classes}"
     if scaler := cluster.autoscaler:
         size = (
-            f"{scaler.minimum:,} to {counted(scaler.maximum, 'executor')} in steps of "
+            f"{scaler.minimum:,} to {counted(scaler.maximum, unit)} in steps of "
             f"{scaler.step:,} (start-up {scaler.start_up_s:g} s, "
             f"idle timeout {scaler.idle_timeout_s:g} s)"
         )

@@ -56,11 +56,18 @@ def measure(
     started = time.process_time()
     result = scenario.run(scheduler, sequence, task_log=task_log)
     cpu_s = time.process_time() - started
-    picks = scenario.sequence(sequence).picks
-    jobs = np.rec.fromarrays([*(getattr(result, name) for name in _TIMES), picks], JOB)
+    jobs = job_rows(result, scenario.sequence(sequence).picks)
     spans = None if result.task_log is None else spans_of(result.task_log)
     capacity = result.capacity if task_log else None
-    return Run(result.summary(), np.asarray(jobs), spans, cpu_s, capacity), result
+    return Run(result.summary(), jobs, spans, cpu_s, capacity), result
+
+
+def job_rows(result: Result, picks: np.ndarray | int = 0) -> np.ndarray:
+    jobs = np.empty(len(result.jobs), JOB)
+    for name in _TIMES:
+        jobs[name] = getattr(result, name)
+    jobs["pick"] = picks
+    return jobs
 
 
 def spans_of(task_log: np.ndarray) -> np.ndarray:

@@ -14,12 +14,15 @@ from experiments import _statistics as statistics
 from experiments._compare.labels import Labels, application_wall_s, by_label
 from experiments._compare.outcome import Run, jct_s
 from sched_sim import Cluster
-from sched_sim._internal import Settings
+from sched_sim._internal import Settings, peak_counts
 from workloads._internal import warn_about
 
 
 class Setup(Settings):
-    """What was run. `job_names` are those of the first sequence, if it is short."""
+    """What was run. `job_names` are those of the first sequence, if it is short.
+
+    `alone_jcts_s` go by the picks of `labels`. `spark_settings` say how to get a row from Spark.
+    """
 
     command: str = ""
     config: dict[str, Any] = Field(default_factory=dict)
@@ -34,6 +37,9 @@ class Setup(Settings):
     groups: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     warm_up: float = Field(default=0.0, ge=0, lt=1)
     lower_bounds_s: tuple[float, ...] = ()
+    alone_jcts_s: tuple[float, ...] = ()
+    own_scheduler: str | None = None
+    spark_settings: dict[str, str] = Field(default_factory=dict)
     by: tuple[str, ...] = ()
     labels: Labels = Field(default_factory=Labels)
 
@@ -56,6 +62,9 @@ class Results:
             "warm_up": setup.warm_up,
             "baseline": setup.baseline,
             "lower_bound_mean_jct_s": float(np.mean(setup.lower_bounds_s)) if bounded else None,
+            "alone_mean_jct_s": self._alone_mean_jct_s,
+            "own_scheduler": setup.own_scheduler,
+            "spark_settings": setup.spark_settings,
             "applications": {key: a.model_dump() for key, a in setup.labels.applications.items()},
             "schedulers": {name: dict(row) for name, row in self.rows.items()},
         }
@@ -90,6 +99,14 @@ class Results:
         return np.array([[jct_s(self._counted_jobs(r)).mean() for r in runs] for runs in members])
 
     @cached_property
+    def _alone_mean_jct_s(self) -> float | None:
+        if not len(alone_s := np.array(self.setup.alone_jcts_s)):
+            return None
+        runs = next(iter(self.runs.values()))
+        rows = (self.setup.labels.rows_of(self._counted_jobs(run)) for run in runs)
+        return float(np.mean([alone_s[own].mean() for own in rows]))
+
+    @cached_property
     def rows(self) -> dict[str, dict[str, Any]]:
         return {name: self._row(name) for name in (*self.runs, *self.setup.groups)}
 
@@ -106,6 +123,7 @@ class Results:
         def average_if_known(key: str) -> float | None:
             return None if any(run.summary.get(key) is None for run in runs) else average(key)
 
+        slots = sum(peak_counts(self.setup.cluster))
         labels, cores = self.setup.labels, self.setup.cluster.cores_per_slot or 1
         return {
             "mean_jct_s": mean.value,
@@ -126,9 +144,7 @@ class Results:
             "time_per_decision_s": float(
                 np.median([run.cpu_s / max(run.total("decisions"), 1) for run in runs])
             ),
-            "backlog_grows": statistics.backlog_grows(
-                [(run.jobs["arrival_s"], run.jobs["end_s"]) for run in runs]
-            ),
+            "backlog_grows": statistics.backlog_grows([run.jobs for run in runs], slots),
             "against_baseline": self._against_baseline(name, means),
             "per_sequence_mean_jct_s": means.mean(axis=0).tolist(),
             "per_sequence_makespan_s": np.mean(

@@ -5,13 +5,12 @@ from copy import deepcopy
 
 from agents._internal import WorkerChoice, Workers
 from experiments._compare.outcome import Run, can_chart, load_compiled_code, measure
-from experiments._optimum.lower_bound import lower_bound_mean_jct_s
 from sched_sim import Scenario, Scheduler
 from sched_sim._internal import run_seed
 from workloads import InputError
 from workloads._internal import located
 
-Task = tuple[str | None, int]  # a scheduler, or None for the lower bound, and a sequence
+Task = tuple[str, int]  # a scheduler and a sequence
 
 _TRIAL_S, _WORTH_WORKERS_S = 0.5, 6.0
 
@@ -20,20 +19,18 @@ class Runner:
     """Each run gets a new copy of its scheduler, so that no run depends on those before it."""
 
     def __init__(
-        self, scenario: Scenario, schedulers: Mapping[str, Scheduler], charted: int
+        self, scenarios: Mapping[str, Scenario], schedulers: Mapping[str, Scheduler], charted: int
     ) -> None:
         for name, scheduler in schedulers.items():
             _check_copies(name, scheduler)
         self.schedulers = schedulers
-        self._scenario = scenario
+        self._scenarios = scenarios
         self._charted = charted
         self._loaded: set[str] = set()
 
-    def run(self, task: Task) -> Run | float:
-        (name, number), scenario = task, self._scenario
-        if name is None:
-            sequence = scenario.sequence(number)
-            return lower_bound_mean_jct_s(sequence, scenario.cluster, run_seed(scenario, number))
+    def run(self, task: Task) -> Run:
+        name, number = task
+        scenario = self._scenarios[name]
         task_log = number == self._charted and can_chart(scenario, number)
         with located(f"{name}, sequence {number}"):
             if name not in self._loaded:
@@ -41,16 +38,14 @@ class Runner:
                 self._loaded.add(name)
             return measure(scenario, deepcopy(self.schedulers[name]), number, task_log=task_log)[0]
 
-    def run_all(
-        self, tasks: Sequence[Task], workers: WorkerChoice
-    ) -> Iterator[tuple[Task, Run | float]]:
+    def run_all(self, tasks: Sequence[Task], workers: WorkerChoice) -> Iterator[tuple[Task, Run]]:
         """Workers take seconds to start, so unless they are asked for, short work stays here."""
         done, spent_s = 0, 0.0
         while workers is None and done < len(tasks):
             if spent_s > _TRIAL_S and spent_s / done * (len(tasks) - done) > _WORTH_WORKERS_S:
                 break
             output = self.run(tasks[done])
-            spent_s += output.cpu_s if isinstance(output, Run) else 0
+            spent_s += output.cpu_s
             yield tasks[done], output
             done += 1
         rest = tasks[done:]

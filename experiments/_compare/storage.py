@@ -27,7 +27,7 @@ class _StoredRun(Settings):
 
 class _RunFile(Settings):
     format: str = "dag-sched-sim run"
-    version: int = 1
+    version: int = 2
     setup: Setup
     runs: dict[str, list[_StoredRun]]
 
@@ -55,6 +55,7 @@ def read_results(folder: Path) -> Results:
     if not (
         setup.baseline in (*stored.runs, *setup.groups)
         and all(setup.groups.values())
+        and len(setup.alone_jcts_s) in (0, len(setup.labels.picks))
         and {*setup.by, *["application"] * bool(setup.labels.applications)}
         <= setup.labels.columns.keys()
         and set(members) <= stored.runs.keys()

@@ -23,9 +23,9 @@ def recorded_start_up_s(workload: Workload) -> float | None:
 
 
 def with_usual_timing(autoscaler: Autoscaler, workload: Workload) -> Autoscaler:
-    """Fill in the times that are not set. An instant start would flatter every autoscaler."""
+    """Fill in what is not set from the log. An instant start would flatter every autoscaler."""
     usual = {"start_up_s": recorded_start_up_s(workload) or ASSUMED_START_UP_S}
     if recorded := own_autoscaler(workload):
-        usual |= recorded.model_dump(include={"idle_timeout_s", "backlog_timeout_s"})
+        usual |= recorded.model_dump(exclude={"minimum", "maximum", "step", "start_up_s"})
     unset = {key: value for key, value in usual.items() if key not in autoscaler.model_fields_set}
     return autoscaler.model_copy(update=unset)

@@ -211,10 +211,12 @@ def _with_moved_paths(document: Document, move: Callable[[str], str]) -> Documen
         """Schedulers, objectives and the like may name a file."""
         if not isinstance(name, str) or name in SCHEDULERS:
             return name
-        if found := re.fullmatch(r"(tuned:|learned:)(.+)()|()(.+\.py)(:\w+)", name):
-            before, path, after = (part for part in found.groups() if part is not None)
-            return f"{before}{move(path)}{after}"
-        return name
+        parsed = SchedulerName.parse(name)
+        if parsed.is_user_code and parsed.argument:
+            return f"{move(parsed.base)}:{parsed.argument}"
+        return (
+            f"{parsed.base}:{move(parsed.argument)}" if parsed.files and parsed.argument else name
+        )
 
     result = deepcopy(document)
     for scenario in (result, *result.get("mix", ())):

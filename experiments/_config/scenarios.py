@@ -9,6 +9,7 @@ from experiments._config.files import Override, read_config
 from experiments._config.pools import merged, read_pools
 from experiments._config.settings import ArrivalSettings, ScenarioSettings, WorkloadSettings
 from experiments._config.shaping import shaped, shaped_for_training
+from experiments._config.spark_rules import has_other_pools, under_sparks_rules
 from sched_sim import Cluster, Pool, Scenario
 from workloads import (
     GENERATED,
@@ -62,7 +63,7 @@ class ScenarioBuilder:
             self._workloads[settings.workload] = self._test_and_training(settings.workload)
         workload, training = self._workloads[settings.workload]
         arrivals = _arrivals(settings.arrivals, workload)
-        cluster = _cluster(settings, workload)
+        cluster = under_sparks_rules(_cluster(settings, workload), workload)
         scenario = Scenario(workload, arrivals, cluster, settings.seed, training)
         warn_about("executors", _mix_ups(scenario))
         _warn_about_cores(settings.cluster, scenario)
@@ -123,8 +124,8 @@ def _cluster(settings: ScenarioSettings, workload: Workload) -> Cluster:
         step = slots_per_executor(workload)
         start = cluster.executors or sum(kind.count for kind in cluster.classes)
         if any(size % step for size in (autoscaler.minimum, autoscaler.maximum, start)):
-            cause = f"its sizes are no multiples of the {step} slots of a recorded executor"
-            warn_about("autoscaler", [f"{cause}, so it adds and removes single slots"])
+            cause = f"its sizes are no multiples of the {step} task slots of a Spark executor"
+            warn_about("autoscaler", [f"{cause}, so it adds and removes single task slots"])
         else:
             autoscaler = autoscaler.model_copy(update={"step": step})
     return cluster.model_copy(update={"autoscaler": autoscaler})
@@ -156,8 +157,8 @@ def _mix_ups(scenario: Scenario) -> list[str]:
     recorded = scenario.workload.recorded_cluster
     if recorded and recorded.executors == scenario.cluster.executors != recorded.slots:
         return [
-            f"an executor here is one task slot, and the log's {recorded.executors:,} executors "
-            f"had {recorded.slots:,} slots; did you mean --executors {recorded.slots}?"
+            f"this counts task slots, and the log's {recorded.executors:,} Spark executors "
+            f"had {recorded.slots:,} of them; did you mean --executors {recorded.slots}?"
         ]
     return []
 
@@ -183,7 +184,7 @@ def warn_about_fitting(scenario: Scenario) -> None:
     if scenario.training_workload or (is_long and not _has_a_rate(scenario)):
         _warn_about_load(scenario.for_training())
     warn_about_idleness(scenario)
-    if scenario.cluster.pools:
+    if has_other_pools(scenario):
         warn_about("pools", ["are not followed by policies or by `tuned`"])
 
 

@@ -17,7 +17,11 @@ def lower_bound_mean_jct_s(sequence: JobSequence, cluster: Cluster, seed: int) -
     Processes that add executors or jobs are not covered.
     """
     cluster = cluster.resolved(sequence.workload)
-    least = least_times(sequence, cluster, seed)
+    return bound_from(least_times(sequence, cluster, seed), sequence, cluster)
+
+
+def bound_from(least: np.ndarray, sequence: JobSequence, cluster: Cluster) -> float:
+    """`least` has a row of `least_times` for each job of the sequence."""
     pairs = zip(cluster.classes, peak_counts(cluster), strict=True)
     lengths = least["work"] / sum(kind.speed * count for kind, count in pairs)
     move_delay = round((cluster.move_delay_s or 0) * MICROSECONDS)

@@ -57,7 +57,7 @@ def shown_rows(summary: Summary) -> dict[str, Row]:
 
 
 def columns(summary: Summary) -> list[Column]:
-    rows, bound = summary["schedulers"].values(), summary["lower_bound_mean_jct_s"]
+    rows, alone_s = summary["schedulers"].values(), summary["alone_mean_jct_s"]
 
     def figure(key: str, digits: int = 4) -> Callable[[Row], str]:
         return lambda row: number(row[key], digits)
@@ -84,9 +84,9 @@ def columns(summary: Summary) -> list[Column]:
     found.append(
         Column(("µs per", "decision"), lambda r: number(1e6 * r["time_per_decision_s"], 2))
     )
-    if bound:
-        over = ("mean /", "bound")
-        found.append(Column(over, lambda row: f"{row['mean_jct_s'] / bound:.2f}", detail=True))
+    if alone_s:
+        over = ("mean /", "alone")
+        found.append(Column(over, lambda row: f"{row['mean_jct_s'] / alone_s:.2f}", detail=True))
     if len(rows) > 1:
         below = "(95% interval)" if len(summary["sequences"]) > 1 else ""
         found.append(
@@ -116,8 +116,16 @@ def footnotes(summary: Summary) -> list[str]:
         notes[0] += " One sequence gives no intervals."
     if summary["warm_up"]:
         notes.append(f"JCT and slowdown leave out the first {summary['warm_up']:.0%} of the jobs.")
-    if bound := summary["lower_bound_mean_jct_s"]:
-        notes.append(f"Lower bound: no scheduler can have a mean JCT below {number(bound)} s.")
+    if alone_s := summary["alone_mean_jct_s"]:
+        notes.append(f"With every job alone on the cluster, the mean JCT is {number(alone_s)} s.")
+    if own := summary["own_scheduler"]:
+        advice = "" if own == summary["baseline"] else " A gain counts only against that."
+        notes.append(
+            f"The log's own scheduler is {own}.{advice * (len(summary['schedulers']) > 1)}"
+        )
+    if settings := summary["spark_settings"]:
+        notes += [f"{name} needs only {how}." for name, how in settings.items()]
+        notes.append("Stock Spark has none of the other schedulers.")
     if any(row["backlog_grows"] for row in shown_rows(summary).values()):
         notes.append("* The backlog keeps growing: longer sequences would give higher JCTs.")
     return notes

@@ -1,8 +1,9 @@
 """From a config and targets to the cheapest cluster, and what to know before trusting it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import fsum
+from typing import Any
 
 from experiments._compare.compare import (
     build_schedulers,
@@ -11,27 +12,26 @@ from experiments._compare.compare import (
     warn_about_pools,
 )
 from experiments._config.executor_size import (
-    recorded_start_up_s,
     slots_per_executor,
     with_usual_timing,
 )
-from experiments._config.recorded_cluster import own_setup
+from experiments._config.recorded_cluster import own_autoscaler, own_setup
 from experiments._config.settings import Config
-from experiments._sizing.answer import Answer, Scaling, Trial
+from experiments._config.spark_rules import has_other_pools
+from experiments._sizing.answer import Answer, Billing, Scaling, Trial
+from experiments._sizing.doubts import doubts
 from experiments._sizing.search import Search, cheapest
 from experiments._sizing.targets import Target
 from experiments._sizing.trials import Trials, resized
 from experiments._text import number
 from experiments._validation.replay import validate
 from sched_sim import Autoscaler, Scenario
-from workloads import InputError, Poisson, Workload
-from workloads._internal import counted
+from workloads import InputError, Poisson, Replay, Workload
+from workloads._internal import counted, label_of
 
 _MOST_SLOTS = 100_000
 _DRAWN_SEQUENCES = 3
 _USUAL_TRIALS = 45
-_TINY_S = 1.0
-_FAR = 4  # times the recorded size
 
 
 @dataclass(frozen=True)
@@ -43,24 +43,23 @@ class Question:
     executor_cores: int | None = None
     most_executors: int | None = None
     may_autoscale: bool = True
+    is_standing: bool = False
 
 
 def as_it_ran(config: Config, scenario: Scenario, scheduler: str | None) -> Config:
-    """Pin what must not change with the cluster's size, and take Spark's rules for its logs."""
-    workload, cluster, arrivals = scenario.workload, config.cluster, config.arrivals
+    """Pin what must not change with the cluster's size, and choose the scheduler."""
+    workload, cluster, arrivals = scenario.workload, scenario.cluster, config.arrivals
     if len(cluster.classes) > 1 or cluster.capacity:
         raise InputError("size needs one class of executors and no `capacity`; use sweep instead")
     usual = own_setup(workload)[1] if workload.applications else "fair"
-    name = scheduler or ("spark-fair" if scenario.cluster.pools else usual)
-    if workload.applications and "reclaim" not in cluster.model_fields_set:
-        cluster = cluster.model_copy(update={"reclaim": True})
+    name = scheduler or ("spark-fair" if has_other_pools(scenario) else usual)
     sequences = config.compare.sequences
     if isinstance(scenario.arrivals, Poisson):
         gap_s = scenario.arrivals.mean_gap_s(workload, scenario.cluster.total_speed)
         arrivals = arrivals.model_copy(update={"load": None, "interarrival_s": gap_s})
         sequences = sequences or _DRAWN_SEQUENCES
     compare = type(config.compare)(schedulers=(name,), sequences=sequences, by=config.compare.by)
-    return config.model_copy(update={"cluster": cluster, "arrivals": arrivals, "compare": compare})
+    return config.model_copy(update={"arrivals": arrivals, "compare": compare})
 
 
 def on_the_advised_cluster(config: Config, answer: Answer, advice: Trial) -> Config:
@@ -82,7 +81,22 @@ def advise(
     (scheduler,) = build_schedulers(scenario, names, parameters_in_use(config, names), 1).values()
     step, scaling = _step(scenario, question), _scaling(scenario, question)
     sequences = sequence_numbers(scenario, config.compare.sequences)
-    trials = Trials(scenario, scheduler, sequences, question.targets, step, scaling)
+    billing, own = _billing(config, scenario, question), config.cluster.autoscaler
+    is_start_up_given = "start_up_s" in {*question.timing, *(own.model_fields_set if own else ())}
+    is_size_given = own or config.cluster.executors or config.cluster.classes
+    as_logged = billing == "separate" and not is_size_given and _has_timelines(scenario.workload)
+    first_start_up_s = scaling.start_up_s * is_start_up_given
+    trials = Trials(
+        scenario,
+        scheduler,
+        sequences,
+        question.targets,
+        step,
+        scaling,
+        billing,
+        as_logged,
+        first_start_up_s,
+    )
 
     def run(minimum: int | None, maximum: int) -> Trial:
         done = len(search.trials())
@@ -90,13 +104,19 @@ def advise(
         return trials.run(minimum, maximum)
 
     most = max(_MOST_SLOTS // step, 1)
-    search = Search(run, trials.limits, min(question.most_executors or most, most))
+    most = min(question.most_executors or most, most)
+    stages = (stage for job in scenario.workload.jobs for stage in job.stages)
+    barrier = max(getattr(stage, "gang", 1) for stage in stages)
+    if barrier > most * step:
+        raise InputError(f"--max-executors: a barrier stage needs {barrier:,} task slots at once")
+    search = Search(run, trials.limits, -(-barrier // step), most)
     search.fixed(trials.present.maximum)
-    if question.may_autoscale:
+    if question.may_autoscale and barrier == 1:  # Spark refuses the two together
         search.autoscaled()
     answer = Answer(
         targets=trials.limits,
         scheduler=names[0],
+        billing=billing,
         slots_per_executor=step,
         cores_per_slot=scenario.cluster.cores_per_slot or 1,
         scaling=scaling,
@@ -107,7 +127,7 @@ def advise(
         present=trials.present,
         trials=tuple(search.trials()),
     )
-    notes = [*_doubts(answer, scenario, question, config)]
+    notes = [*doubts(answer, scenario.workload, question.targets, is_start_up_given, barrier)]
     more: dict[str, object] = {}
     if recorded := _whole_applications(unfiltered, scenario.workload):
         validation = validate(recorded)
@@ -130,9 +150,31 @@ def _step(scenario: Scenario, question: Question) -> int:
 
 
 def _scaling(scenario: Scenario, question: Question) -> Scaling:
+    """Without a shuffle service, Spark needs shuffle tracking, whose timeout the advice sets."""
     given = scenario.cluster.autoscaler or Autoscaler(maximum=1)
     usual = with_usual_timing(given, scenario.workload)
-    return Scaling(**usual.model_dump(include=set(Scaling.model_fields)) | question.timing)
+    values: dict[str, Any] = usual.model_dump(include=set(Scaling.model_fields)) | question.timing
+    if not own_autoscaler(scenario.workload) and "shuffle_tracking" not in given.model_fields_set:
+        values["shuffle_tracking"] = bool(scenario.workload.applications)
+    if values["shuffle_tracking"] and "shuffle_timeout_s" not in given.model_fields_set:
+        values["shuffle_timeout_s"] = values["idle_timeout_s"]
+    return Scaling(**values)
+
+
+def _billing(config: Config, scenario: Scenario, question: Question) -> Billing:
+    is_replay = scenario.workload.applications and isinstance(scenario.arrivals, Replay)
+    if question.is_standing or not is_replay:
+        return "standing"
+    are_together = config.workload.overlay or config.workload.start or has_other_pools(scenario)
+    return "shared" if are_together else "separate"
+
+
+def _has_timelines(workload: Workload) -> bool:
+    names = {application.name for application in workload.applications if application.timeline}
+    return all(
+        label_of(job, "application") in names and "recorded_jct_s" in job.attributes
+        for job in workload.jobs
+    )
 
 
 def _whole_applications(unfiltered: Workload, kept: Workload) -> Workload | None:
@@ -142,40 +184,3 @@ def _whole_applications(unfiltered: Workload, kept: Workload) -> Workload | None
     jobs = [job for job in unfiltered.jobs if job.attributes.get("application") in names]
     has_times = any("recorded_jct_s" in job.attributes for job in jobs)
     return replace(unfiltered, jobs=jobs) if has_times else None
-
-
-def _doubts(
-    answer: Answer, scenario: Scenario, question: Question, config: Config
-) -> Iterator[str]:
-    workload, advice = scenario.workload, answer.advice
-    for target in question.targets:
-        works_s = [job.work_s for job in workload.jobs if target.covers(job)]
-        tiny = sum(work_s < _TINY_S for work_s in works_s)
-        if target.statistic not in ("max", "wall", "makespan") and 2 * tiny > len(works_s) > tiny:
-            yield (
-                f"{tiny:,} of {len(works_s):,} jobs have under {_TINY_S:g} s of work and hide the "
-                f"others from the {target.name}. Add --min-work {_TINY_S:g} to leave them out."
-            )
-    if answer.autoscaled:
-        own = config.cluster.autoscaler
-        is_given = "start_up_s" in {*question.timing, *(own.model_fields_set if own else ())}
-        origin = "as in the logs" if recorded_start_up_s(workload) else "an assumption"
-        yield (
-            f"New executors take {answer.scaling.start_up_s:g} s to start"
-            + ("" if is_given else f" ({origin}; see --start-up)")
-            + f", and idle ones go after {answer.scaling.idle_timeout_s:g} s. Their start is not "
-            "billed, and neither is the driver or any time after the last job."
-        )
-    if advice and workload.applications:
-        ratio = advice.maximum * answer.slots_per_executor / workload.executors
-        far = f"This is {ratio:.2g} times the recorded size. " * (not 1 / _FAR < ratio < _FAR)
-        yield f"{far}Tasks keep their recorded durations, so extra spills or shuffles are not seen."
-    if (count := len(workload.applications)) > 1 and advice:
-        yield (
-            f"The {count:,} applications share these executors, as jobs of one Spark "
-            "application do. Separate drivers pass executors on more slowly."
-        )
-    if advice and advice.busy_core_hours < 0.01 * advice.provisioned_core_hours:
-        yield "The cluster is idle for over 99% of its time. See --since, --until and --overlay."
-    if advice and any(pool.cap or pool.weight % 1 for pool in answer.pools):
-        yield "Spark's pools have no cap and only whole weights, so its settings differ in those."

@@ -1,13 +1,17 @@
 """The outcome of a search, which is also the document `size.json`."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from sched_sim import Pool
 from sched_sim._internal import Settings
 from workloads import InputError
-from workloads._internal import MAX_SECONDS, counted
+from workloads._internal import MAX_SECONDS
+
+# Each application on executors of its own; all on one cluster that is there while any of them
+# runs; or on one that also stands in between.
+Billing = Literal["separate", "shared", "standing"]
 
 
 class Limit(Settings):
@@ -18,7 +22,8 @@ class Limit(Settings):
 class Trial(Settings):
     """A cluster of `maximum` Spark executors, which is fixed unless it has a `minimum`.
 
-    `values_s` go by target. Core-hours and cost are means per sequence.
+    `values_s` go by target, and `others_s` has the usual figures by name. Core-hours and cost are
+    means per sequence, and the provisioned ones include those of the start-up.
     """
 
     minimum: int | None
@@ -29,6 +34,9 @@ class Trial(Settings):
     cost: float | None
     backlog_grows: bool
     meets: bool
+    others_s: dict[str, float] = Field(default_factory=dict)
+    start_up_core_hours: float = 0.0
+    is_as_logged: bool = False
 
     @property
     def kind(self) -> str:
@@ -36,14 +44,23 @@ class Trial(Settings):
 
     @property
     def size(self) -> str:
-        most = counted(self.maximum, "executor")
+        """In Spark executors."""
+        most = f"{self.maximum:,}"
+        if self.is_as_logged:
+            return f"as logged, up to {most}"
         return most if self.minimum is None else f"{self.minimum:,} to {most}"
 
 
 class Scaling(Settings):
+    """The fields of an `Autoscaler` that do not depend on its size."""
+
     start_up_s: float = Field(ge=0, le=MAX_SECONDS)
     idle_timeout_s: float = Field(ge=0, le=MAX_SECONDS)
     backlog_timeout_s: float
+    sustained_backlog_timeout_s: float | None = None
+    allocation_ratio: float = 1.0
+    shuffle_tracking: bool = False
+    shuffle_timeout_s: float | None = None
 
 
 class Answer(Settings):
@@ -53,10 +70,11 @@ class Answer(Settings):
     """
 
     format: str = "dag-sched-sim sizing"
-    version: int = 1
+    version: int = 2
     command: str = ""
     targets: tuple[Limit, ...] = Field(min_length=1)
     scheduler: str
+    billing: Billing = "standing"
     slots_per_executor: int = Field(ge=1)
     cores_per_slot: float
     scaling: Scaling

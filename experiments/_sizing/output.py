@@ -6,7 +6,15 @@ from pathlib import Path
 from agents._internal import parse_stored, read_bytes
 from experiments._folders import SIZE_FILE, write_json
 from experiments._sizing.answer import Answer, Trial
-from experiments._sizing.spark_settings import POOLS_FILE, POOLS_SETTING, pools_xml
+from experiments._sizing.spark_settings import (
+    POOLS_FILE,
+    POOLS_SETTING,
+    PROPERTIES_FILE,
+    SUBMIT_FILE,
+    pools_xml,
+    properties_text,
+    submit_script,
+)
 from experiments._text import aligned, csv_text, number, printable
 from workloads._internal import write_atomically
 
@@ -27,9 +35,10 @@ def _verdict(answer: Answer) -> str:
     wanted = " and ".join(f"{t.name} under {number(t.limit_s)} s" for t in answer.targets)
     if advice := answer.advice:
         cores = f"{answer.cores_per_executor:g} core{'s' * (answer.cores_per_executor != 1)}"
-        return f"Cheapest with {wanted}: {advice.size} of {cores}, {advice.kind}."
+        executors = f"{advice.size} Spark executor{'s' * (advice.size != '1')}"
+        return f"Cheapest with {wanted}: {executors} of {cores}, {advice.kind}."
     largest = max(trial.maximum for trial in answer.trials)
-    return f"No cluster of up to {largest:,} executors has {wanted}."
+    return f"No cluster of up to {largest:,} Spark executors has {wanted}."
 
 
 def _closest(answer: Answer) -> Trial:
@@ -42,14 +51,19 @@ def _closest(answer: Answer) -> Trial:
 
 def _table(answer: Answer) -> str:
     shown = {
-        "present size": answer.present,
+        "present": answer.present,
         "cheapest fixed": answer.fixed,
         "cheapest autoscaled": answer.autoscaled,
         "closest": None if answer.advice else _closest(answer),
     }
     has_price = answer.present.cost is not None
-    figures = [f"{target.name} (s)" for target in answer.targets]
-    rows = [["", "cluster", "slots", *figures, "core-hours", "busy", *["cost"] * has_price, ""]]
+    targets = [target.name for target in answer.targets]
+    others = [name for name in answer.present.others_s if name not in targets]
+    rows = [
+        ["", "Spark", "task", *targets, *others, "core-", "", *[""] * has_price, ""],
+        ["", "executors", "slots", *["(s)"] * len(targets + others), "hours", "busy"],
+    ]
+    rows[1] += [*["cost"] * has_price, ""]
     for title, trial in shown.items():
         if trial:
             held = trial.provisioned_core_hours
@@ -60,6 +74,7 @@ def _table(answer: Answer) -> str:
                     trial.size,
                     f"{trial.maximum * answer.slots_per_executor:,}",
                     *map(number, trial.values_s),
+                    *(number(trial.others_s.get(name)) for name in others),
                     number(held, 3),
                     f"{trial.busy_core_hours / held if held else 0:.0%}",
                     *[number(trial.cost, 3)] * has_price,
@@ -74,7 +89,10 @@ def _table(answer: Answer) -> str:
 
 
 def _settings(answer: Answer) -> str:
-    return aligned(list(answer.spark_settings.items()), left=(0, 1))
+    if not answer.spark_settings:
+        return ""
+    how = f"To follow this, run `sh {SUBMIT_FILE}` in place of spark-submit. It adds:"
+    return f"{how}\n{aligned(list(answer.spark_settings.items()), left=(0, 1))}"
 
 
 def save_answer(answer: Answer, folder: Path) -> None:
@@ -89,9 +107,15 @@ def load_answer(folder: Path) -> Answer:
 def write_derived(answer: Answer, folder: Path) -> None:
     keys = ("kind", "minimum", "maximum", "provisioned_core_hours", "busy_core_hours", "cost")
     header = [*keys, *(f"{target.name} (s)" for target in answer.targets), "meets"]
-    rows = [[*(getattr(t, key) for key in keys), *t.values_s, t.meets] for t in answer.trials]
+    others = [name for name in answer.present.others_s if f"{name} (s)" not in header]
+    header += [f"{name} (s)" for name in others]
+    rows = [
+        [*(getattr(t, key) for key in keys), *t.values_s, t.meets, *map(t.others_s.get, others)]
+        for t in answer.trials
+    ]
     write_atomically(folder / "size.csv", csv_text(header, rows))
     if answer.spark_settings:
-        write_atomically(folder / "size-spark.conf", _settings(answer) + "\n")
+        write_atomically(folder / PROPERTIES_FILE, properties_text(answer.spark_settings))
+        write_atomically(folder / SUBMIT_FILE, submit_script(answer.spark_settings))
     if POOLS_SETTING in answer.spark_settings:
         write_atomically(folder / POOLS_FILE, pools_xml(answer))

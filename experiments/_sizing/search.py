@@ -30,9 +30,13 @@ def cheapest(trials: Iterable[Trial]) -> Trial | None:
 
 class Search:
     def __init__(
-        self, run: Callable[[int | None, int], Trial], limits: Sequence[Limit], most: int
+        self,
+        run: Callable[[int | None, int], Trial],
+        limits: Sequence[Limit],
+        least: int,
+        most: int,
     ) -> None:
-        self._run, self._limits, self._most = run, limits, most
+        self._run, self._limits, self._least, self._most = run, limits, least, most
         self._tried: dict[Size, Trial] = {}
 
     def trials(self, kind: str | None = None) -> list[Trial]:
@@ -40,9 +44,9 @@ class Search:
         return sorted(found, key=lambda t: (t.minimum is not None, t.minimum, t.maximum))
 
     def fixed(self, start: int) -> None:
-        size = start = min(start, self._most)
-        while self._miss(self._try(None, size)) < _HOPELESS and size > 1:
-            size = int(size / _GROWTH)
+        size = start = min(max(start, self._least), self._most)
+        while self._miss(self._try(None, size)) < _HOPELESS and size > self._least:
+            size = max(int(size / _GROWTH), self._least)
         size, stalled = start, 0
         while size < self._most and stalled < _STALLED_STEPS and not self._has_enough_larger():
             before, size = self._try(None, size), min(ceil(size * _GROWTH), self._most)
@@ -82,7 +86,7 @@ class Search:
     def _around(self, best: Trial) -> Iterator[Size]:
         low, high = best.minimum, best.maximum
         in_line = [maximum for minimum, maximum in self._tried if minimum == low]
-        for maximum in _halfway(high, in_line, (low or 0) + 1, self._most):
+        for maximum in _halfway(high, in_line, max((low or 0) + 1, self._least), self._most):
             yield low, maximum
         if low is not None:
             in_line = [a for a, b in self._tried if b == high and a is not None]

@@ -1,54 +1,75 @@
 """An answer in Spark's terms."""
 
-from collections.abc import Sequence
+import shlex
+from collections.abc import Mapping, Sequence
 from math import ceil
 from pathlib import Path
+from urllib.parse import unquote
 from xml.etree import ElementTree
 
 from experiments._sizing.answer import Answer
-from experiments._text import printable
+from experiments._text import aligned, printable
 from sched_sim import Pool
 
-POOLS_FILE = "size-pools.xml"
+POOLS_FILE, PROPERTIES_FILE, SUBMIT_FILE = "size-pools.xml", "size-spark.conf", "size-submit.sh"
 POOLS_SETTING = "spark.scheduler.allocation.file"
-_MODES = {"fifo": "FIFO", "spark-fifo": "FIFO", "fair": "FAIR", "spark-fair": "FAIR"}
+SCHEDULER_MODES = {"fifo": "FIFO", "spark-fifo": "FIFO", "fair": "FAIR", "spark-fair": "FAIR"}
 
 
 def spark_settings(answer: Answer, folder: Path) -> dict[str, str]:
     if not (advice := answer.advice):
         return {}
     settings = {"spark.executor.cores": str(ceil(answer.cores_per_executor))}
+    # A standalone cluster ignores the number of instances, and gives an application all its cores.
+    settings["spark.cores.max"] = str(advice.maximum * ceil(answer.cores_per_executor))
     if answer.cores_per_slot != 1:
         settings["spark.task.cpus"] = f"{answer.cores_per_slot:g}"
-    if advice.minimum is None:
-        settings["spark.executor.instances"] = str(advice.maximum)
-        dynamic = {"enabled": "false"}
-    else:
+    initial = advice.maximum if advice.minimum is None else max(advice.minimum, 1)
+    settings["spark.executor.instances"] = str(initial)
+    dynamic = {"enabled": "false"}
+    if advice.minimum is not None:
+        scaling = answer.scaling
+        times_s = {
+            "executorIdleTimeout": scaling.idle_timeout_s,
+            "schedulerBacklogTimeout": scaling.backlog_timeout_s,
+            "sustainedSchedulerBacklogTimeout": scaling.sustained_backlog_timeout_s
+            or scaling.backlog_timeout_s,
+            "shuffleTracking.timeout": scaling.shuffle_timeout_s,
+        }
         dynamic = {
             "enabled": "true",
-            "shuffleTracking.enabled": "true",
             "minExecutors": str(advice.minimum),
-            "initialExecutors": str(max(advice.minimum, 1)),
+            "initialExecutors": str(initial),
             "maxExecutors": str(advice.maximum),
-            "executorIdleTimeout": _whole_seconds(answer.scaling.idle_timeout_s),
-            "schedulerBacklogTimeout": _whole_seconds(answer.scaling.backlog_timeout_s),
+            "executorAllocationRatio": f"{scaling.allocation_ratio:g}",
+            **({"shuffleTracking.enabled": "true"} if scaling.shuffle_tracking else {}),
+            **{key: f"{ceil(time_s)}s" for key, time_s in times_s.items() if time_s is not None},
         }
     settings |= {f"spark.dynamicAllocation.{key}": value for key, value in dynamic.items()}
-    if mode := _MODES.get(answer.scheduler):
+    if mode := SCHEDULER_MODES.get(answer.scheduler):
         settings["spark.scheduler.mode"] = mode
-    if _pools(answer) and mode == "FAIR":  # Spark looks for a bare name on Hadoop's file system
-        settings[POOLS_SETTING] = (folder / POOLS_FILE).resolve().as_uri()
+    if _pools(answer) and mode == "FAIR":
+        # Spark looks for a bare name on Hadoop's file system, whose paths take %20 literally.
+        settings[POOLS_SETTING] = unquote((folder / POOLS_FILE).resolve().as_uri())
     return settings
 
 
+def properties_text(settings: Mapping[str, str]) -> str:
+    escaped = {key: value.replace("\\", "\\\\") for key, value in settings.items()}
+    advice = "# Append this to spark-defaults.conf. As a --properties-file it would replace that."
+    return f"{advice}\n{aligned(list(escaped.items()), left=(0, 1))}\n"
+
+
+def submit_script(settings: Mapping[str, str]) -> str:
+    flags = "".join(f"  --conf {shlex.quote(f'{k}={v}')} \\\n" for k, v in settings.items())
+    advice = "# Use this in place of spark-submit. The site's other defaults stay."
+    return f'#!/bin/sh\n{advice}\nexec spark-submit \\\n{flags}  "$@"\n'
+
+
 def _pools(answer: Answer) -> Sequence[Pool]:
-    """Spark's default pool is FIFO inside, even in FAIR mode."""
+    """In older versions of Spark, the default pool is FIFO inside even in FAIR mode."""
     shares_equally = answer.scheduler == "fair" and not answer.pools
     return [Pool(name="default", mode="fair")] if shares_equally else answer.pools
-
-
-def _whole_seconds(seconds: float) -> str:
-    return f"{ceil(seconds)}s"
 
 
 def pools_xml(answer: Answer) -> bytes:

@@ -7,6 +7,7 @@ from pathlib import Path
 from agents._internal import SchedulerName, names_user_code, read_parameters, resolve, users_sources
 from experiments._compare.compare import default_schedulers
 from experiments._config.settings import Config
+from experiments._config.spark_rules import SPARK_SETTINGS
 from sched_sim import Scenario
 from workloads import BUILT_IN
 from workloads._internal import located
@@ -44,6 +45,8 @@ def _inputs(config: Config, scenario: Scenario) -> Iterator[Path]:
     yield from (Path(file) for file in (config.arrivals.file, config.pools_file) if file)
     members = [member for group in config.compare.groups.values() for member in group]
     for name in (*(config.compare.schedulers or default_schedulers(scenario)), *members):
+        if name in SPARK_SETTINGS:
+            continue
         resolve(name)  # refuses a wrong name, and imports what a user's file imports
         yield from _files_of(name)
         for value in config.parameters.get(name, {}).values():

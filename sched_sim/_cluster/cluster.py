@@ -72,7 +72,11 @@ class Pool(Settings):
 
 
 class Autoscaler(Settings):
-    """Spark's dynamic allocation. Sizes count task slots, which come and go `step` at a time."""
+    """Spark's dynamic allocation. Sizes count task slots, which come and go `step` at a time.
+
+    With `shuffle_tracking`, a machine stays while a job that wrote shuffle data on it runs, and
+    then until it has been idle for `shuffle_timeout_s` too, or for good if that is None.
+    """
 
     minimum: int = Field(default=0, ge=0, le=MAX_EXECUTORS)
     maximum: int = Field(ge=1, le=MAX_EXECUTORS)
@@ -80,6 +84,10 @@ class Autoscaler(Settings):
     start_up_s: float = Field(default=0.0, ge=0, le=MAX_SECONDS)
     idle_timeout_s: float = Field(default=60.0, ge=0, le=MAX_SECONDS)
     backlog_timeout_s: float = Field(default=1.0, ge=0.01, le=MAX_SECONDS)
+    sustained_backlog_timeout_s: float | None = Field(default=None, ge=0.01, le=MAX_SECONDS)
+    allocation_ratio: float = Field(default=1.0, gt=0, le=1)
+    shuffle_tracking: bool = False
+    shuffle_timeout_s: float | None = Field(default=None, ge=0, le=MAX_SECONDS)
 
     @model_validator(mode="after")
     def _check_limits(self) -> Self:

@@ -74,4 +74,6 @@ def tune(
         before, after = (number(origin[f"validation_score{when}"]) for when in ("_before", ""))
         terminal.result("\n" + aligned([["parameter", "value"], *rows]))
         terminal.result(f"\nValidation score ({origin['objective']}): {before} before, {after} now")
+    if origin["validation_score"] == origin["validation_score_before"]:
+        terminal.note("No fit was clearly better, so the scheduler keeps its own parameters.")
     terminal.note(f"Saved. As a scheduler, its name is tuned:{out}")

@@ -38,6 +38,9 @@ def size(
         int | None, typer.Option(min=1, metavar="N", help="Try no more Spark executors than this.")
     ] = None,
     fixed: Annotated[bool, option("Try no autoscaled clusters.", None, "--fixed")] = False,
+    standing: Annotated[
+        bool, option("Size one cluster that also stands between applications.", None, "--standing")
+    ] = False,
     sequences: Annotated[
         int | None, option("Default: 3 drawn sequences, all fixed ones, or one replay.", "N")
     ] = None,
@@ -45,7 +48,8 @@ def size(
     """Find the cheapest cluster that meets a target.
 
     Tries fixed and autoscaled clusters, plots cost against completion time, and writes the result
-    as Spark settings. --executors or --autoscale give the present size, which is else the log's.
+    as Spark settings. --executors or --autoscale give the present size, in task slots; else it
+    is what the logs held.
     """
     from experiments._cli import inputs, outputs
     from experiments._compare.descriptions import describe
@@ -58,7 +62,7 @@ def size(
     given = {"start_up_s": flags.start_up, "idle_timeout_s": flags.idle_timeout}
     timing = {key: value for key, value in given.items() if value is not None}
     wanted = [Target.parse(text) for text in targets]
-    question = advise.Question(wanted, timing, executor_cores, max_executors, not fixed)
+    question = advise.Question(wanted, timing, executor_cores, max_executors, not fixed, standing)
     overrides = inputs.table_overrides("compare", sequences=sequences)
     overrides += inputs.parameter_overrides(params, scheduler)
     config = inputs.config_from(replace(flags, start_up=None, idle_timeout=None), overrides)
@@ -66,7 +70,9 @@ def size(
         builder = inputs.builder_for(terminal)
         config = advise.as_it_ran(config, builder.build(config), scheduler)
         scenario = builder.build(config)
-        terminal.facts(describe(scenario))
+        terminal.facts(
+            {k: v for k, v in describe(scenario).items() if k not in ("Cluster", "Slots")}
+        )
         with terminal.progress("Sizing") as report:
             unfiltered = builder.unfiltered(config.workload)
             answer = advise.advise(config, scenario, unfiltered, question, report)

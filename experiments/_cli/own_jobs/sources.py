@@ -113,7 +113,7 @@ def _job_to_draw(workload: "Workload", name: str | None) -> "Job":
 def summarise(workload: "Workload", terminal: Terminal, as_json: bool) -> None:
     from dataclasses import asdict
 
-    from experiments._compare.descriptions import describe_recorded
+    from experiments._compare.descriptions import describe_recorded, unit_of
 
     summary, recorded = workload.summary(), workload.recorded_cluster
     slots = describe_recorded(workload, workload.executors)
@@ -132,7 +132,7 @@ def summarise(workload: "Workload", terminal: Terminal, as_json: bool) -> None:
         ["Work:", f"{number(summary['work_s'])} s"],
         ["Longest critical path:", f"{number(summary['critical_path_s'])} s"],
         ["Arrivals:", "recorded" if workload.has_arrivals else "none recorded"],
-        ["Default cluster:", slots or f"{workload.executors:,} executors"],
+        ["Default cluster:", slots or f"{workload.executors:,} {unit_of(workload)}s"],
         ["Default move delay:", f"{workload.move_delay_s:g} s"],
         *_spark_rows(workload),
         ["Left out:", left_out or "nothing"],

@@ -61,10 +61,10 @@ def _means(results: Results, looks: Looks) -> Chart:
         remark += ", off the scale" * is_cut + ", backlog grows" * rows[name]["backlog_grows"]
         axes.text(end, position, f"  {number(mean)} s{remark}", va="center", fontsize=9)
         reach = max(reach, end)
-    if bound := summary["lower_bound_mean_jct_s"]:
-        axes.axvline(bound, color=INK, linestyle=":", linewidth=1.2)
+    if alone_s := summary["alone_mean_jct_s"]:
+        axes.axvline(alone_s, color=INK, linestyle=":", linewidth=1.2)
         top = axes.get_xaxis_transform()
-        axes.text(bound, 1.01, "lower bound", transform=top, ha="center", fontsize=9)
+        axes.text(alone_s, 1.01, "every job alone", transform=top, ha="center", fontsize=9)
     style(axes, "Mean job completion time (s)")
     axes.set_yticks(range(len(names)), [plain(name) for name in names])
     axes.set_xlim(0, 1.3 * reach)

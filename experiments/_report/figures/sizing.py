@@ -18,7 +18,7 @@ def sizing_chart(answer: Answer) -> Chart:
     figure.legend(
         *panels[0].get_legend_handles_labels(), loc="outside right upper", frameon=False, fontsize=9
     )
-    title = f"Numbers are executors of {answer.cores_per_executor:g} cores. Hollow marks miss"
+    title = f"Numbers are Spark executors of {answer.cores_per_executor:g} cores. Hollow marks miss"
     panels[0].set_title(f"{title} a target.", loc="left", fontsize=10)
     return Chart("size", "Cost against completion time", "", figure)
 
@@ -37,9 +37,9 @@ def _draw(axes: Axes, answer: Answer, position: int) -> None:
             axes.scatter(xs, ys, 30, faces, marker=marker, edgecolors=colour, zorder=3)
             axes.plot([], [], marker, color=colour, label=kind)
     axes.axvline(target.limit_s, color=INK, linestyle=":", linewidth=1.2, label="target")
-    axes.plot(*place(answer.present), "s", color=INK, fillstyle="none", ms=12, label="present size")
+    axes.plot(*place(answer.present), "s", color=INK, fillstyle="none", ms=12, label="present")
     if advice := answer.advice:
-        label = f"cheapest:\n{advice.size}"
+        label = f"cheapest: {advice.size}"
         axes.plot(*place(advice), "o", color=_ADVICE, fillstyle="none", ms=16, mew=2, label=label)
     paid = "Cost" if answer.present.cost else "Core-hours held"
     style(axes, f"{plain(target.name[0].upper() + target.name[1:], 70)} (s)", paid)

@@ -180,7 +180,8 @@ def test_alpha_is_the_best_on_training_sequences(monkeypatch):
     monkeypatch.setattr(Scenario, "run", spy)
     alpha = make_scheduler("weighted-fair", scenario).parameters["alpha"]
     assert sorted(tried) == [step / 10 for step in range(-20, 21)]
-    assert np.mean(tried[alpha]) == min(map(np.mean, tried.values())) < np.mean(tried[0])
+    grid = {value: np.mean(scores[: len(tried[2])]) for value, scores in tried.items()}
+    assert grid[alpha] == min(grid.values()) < grid[0]
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,7 @@ import pytest
 import workloads
 from agents._workers.pool import WorkerError
 from experiments._cli import terminal
+from experiments._cli.interrupts import Interrupts
 
 TINY = "--workload jobs.csv --executors 2"
 QUICK = f"{TINY} --figures none"
@@ -200,7 +201,7 @@ def test_recorded_and_simulated_slots_are_printed_and_a_mix_up_is_noticed(cli):
     workloads.save(log, "log.json")
     line = "simulate --workload log.json --scheduler fifo --figures none"
     plain = cli(line).err
-    assert "recorded 8 executors of 32 cores, simulating 256 slots" in plain
+    assert "recorded 8 Spark executors of 32 cores, simulating 256 task slots" in plain
     assert "warning" not in plain
     assert "did you mean --executors 256?" in cli(line, "--executors=8").err
 
@@ -254,7 +255,7 @@ def test_benchmark_rates_agree_with_the_task_count(cli):
 def test_without_a_terminal_progress_is_an_occasional_line_with_an_eta(monkeypatch, capsys):
     clock = iter([0, 30, 40, 41, 70])
     monkeypatch.setattr(terminal, "monotonic", lambda: next(clock))
-    with terminal.Terminal([]).progress("Training") as report:
+    with terminal.Terminal([], Interrupts()).progress("Training") as report:
         for share in (0.0, 0.1, 0.11, 0.5):
             report(share, "going well")
     assert capsys.readouterr().err.splitlines() == [

@@ -160,3 +160,23 @@ def test_a_sweep_runs_its_points_again_if_a_file_has_changed(cli, monkeypatch, c
     Path(changed).write_text(Path(changed).read_text() + "\n")
     cli(f"{SWEEP} --out run --resume")
     assert len(runs) == 4
+
+
+STOP = "signal.raise_signal(signal.SIGTERM)"
+MISHANDLED = {
+    "swallowed": f"with contextlib.suppress(BaseException): {STOP}",
+    "turned into an error": f"try: {STOP}\n        except BaseException: raise SystemError",
+    "in a destructor": f"type('A', (), {{'__del__': lambda _: {STOP}}})(); time.sleep(1); 1 / 0",
+}
+
+
+@pytest.mark.parametrize("how", MISHANDLED)
+def test_an_interrupt_that_other_code_mishandles_still_ends_the_command(cli, how):
+    Path("own.py").write_text(
+        "import contextlib, signal, time, sched_sim\n"
+        "class Own(sched_sim.Scheduler):\n"
+        f"    def decide(self, view):\n        {MISHANDLED[how]}\n"
+        "        return sched_sim.Order(view.open_stages[0])\n"
+    )
+    status, out, err = cli(f"compare {SCENARIO} --schedulers own.py:Own --out run")
+    assert (status, out, err.splitlines()[-1]) == (130, "", "Interrupted.")

@@ -41,19 +41,36 @@ def test_one_lucky_seed_is_no_clear_gain():
     assert difference(seeds, baseline).verdict == "no clear difference"
 
 
+def jobs_of(arrivals, ends, lengths):
+    columns = [arrivals, ends, lengths, lengths]
+    return np.rec.fromarrays(columns, names="arrival_s,end_s,ideal_s,busy_s")
+
+
 def single_server(load, rng, jobs=400):
     arrivals, ends, free = np.cumsum(rng.exponential(1, jobs)), [], 0
-    for arrival in arrivals:
-        free = max(free, arrival) + rng.exponential(load)
+    lengths = rng.exponential(load, jobs)
+    for arrival, length in zip(arrivals, lengths, strict=True):
+        free = max(free, arrival) + length
         ends.append(free)
-    return arrivals, np.array(ends)
+    return jobs_of(arrivals, ends, lengths)
 
 
+@pytest.mark.parametrize("slots", [1, 100], ids=["alone", "beside idle executors"])
 @pytest.mark.parametrize(("load", "grows"), [(0.5, False), (0.85, False), (1.1, True)])
-def test_only_an_overloaded_queue_is_flagged(load, grows):
+def test_only_an_overloaded_queue_is_flagged(load, grows, slots):
     rng = np.random.default_rng(4)
-    assert backlog_grows([single_server(load, rng) for _ in range(10)]) is grows
+    assert backlog_grows([single_server(load, rng) for _ in range(10)], slots) is grows
 
 
 def test_a_batch_has_no_growing_backlog():
-    assert not backlog_grows([(np.zeros(100), np.arange(1.0, 101))])
+    assert not backlog_grows([jobs_of(np.zeros(100), np.arange(1.0, 101), np.ones(100))], 1)
+
+
+@pytest.mark.parametrize(
+    ("slowdown", "slots", "grows"), [(1, 1000, False), (6, 1000, False), (6, 100, True)]
+)
+def test_jobs_that_outlast_the_arrivals_are_a_backlog_only_on_a_full_cluster(
+    slowdown, slots, grows
+):
+    arrivals, ideal = np.arange(100.0), np.full(100, 150.0)
+    assert backlog_grows([jobs_of(arrivals, arrivals + slowdown * ideal, ideal)], slots) is grows

@@ -1,8 +1,12 @@
+import numpy as np
 import pytest
 
 from agents import make_scheduler
+from experiments import load_scenario
 from experiments._optimum.lower_bound import lower_bound_mean_jct_s
+from experiments._optimum.yardsticks import lower_bounds_s
 from sched_sim import CapacityChange, Cluster, ExecutorClass, Stragglers, simulate
+from sched_sim._internal import run_seed
 from tests.sched_sim.cases import random_case, run, sequence_of, stage
 from workloads import Exponential, LogNormal, Profile, Stage
 
@@ -65,3 +69,13 @@ def test_the_bound_uses_the_draws_of_that_very_run(seed):
 def test_tiny_jobs_late_in_a_run_keep_their_precision():
     jobs = [[stage(1, 1e-6)]] * 3
     assert bound(*jobs, arrivals=[0, 1e6, 3e7]) == pytest.approx(1e-6, rel=0.01)
+
+
+@pytest.mark.parametrize("source", ["tpch", "workflows"])
+def test_the_quick_bound_is_never_above_the_full_one(source):
+    scenario = load_scenario(None, {"workload.source": source, "arrivals.jobs": 10})
+    picks = np.unique([scenario.sequence(number).picks for number in (0, 1)])
+    for number, quick in enumerate(lower_bounds_s(scenario, picks, [0, 1])):
+        run = scenario.sequence(number), scenario.cluster, run_seed(scenario, number)
+        full = lower_bound_mean_jct_s(*run)
+        assert 0 < quick < full if source == "tpch" else quick == full

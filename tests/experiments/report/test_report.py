@@ -72,7 +72,7 @@ def check_report(html):
     assert page.within("span") == SCHEDULERS
     assert not {"script", "iframe", "b"} & set(tags)
     assert tags.count("style") == 1
-    assert any(text.startswith("Lower bound") for text in page.within("p"))
+    assert any(text.startswith("With every job alone") for text in page.within("p"))
     images = [attributes["src"] for tag, attributes in page.tags if tag == "img"]
     assert len(images) == 6
     for source in images:

@@ -3,6 +3,7 @@
 import csv
 import json
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -13,9 +14,9 @@ from tests.workloads.spark_logs import Log, stage
 from workloads import InputError
 
 
-def log_of(user, queries, tasks, seconds, pause_s):
+def log_of(user, queries, tasks, seconds, pause_s, start_s=0):
     """Queries of one stage in turn, on 4 executors of 2 cores."""
-    log = Log(f"app-{user}", executors=(2, 2, 2, 2), user=user)
+    log = Log(f"app-{user}", executors=(2, 2, 2, 2), user=user, start_s=start_s)
     for number in range(queries):
         info = stage(number, tasks)
         log.start_query(number).start_job(number, info, query=number).submit(info)
@@ -71,7 +72,46 @@ def test_an_autoscaler_wins_over_long_pauses_and_its_config_repeats_the_result(c
     assert "spark.dynamicAllocation.maxExecutors" in Path("sized/size-spark.conf").read_text()
     again = cli("compare --config sized/config.toml --figures none --json").json
     (row,) = again["schedulers"].values()
-    assert row["provisioned_core_hours"] == pytest.approx(advice["provisioned_core_hours"])
+    assert advice["start_up_core_hours"] == pytest.approx(12 * 2 * 5 / 3600)  # 4 executors, thrice
+    held = advice["provisioned_core_hours"] - advice["start_up_core_hours"]
+    assert row["provisioned_core_hours"] == pytest.approx(held)
+
+
+@pytest.mark.parametrize(
+    ("flags", "billing", "slot_s"),
+    [
+        ("", "separate", 8 * (80 + 35 + 10)),
+        ("--start-up 7", "separate", 8 * (80 + 35 + 10 + 3 * 7)),
+        ("--executors 4", "separate", 4 * (140 + 35 + 20)),
+        ("--executors 16 --pool-by user", "shared", 16 * (60 + 10)),
+        ("--executors 16 --standing", "standing", 16 * (86400 + 10)),
+    ],
+)
+def test_the_time_between_applications_is_billed_only_on_a_standing_cluster(
+    cli, flags, billing, slot_s
+):
+    log_of("late", queries=1, tasks=8, seconds=10, pause_s=0, start_s=86400)
+    answer = size(cli, f"--workload logs --fixed --price 3600 --json {flags}", "max under 1h").json
+    assert (answer["billing"], answer["present"]["cost"]) == (billing, pytest.approx(slot_s))
+
+
+def test_what_the_target_does_not_cover_is_shown_and_named_if_it_gets_worse(cli):
+    outcome = size(cli, "--workload logs --fixed --out sized", "p50 under 15s")
+    assert "max JCT from 30.00 s to 120.0 s" in " ".join(outcome.out.split())
+    assert float(rows_of("sized/size.csv")[0]["max JCT (s)"]) == 120
+
+
+def test_the_script_passes_every_setting_and_the_users_arguments_to_spark(cli):
+    flags = "--workload logs --pool-by user --json"
+    answer = cli(f"size --figures none {flags}", "--target=max<1min", "--out=it's here").json
+    assert answer["spark_settings"]["spark.cores.max"] == str(2 * answer["advice"]["maximum"])
+    assert any("setLocalProperty('spark.scheduler.pool'" in note for note in answer["notes"])
+    Path("spark-submit").write_text('#!/bin/sh\nprintf "%s\\n" "$@"')
+    Path("spark-submit").chmod(0o755)
+    command = ["/bin/sh", "it's here/size-submit.sh", "my job.py"]
+    *flags, job = subprocess.check_output(command, env={"PATH": "."}, text=True).splitlines()
+    assert dict(flag.split("=", 1) for flag in flags[1::2]) == answer["spark_settings"]
+    assert job == "my job.py"
 
 
 def test_a_target_out_of_reach_gets_no_advice(cli):
@@ -95,15 +135,17 @@ def test_a_saved_answer_is_redrawn_and_not_overwritten_unasked(cli):
 
 
 def test_equal_shares_need_a_fair_default_pool_in_spark(cli):
-    answer = size(cli, "--workload logs --scheduler fair --out sized --json", "max under 1h").json
-    pools = Path("sized/size-pools.xml").resolve()
-    assert answer["spark_settings"]["spark.scheduler.allocation.file"] == pools.as_uri()
+    answer = size(cli, "--workload logs --scheduler fair --out sizé% --json", "max under 1h").json
+    pools = Path("sizé%/size-pools.xml").resolve()
+    assert answer["spark_settings"]["spark.scheduler.allocation.file"] == f"file://{pools}"
     assert [(pool.name, pool.mode) for pool in read_pools(pools)] == [("default", "fair")]
 
 
 def test_an_application_that_is_left_out_takes_its_executors_along(cli):
     def slots(flags):
-        answer = size(cli, f"--workload logs --fixed --json {flags}", "max under 1h").json
+        answer = size(
+            cli, f"--workload logs --standing --fixed --json {flags}", "max under 1h"
+        ).json
         return answer["present"]["maximum"] * answer["slots_per_executor"]
 
     assert (slots(""), slots("--only user=ana")) == (16, 8)

@@ -1,0 +1,65 @@
+"""What a mean JCT can be held against. Both look at each distinct job once, where they can."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from agents import make_scheduler
+from experiments._optimum.lower_bound import bound_from
+from sched_sim import Cluster, Scenario, simulate
+from sched_sim._internal import least_times, peak_counts, run_seed
+from workloads import Constant, Job, JobSequence, Profile, Recorded, Workload
+
+
+def alone_jcts_s(scenario: Scenario, picks: Sequence[int], sequence: int) -> tuple[float, ...]:
+    """Return the JCT of each of these jobs under `fair`, alone on the cluster at its largest."""
+    cluster = scenario.cluster
+    pairs = zip(cluster.classes, peak_counts(cluster), strict=True)
+    classes = tuple(kind.model_copy(update={"count": count}) for kind, count in pairs)
+    kept = {"move_delay_s", "reclaim", "stragglers", "farther_level"}
+    steady = Cluster(classes=classes, **cluster.model_dump(include=kept))
+    after = {number: [number - 1] for number in range(1, len(picks))}
+    in_turn = JobSequence(scenario.workload, np.array(picks), np.zeros(len(picks)), after)
+    result = simulate(in_turn, make_scheduler("fair"), steady, seed=run_seed(scenario, sequence))
+    return tuple(result.jct_s.round(6).tolist())
+
+
+def lower_bounds_s(
+    scenario: Scenario, picks: Sequence[int], numbers: Sequence[int]
+) -> tuple[float, ...]:
+    """`picks` are those of all the sequences, rising. A profile counts at its shortest sample."""
+    cluster, jobs = scenario.cluster, [scenario.workload.jobs[pick] for pick in picks]
+    shortest = Workload([_without_profiles(job) for job in jobs])
+    is_certain = not cluster.stragglers and all(
+        isinstance(stage.duration, Constant | Recorded)
+        for job in shortest.jobs
+        for stage in job.stages
+    )
+
+    def least_of(rows: np.ndarray, seed: int) -> np.ndarray:
+        return least_times(JobSequence(shortest, rows, np.zeros(len(rows))), cluster, seed)
+
+    known = least_of(np.arange(len(jobs)), 0) if is_certain else None
+    bounds, places = [], np.array(picks)
+    for number in numbers:
+        sequence = scenario.sequence(number)
+        rows = np.searchsorted(places, sequence.picks)
+        least = least_of(rows, run_seed(scenario, number)) if known is None else known[rows]
+        bounds.append(bound_from(least, sequence, cluster))
+    return tuple(bounds)
+
+
+def _without_profiles(job: Job) -> Job:
+    stages = [
+        replace(stage, duration=Constant(_shortest_s(stage.duration)))
+        if isinstance(stage.duration, Profile)
+        else stage
+        for stage in job.stages
+    ]
+    return job if stages == list(job.stages) else replace(job, stages=stages)
+
+
+def _shortest_s(profile: Profile) -> float:
+    waves = (profile.fresh, profile.first, profile.rest)
+    return min(min(samples) for wave in waves for samples in wave if len(samples))

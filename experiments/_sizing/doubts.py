@@ -1,0 +1,91 @@
+"""What to know before following the advice."""
+
+from collections.abc import Iterator, Sequence
+
+from experiments._config.executor_size import recorded_start_up_s
+from experiments._sizing.answer import Answer, Trial
+from experiments._sizing.spark_settings import SCHEDULER_MODES
+from experiments._sizing.targets import Target
+from experiments._text import number
+from workloads import Workload
+
+_TINY_S = 1.0
+_FAR = 4  # times the recorded size
+_WORSE = 1.1  # times the present figure
+
+
+def doubts(
+    answer: Answer,
+    workload: Workload,
+    targets: Sequence[Target],
+    is_start_up_given: bool,
+    barrier_tasks: int,
+) -> Iterator[str]:
+    if answer.advice:
+        yield from _against_the_present(answer.advice, answer.present)
+    for target in targets:
+        works_s = [job.work_s for job in workload.jobs if target.covers(job)]
+        tiny = sum(work_s < _TINY_S for work_s in works_s)
+        if target.statistic not in ("max", "wall", "makespan") and 2 * tiny > len(works_s) > tiny:
+            yield (
+                f"{tiny:,} of {len(works_s):,} jobs have under {_TINY_S:g} s of work and hide the "
+                f"others from the {target.name}. Add --min-work {_TINY_S:g} to leave them out."
+            )
+    if barrier_tasks > 1:
+        yield (
+            f"A barrier stage needs {barrier_tasks:,} task slots at once, and Spark does not run "
+            "one under dynamic allocation."
+        )
+    if answer.autoscaled:
+        origin = "as in the logs" if recorded_start_up_s(workload) else "an assumption"
+        yield (
+            f"New executors take {answer.scaling.start_up_s:g} s to start"
+            + ("" if is_start_up_given else f" ({origin}; see --start-up)")
+            + f", which is billed, and idle ones go after {answer.scaling.idle_timeout_s:g} s"
+            + ", unless a running job has shuffle data on them" * answer.scaling.shuffle_tracking
+            + ". Spark also keeps those with cached data, which is not simulated."
+        )
+    if answer.advice:
+        yield from _about_the_advice(answer, answer.advice, workload)
+
+
+def _against_the_present(advice: Trial, present: Trial) -> Iterator[str]:
+    worse = [
+        f"{name} from {number(before_s)} s to {number(advice.others_s[name])} s"
+        for name, before_s in present.others_s.items()
+        if advice.others_s[name] > _WORSE * before_s
+    ]
+    if worse:
+        yield f"This gets worse: {'; '.join(worse)}. Another --target can bound each."
+    if present.meets and present.provisioned_core_hours < advice.provisioned_core_hours / 1.01:
+        yield "The present executors meet the target at a lower cost, so keep them."
+
+
+def _about_the_advice(answer: Answer, advice: Trial, workload: Workload) -> Iterator[str]:
+    if workload.applications:
+        ratio = advice.maximum / answer.present.maximum
+        far = f"This is {ratio:.2g} times the present size. " * (not 1 / _FAR < ratio < _FAR)
+        yield f"{far}Tasks keep their recorded durations, so extra spills or shuffles are not seen."
+    if (count := len(workload.applications)) > 1 and answer.billing == "separate":
+        yield (
+            f"Each of the {count:,} applications has these executors to itself, and pays for them "
+            "while it runs. --only sizes one of them, and --standing one cluster for all."
+        )
+    elif count > 1:
+        paid = "also between them" if answer.billing == "standing" else "while any of them runs"
+        yield (
+            f"The {count:,} applications share these executors, which are billed {paid}. They do "
+            "so as jobs of one application would; separate drivers pass executors on more slowly."
+        )
+    if advice.busy_core_hours < 0.01 * advice.provisioned_core_hours:
+        yield "The cluster is idle for over 99% of its time. See --since, --until and --overlay."
+    if named := [pool.name for pool in answer.pools if pool.name != "default"]:
+        yield (
+            "A job is in a pool only if its thread says so first, as in "
+            f"sc.setLocalProperty('spark.scheduler.pool', {named[0]!r}). In a session of the "
+            f"Thrift server, that is SET spark.sql.thriftserver.scheduler.pool={named[0]}."
+        )
+    if any(pool.cap or pool.weight % 1 for pool in answer.pools):
+        yield "Spark's pools have no cap and only whole weights, so its settings differ in those."
+    if workload.applications and answer.scheduler not in SCHEDULER_MODES:
+        yield f"Stock Spark does not have {answer.scheduler}, so the settings alone will not do."

@@ -1,0 +1,41 @@
+"""A fit keeps the default unless it is clearly better."""
+
+import numpy as np
+import pytest
+
+from agents import make_scheduler, tune
+from agents._tuning.search import is_clearly_better
+from sched_sim import Cluster, Order, Scenario, Scheduler
+from workloads import Exponential, Job, Stage, Workload, batch
+
+# Equal jobs, so that luck alone tells the orders apart.
+ALIKE = Workload([Job(name, [Stage(4, Exponential(1 + at / 1e6))]) for at, name in enumerate("ab")])
+SCENARIOS = [Scenario(ALIKE, batch(4), Cluster(executors=1), seed) for seed in range(4)]
+
+
+class Anywhere(Scheduler):
+    ranges = {"place": (0.0, 1.0)}  # noqa: RUF012
+
+    def __init__(self, place=0.0):
+        self.place = place
+
+    def decide(self, view):
+        return Order(view.open_stages[round(self.place * (len(view.open_stages) - 1))])
+
+
+@pytest.mark.parametrize(("gain", "least", "most"), [(0, 0, 10), (1, 198, 200)])
+def test_noise_is_rarely_taken_for_a_gain_and_a_gain_is_found(gain, least, most):
+    rng = np.random.default_rng(0)
+    found = sum(is_clearly_better(lambda _: rng.normal(gain, 1, 10)) for _ in range(200))
+    assert least <= found <= most
+
+
+def test_weighted_fair_stays_fair_where_a_few_streams_favour_another_exponent(monkeypatch):
+    monkeypatch.setattr("agents._tuning.search._GRID_EFFORT", 1000)
+    assert [make_scheduler("weighted-fair", s).parameters["alpha"] for s in SCENARIOS] == [0] * 4
+
+
+def test_tuning_keeps_the_default_where_nothing_is_better(monkeypatch):
+    monkeypatch.setattr("agents._tuning.cma_es._EFFORT_PER_TRIAL", 1000)
+    fits = [tune(s, f"{__file__}:Anywhere", generations=4, workers=1) for s in SCENARIOS]
+    assert [fit.parameters for fit in fits] == [{"place": 0}] * 4
