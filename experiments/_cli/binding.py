@@ -34,7 +34,10 @@ def bind(command: Callable[..., None], terminal: Terminal) -> Callable[..., None
         with warnings.catch_warnings(), redirect_stdout(sys.stderr):
             _show_warnings_on(terminal)
             try:
-                command(**values, **supplied)
+                from sched_sim._internal import on_compiling
+
+                with on_compiling(terminal.compiling):
+                    command(**values, **supplied)
             except KeyboardInterrupt as interrupt:  # typer would drop its notes
                 raise Interrupted(*map(printable, getattr(interrupt, "__notes__", ()))) from None
             except Exception as error:

@@ -26,6 +26,7 @@ class Terminal:
         self.command = printable(shlex.join(["sched-sim", *words]))
         self._results = sys.stdout
         self._warned: set[str] = set()
+        self._compilations = 0
 
     def result(self, text: str) -> None:
         encoding = self._results.encoding or "utf-8"
@@ -50,11 +51,16 @@ class Terminal:
             self._warned.add(text)
             self.note(f"warning: {printable(text)}")
 
+    def compiling(self, has_begun: bool) -> None:
+        if has_begun and not self._compilations:
+            self.note("Compiling the simulator. This happens once; later runs start at once.")
+        self._compilations += 1
+
     @contextmanager
     def progress(self, title: str) -> Iterator[Report]:
         """Show a bar with the time left, or without a terminal, a line now and then."""
         title, next_line = printable(title), monotonic() + _FIRST_LINE_AFTER_S
-        first: tuple[float, float] | None = None  # the time and share of the first report
+        first: tuple[float, float, int] | None = None  # a report's time, share and compilations
         with ExitStack() as stack:
             draw = _bar(title, stack) if sys.stderr.isatty() else None
 
@@ -62,8 +68,8 @@ class Terminal:
                 nonlocal next_line, first
                 self.interrupts.check()
                 now = monotonic()
-                # The pace counts from the first report, since compiling comes before it.
-                first = first or (now, share)
+                if not first or first[2] != self._compilations:  # compiling sets no pace
+                    first = now, share, self._compilations
                 spent_s, gained = now - first[0], share - first[1]
                 left = f"ETA {_clock(spent_s * (1 - share) / gained)}" if gained > 0 else ""
                 status = ", ".join(filter(None, [f"{share:.0%}", left, printable(detail)]))

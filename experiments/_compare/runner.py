@@ -6,7 +6,6 @@ from copy import deepcopy
 from agents._internal import WorkerChoice, Workers
 from experiments._compare.outcome import Run, can_chart, load_compiled_code, measure
 from sched_sim import Scenario, Scheduler
-from sched_sim._internal import run_seed
 from workloads import InputError
 from workloads._internal import located
 

@@ -28,6 +28,7 @@ class Executors:
         self._in_service: list[set[int]] = [set() for _ in engine.cluster.classes]
         self._spare: list[list[int]] = [[] for _ in engine.cluster.classes]
         self._broken: set[int] = set()
+        self._awaited_outage: simpy.Event | None = None
         self._hopeless_attempts: Counter[tuple[int, int, int]] = Counter()
 
     def size(self, kind: int) -> int:
@@ -61,10 +62,17 @@ class Executors:
     def fail(self, number: int) -> None:
         self._broken.add(number)
         self._take_offline(number, interrupt=True)
+        self._announce_outage()
 
     def repair(self, number: int) -> None:
         self._broken.remove(number)
         self._start_if_ready(number)
+        self._announce_outage()
+
+    def next_outage(self) -> simpy.Event:
+        """Return the event that an executor fails or is repaired."""
+        self._awaited_outage = self._awaited_outage or self._engine.env.event()
+        return self._awaited_outage
 
     def follow_schedule(self, env: simpy.Environment, changes: tuple[CapacityChange, ...]) -> Steps:
         for change in sorted(changes, key=lambda change: change.at_s):
@@ -104,6 +112,11 @@ class Executors:
     def _repair_after(self, env: simpy.Environment, number: int, seconds: float) -> Steps:
         yield env.timeout(seconds)
         self.repair(number)
+
+    def _announce_outage(self) -> None:
+        if self._awaited_outage:
+            self._awaited_outage.succeed()
+            self._awaited_outage = None
 
     def _note_size(self) -> None:
         self.sizes[self._engine.now()] = sum(map(len, self._in_service))

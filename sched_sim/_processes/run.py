@@ -1,6 +1,7 @@
 """One run: the built-in processes around the core, and the scheduler's own process."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import inf
 from time import perf_counter
 
@@ -32,7 +33,9 @@ class Run:
             raise InputError(f"the seed must be 0 or more, not {seed}")
         draws, outages, choices = np.random.SeedSequence(seed).spawn(3)
         self.scheduler_rng = np.random.default_rng(choices)
-        self.engine = engine = Engine(sequence, cluster, int(draws.generate_state(1)[0]), task_log)
+        self._returns_log = task_log
+        keep_log = task_log or bool(cluster.autoscaler and cluster.autoscaler.shuffle_tracking)
+        self.engine = engine = Engine(sequence, cluster, int(draws.generate_state(1)[0]), keep_log)
         self.viewer = Viewer(engine)
         self.executors = Executors(engine)
         self._awaited_answer: simpy.Event | None = None
@@ -68,9 +71,10 @@ class Run:
                 self._awaited_answer = None
 
     def result(self) -> Result:
-        return collect_result(
+        result = collect_result(
             self.engine, self.executors.kinds, self.executors.sizes, self._scheduling_time_s
         )
+        return result if self._returns_log else replace(result, task_log=None)
 
     def _scheduling(self, drive: Driver) -> Steps:
         """The scheduler's process. It runs the core ahead, then sleeps until SimPy catches up."""

@@ -4,6 +4,7 @@ import pytest
 
 from agents import make_scheduler
 from sched_sim import Autoscaler, Cluster, ExecutorClass, Pool
+from sched_sim._processes.autoscaling import Autoscaling
 from tests.sched_sim.cases import random_case, run, sequence_of, stage, timeline
 from workloads import InputError, Job, Replay, Workload
 
@@ -138,6 +139,68 @@ def test_requests_are_cancelled_when_the_backlog_is_gone():
     scaler = Autoscaler(minimum=1, maximum=9, start_up_s=30)
     result = run(sequence_of([stage(5, 1)], [stage(1, 1)], arrivals=[0, 60]), autoscaler=scaler)
     assert result.capacity.tolist() == [(0, 1)]
+
+
+def test_later_requests_and_the_need_follow_their_own_settings():
+    scaler = Autoscaler(minimum=1, maximum=99, sustained_backlog_timeout_s=5, allocation_ratio=0.5)
+    result = run(sequence_of([stage(12, 50)]), autoscaler=scaler)
+    assert result.capacity.tolist()[:4] == [(0, 1), (1, 2), (6, 4), (11, 6)]
+
+
+@pytest.mark.parametrize(
+    ("settings", "sizes"),
+    [
+        ({}, [(0, 2), (15, 1), (45, 0)]),
+        ({"shuffle_tracking": True}, [(0, 2)]),
+        ({"shuffle_tracking": True, "shuffle_timeout_s": 0}, [(0, 2), (41, 1), (45, 0)]),
+        ({"shuffle_tracking": True, "shuffle_timeout_s": 50}, [(0, 2), (60, 1), (90, 0)]),
+    ],
+)
+def test_shuffle_data_keeps_a_machine_while_its_job_runs_and_until_its_timeout(settings, sizes):
+    sequence = sequence_of([stage(2, 10), stage(1, 30, 0)], [stage(1, 1)], arrivals=[0, 1000])
+    scaler = Autoscaler(maximum=2, idle_timeout_s=5, **settings)
+    capacity = run(sequence, executors=2, autoscaler=scaler).capacity
+    assert capacity[capacity["at_s"] < 1000].tolist() == sizes
+
+
+def test_a_last_stage_writes_no_shuffle_data():
+    scaler = Autoscaler(maximum=2, idle_timeout_s=5, shuffle_tracking=True)
+    sequence = sequence_of([stage(2, 10)], [stage(1, 1)], arrivals=[0, 1000])
+    assert run(sequence, executors=2, autoscaler=scaler).capacity[1].tolist() == (15, 0)
+
+
+def test_a_day_in_which_nothing_happens_takes_no_checks(monkeypatch):
+    def counted(self, now, real=Autoscaling._request):
+        checks.append(now)
+        return real(self, now)
+
+    checks = []
+    monkeypatch.setattr(Autoscaling, "_request", counted)
+    assert run(sequence_of([stage(8, 86400)]), autoscaler=Autoscaler(maximum=8)).makespan_s == 86403
+    assert len(checks) < 20
+
+
+def test_leaving_out_checks_changes_no_schedule(monkeypatch):
+    def every_period(self, now, due):
+        yield self._engine.sleep_until(min(due, now + self._period))
+
+    def outcome(seed):
+        sequence, cluster = random_case(seed, ["delays", "draws", "failures"][: seed % 4])
+        scaler = Autoscaler(
+            maximum=6,
+            start_up_s=seed % 5,
+            idle_timeout_s=seed % 7 / 2,
+            backlog_timeout_s=0.25,
+            shuffle_tracking=seed % 3 == 0,
+            shuffle_timeout_s=2,
+        )
+        settings = {"failures": cluster.failures, "move_delay_s": cluster.move_delay_s}
+        result = run(sequence, autoscaler=scaler, **settings)
+        return result.task_log.tolist(), result.capacity.tolist()
+
+    quick = [outcome(seed) for seed in range(40)]
+    monkeypatch.setattr(Autoscaling, "_until_the_next_check", every_period)
+    assert quick == [outcome(seed) for seed in range(40)]
 
 
 def test_an_empty_cluster_costs_nothing_and_wakes_for_the_next_job():
