@@ -7,6 +7,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from multiprocessing import resource_tracker as standard_tracker
 from multiprocessing.connection import Connection, wait
 from types import MappingProxyType
 from typing import Any, ClassVar, Protocol, Self
@@ -133,7 +134,8 @@ def _children_deaf_to_ctrl_c() -> Iterator[None]:
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return
-    resource_tracker.ensure_running()  # which would unblock it
+    for tracker in (resource_tracker, standard_tracker):  # whose start would unblock it
+        tracker.ensure_running()
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         yield

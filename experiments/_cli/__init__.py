@@ -9,7 +9,7 @@ from experiments._cli.interrupts import Interrupts
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line, and end with SystemExit."""
     interrupts = Interrupts()
-    with interrupts.ending_the_command():
+    with interrupts.ending_the_command(ends_process=arguments is None):
         from experiments._cli.app import run  # only now, since Ctrl-C may come during imports
 
         run(list(sys.argv[1:] if arguments is None else arguments), interrupts)

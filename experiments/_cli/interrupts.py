@@ -28,8 +28,11 @@ class Interrupts:
             raise KeyboardInterrupt
 
     @contextmanager
-    def ending_the_command(self) -> Iterator[None]:
-        """Batch systems and containers stop a run with SIGTERM, which counts as Ctrl-C."""
+    def ending_the_command(self, ends_process: bool) -> Iterator[None]:
+        """Batch systems and containers stop a run with SIGTERM, which counts as Ctrl-C.
+
+        If the process ends with the command, a later Ctrl-C no longer changes its status.
+        """
         is_main = threading.current_thread() is threading.main_thread()
         numbers = [signal.SIGTERM, signal.SIGINT] if is_main else []
         handlers = {n: h for n in numbers if (h := signal.getsignal(n)) != signal.SIG_IGN}
@@ -56,7 +59,8 @@ class Interrupts:
         finally:
             sys.unraisablehook = report_others
             for number, handler in handlers.items():
-                signal.signal(number, handler)
+                is_late = ends_process and number == signal.SIGINT
+                signal.signal(number, signal.SIG_IGN if is_late else handler)
 
     def _interrupt(self, *_: object) -> None:
         self._has_come = True

@@ -106,7 +106,7 @@ def advise(
     most = max(_MOST_SLOTS // step, 1)
     most = min(question.most_executors or most, most)
     stages = (stage for job in scenario.workload.jobs for stage in job.stages)
-    barrier = max(getattr(stage, "gang", 1) for stage in stages)
+    barrier = max(stage.gang for stage in stages)
     if barrier > most * step:
         raise InputError(f"--max-executors: a barrier stage needs {barrier:,} task slots at once")
     search = Search(run, trials.limits, -(-barrier // step), most)

@@ -11,7 +11,7 @@ import pytest
 from experiments._config.pools import read_pools
 from experiments._sizing.targets import Target
 from tests.workloads.spark_logs import Log, stage
-from workloads import InputError
+from workloads import Constant, InputError, Job, Stage, Workload, save
 
 
 def log_of(user, queries, tasks, seconds, pause_s, start_s=0):
@@ -93,6 +93,15 @@ def test_the_time_between_applications_is_billed_only_on_a_standing_cluster(
     log_of("late", queries=1, tasks=8, seconds=10, pause_s=0, start_s=86400)
     answer = size(cli, f"--workload logs --fixed --price 3600 --json {flags}", "max under 1h").json
     assert (answer["billing"], answer["present"]["cost"]) == (billing, pytest.approx(slot_s))
+
+
+def test_no_size_is_advised_that_a_barrier_stage_does_not_fit(cli):
+    barrier = Job("barrier", [Stage(4, Constant(10), gang=4)])
+    save(Workload([barrier], executors=6), Path("barrier.json"))
+    answer = size(cli, "--workload barrier.json --json", "max under 1h").json
+    assert (answer["advice"]["maximum"], answer["autoscaled"]) == (4, None)
+    refusal = size(cli, "--workload barrier.json --max-executors 3", "max under 1h")
+    assert (refusal.status, "needs 4 task slots" in refusal.err) == (2, True)
 
 
 def test_what_the_target_does_not_cover_is_shown_and_named_if_it_gets_worse(cli):
