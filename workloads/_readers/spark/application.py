@@ -1,92 +1,27 @@
-"""What is kept of one application's events while its log streams past.
+"""Following one application's events while its log streams past."""
 
-A `position` counts events. It orders them exactly, which times in milliseconds do not.
-"""
-
+import re
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-
-from msgspec import Raw
 
 from workloads._readers.spark import events
 from workloads._readers.spark.cluster import ExecutorHistory
-from workloads._readers.spark.queries.launches import Launches
+from workloads._readers.spark.queries import fingerprints
 from workloads._readers.spark.queries.plans import stages_below
+from workloads._readers.spark.records import (
+    DSTREAM,
+    MAX_STAGES_PER_QUERY,
+    Query,
+    SparkJob,
+    StageRun,
+)
 from workloads._readers.spark.settings import Settings
 
 MAX_DESCRIPTION_CHARACTERS = 2000
-MAX_STAGES_PER_QUERY = 20_000
 
-
-@dataclass(slots=True, eq=False)
-class StageRun:
-    """A stage that Spark submitted, over all its attempts."""
-
-    id: int
-    submitted: int
-    name: str = ""
-    expected_tasks: int = 0
-    final_rdd: int | None = None
-    parents: dict[int, int | None] | None = None  # id: final RDD; None if the log does not say
-    completed: int | None = None
-    submitted_ms: int = 0
-    launches: Launches = field(default_factory=Launches)
-    attempts_ms: int = 0  # of all attempts of its tasks, whatever their outcome
-    failed: bool = False
-    writes_shuffle: bool = True
-    accumulators: Sequence[int] = ()
-    # Five numbers for each success: attempt, index, partition, launch time and finish time.
-    successes: "array[int]" = field(default_factory=lambda: array("q"))
-
-    @property
-    def ended(self) -> int:
-        return self.submitted if self.completed is None else self.completed
-
-    def task_times(self) -> list[tuple[int, int]]:
-        """Launch and finish of each task's first success, in the order of launch."""
-        first: dict[tuple[int, int], tuple[int, int]] = {}
-        columns = [self.successes[offset::5] for offset in range(5)]
-        for attempt, index, partition, launch, finish in zip(*columns, strict=True):
-            key = (-1, partition) if partition >= 0 else (attempt, index)
-            first.setdefault(key, (launch, finish))
-        keys = list(first)
-        if self.expected_tasks and len({attempt for attempt, _ in keys}) > 1:
-            # Without partition ids, each attempt numbers its tasks anew: later ones fill the gaps.
-            keys = sorted(keys, key=lambda key: key[0])[: self.expected_tasks]
-        return sorted((first[key] for key in keys), key=lambda times: times[0])
-
-
-@dataclass(slots=True, eq=False)
-class SparkJob:
-    """What Spark calls a job. `stages` are those it waited for, which leaves out skipped ones."""
-
-    position: int
-    submitted_ms: int
-    pool: str
-    description: str
-    listed: Sequence[int] = ()
-    stages: dict[int, StageRun] = field(default_factory=dict)
-    ended_ms: int = 0
-    succeeded: bool | None = None
-    cancelled: bool = False
-
-
-@dataclass(slots=True, eq=False)
-class Query:
-    """A SQL execution or a Spark job outside any: one job of the workload."""
-
-    key: str
-    jobs: list[SparkJob] = field(default_factory=list)
-    description: str = ""
-    root: str = ""  # the key of the execution that this one is nested in
-    started_ms: int = 0
-    ended_ms: int = 0
-    running: bool = False
-    error: bool | None = None
-    plan: Raw | None = None
-    plan_stages: Sequence[int] = ()  # the stage behind each bit of `below`
-    below: dict[int, int] = field(default_factory=dict)
+_CANCELLED = re.compile(r"(\[\w+\] )?Job ([0-9]+ )?cancelled")
 
 
 @dataclass(slots=True)
@@ -94,6 +29,7 @@ class _Listing:
     """A stage that running jobs may need."""
 
     info: events.StageInfo | None = None
+    fingerprint: str = ""
     jobs: set[SparkJob] = field(default_factory=set)
 
 
@@ -104,20 +40,21 @@ class Application:
         self.last_ms = 0
         self.position = 0
         self.queries: dict[str, Query] = {}
-        self.executors = ExecutorHistory()
         self.settings = Settings()
+        self.executors = ExecutorHistory(self.settings)
+        self.deployed: events.PluginStatus | None = None
+        self.batches: dict[tuple[str, int], tuple[int, int]] = {}  # their start and end, in ms
+        self.tally: Counter[str] = Counter()
         self.adaptive = False
         self.task_ms = 0
         self.peak_running_tasks = 0
-        self.executions_without_jobs = 0
         self.jobs_without_start = 0
-        self.rebuilt_jobs = 0
-        self.repeated_job_starts = 0
         self._jobs: dict[int, SparkJob] = {}
         self._unannounced: dict[str | int | None, SparkJob] = {}  # by SQL execution
         self._stages: dict[int, StageRun] = {}
         self._listings: dict[int, _Listing] = {}
         self._running_tasks: set[int] = set()
+        self._demanding: set[int] = set()  # running stages for which a free slot may not do
         self._last_full = 0  # the last position at which no slot was free
 
     def is_over_at(self, event: events.Event) -> bool:
@@ -127,7 +64,7 @@ class Application:
         return type(event) is events.ApplicationStart and self.start is not None
 
     def take(self, event: events.Event) -> None:
-        if len(self._running_tasks) >= self.executors.slots:
+        if len(self._running_tasks) >= self.executors.default_slots or self._demanding:
             self._last_full = self.position
         self.position += 1
         match event:
@@ -153,21 +90,29 @@ class Application:
             case events.AdaptiveExecutionUpdate():
                 self.adaptive = True
                 if (updated := self.queries.get(f"sql-{event.execution_id}")) and updated.running:
+                    _identify(updated)
                     updated.plan = event.spark_plan_info
             case events.ExecutionEnd():
                 self._end_execution(event)
             case events.ExecutorAdded():
-                cores = event.executor_info.total_cores
-                self.executors.add(event.executor_id, cores, event.timestamp)
+                self.executors.add(event)
             case events.ExecutorRemoved():
                 self.executors.remove(event.executor_id, event.timestamp)
-            case events.EnvironmentUpdate(spark_properties=Settings() as settings):
-                self.settings = settings
-                self.executors.master = settings.master or ""
-                self.executors.set_task_cpus(settings.task_cpus)
-            case events.ResourceProfileAdded(profile_id=0):
-                if cpus := event.task_resource_requests.get("cpus"):
-                    self.executors.set_task_cpus(cpus.amount)
+            case events.EnvironmentUpdate(spark_properties=dict() as values):
+                self.settings.values = values
+                self.executors.settings_changed()
+            case events.ResourceProfileAdded():
+                self.executors.add_profile(event)
+            case events.LogStart() | events.DatabricksLogStart():
+                self.settings.set_version(event.spark_version)
+            case events.StreamProgress(progress=batch) if span := batch.span_ms:
+                # Triggers that find no data report the number of the batch that is still to come.
+                self.batches[batch.id, batch.batch_id] = span
+            case events.Exclusion():
+                self.tally["exclusions"] += 1
+            case events.PluginStatus():
+                self.deployed = self.deployed or event
+                self.tally["plug-in faults"] += bool(event.fault)
             case events.ApplicationStart():
                 self.start = event
             case events.ApplicationEnd():
@@ -179,25 +124,44 @@ class Application:
             self.queries[key] = Query(key)
         return self.queries[key]
 
-    def _add_job(self, key: str, properties: events.JobProperties, submitted_ms: int) -> SparkJob:
+    def _add_job(
+        self,
+        key: str,
+        properties: events.JobProperties,
+        submitted_ms: int,
+        stages: list[events.StageInfo],
+    ) -> tuple[Query, SparkJob]:
         description = _shortened(properties.description or properties.call_site)
         job = SparkJob(self.position, submitted_ms, properties.pool or "", description)
         execution = properties.execution_id
-        self._query(key if execution in (None, "") else f"sql-{execution}").jobs.append(job)
-        return job
+        query = self._query(key if execution in (None, "") else f"sql-{execution}")
+        query.jobs.append(job)
+        if query.key == key or not query.started_ms:
+            whole = fingerprints.of_job(stages, properties.description or "")
+            query.fingerprint = query.fingerprint or whole
+        _identify(query)
+        if properties.stream and properties.batch is not None:
+            query.stream, query.batch = properties.stream, properties.batch
+        elif properties.dstream_batch_ms is not None:
+            query.stream, query.batch = DSTREAM, properties.dstream_batch_ms
+        return query, job
 
     def _start_job(self, event: events.JobStart) -> None:
         if event.job_id in self._jobs:
-            self.repeated_job_starts += 1
+            self.tally["repeated job starts"] += 1
             return
         properties = event.properties or events.JobProperties()
-        job = self._add_job(f"job-{event.job_id}", properties, event.submission_time)
+        stages = sorted(event.stage_infos, key=lambda info: info.stage_id)
+        query, job = self._add_job(f"job-{event.job_id}", properties, event.submission_time, stages)
         self._jobs[event.job_id] = job
-        infos = {info.stage_id: info for info in event.stage_infos}
-        job.listed = list({*event.stage_ids, *infos})
+        infos = {info.stage_id: info for info in stages}
+        job.listed = sorted({*event.stage_ids, *infos})
+        job.last_stage = max(job.listed, default=None)
         for stage_id in job.listed:
             listing = self._listings.setdefault(stage_id, _Listing())
             listing.info = infos.get(stage_id, listing.info)
+            fingerprint = query.stage_fingerprints.of(listing.info or events.StageInfo(stage_id))
+            listing.fingerprint = listing.fingerprint or fingerprint
             listing.jobs.add(job)
 
     def _end_job(self, event: events.JobEnd) -> None:
@@ -211,7 +175,10 @@ class Application:
         self.last_ms = max(self.last_ms, job.ended_ms)
         job.succeeded = event.job_result.result == "JobSucceeded"
         failure = event.job_result.exception
-        job.cancelled = failure is not None and " cancelled" in (failure.message or "")[:40]
+        job.cancelled = bool(failure and _CANCELLED.match(failure.message or ""))
+        for stage in job.stages.values():
+            if job.succeeded and stage.completed is None and not stage.failed:
+                self._close(stage, job.ended_ms)
         for stage_id in job.listed:
             self._listings[stage_id].jobs.remove(job)
             if not self._listings[stage_id].jobs:
@@ -224,6 +191,7 @@ class Application:
             self._stages[stage_id] = StageRun(stage_id, self.position)
         stage = self._stages[stage_id]
         if listing := self._listings.get(stage_id):
+            stage.fingerprint = stage.fingerprint or listing.fingerprint
             for job in listing.jobs:
                 job.stages[stage_id] = stage
         return stage
@@ -232,14 +200,17 @@ class Application:
         stage_id = event.stage_info.stage_id
         announced = stage_id in self._listings or stage_id in self._stages
         stage = self._describe_stage(event.stage_info)
+        if stage.profile or stage.is_barrier:
+            self._demanding.add(stage_id)
+            self.executors.profiles_used.add(stage.profile)
         if announced:
             return
         # A busy driver drops events. A stage repeats the properties of the job whose start is lost.
         properties = event.properties or events.JobProperties()
         if properties.execution_id not in self._unannounced:
-            job = self._add_job(f"job-of-stage-{stage_id}", properties, 0)
+            _, job = self._add_job(f"job-of-stage-{stage_id}", properties, 0, [event.stage_info])
             self._unannounced[properties.execution_id] = job
-            self.rebuilt_jobs += 1
+            self.tally["rebuilt jobs"] += 1
         self._unannounced[properties.execution_id].stages[stage_id] = stage
 
     def _describe_stage(self, info: events.StageInfo) -> StageRun:
@@ -248,6 +219,8 @@ class Application:
         if stage.expected_tasks <= 0:  # a later attempt counts only the tasks that it repeats
             stage.expected_tasks = max(info.number_of_tasks, 0)
             stage.name, stage.final_rdd = _shortened(info.stage_name), info.final_rdd
+            stage.profile = max(info.profile_id, 0)
+            stage.is_barrier = any(rdd.barrier for rdd in info.all_rdds)
             if info.parent_ids is not None:
                 stage.parents = {parent: self._listed_rdd(parent) for parent in info.parent_ids}
         return stage
@@ -258,33 +231,47 @@ class Application:
 
     def _complete_stage(self, info: events.StageInfo) -> None:
         stage = self._describe_stage(info)
+        self._close(stage, info.completion_time)
         if info.failure_reason is not None:
             stage.failed = stage.completed is None
         elif stage.completed is None:
             stage.completed, stage.failed = self.position, False
             stage.accumulators = array("q", [entry.id for entry in info.accumulables])
 
+    def _close(self, stage: StageRun, at_ms: int) -> None:
+        """Free what the stage held, even if the ends of some of its tasks were dropped."""
+        stage.completed_ms = max(stage.completed_ms, at_ms)
+        self._demanding.discard(stage.id)
+        if len(stage.successes) // 5 < stage.expected_tasks:
+            self._running_tasks.difference_update(stage.unended)
+
     def _start_task(self, event: events.TaskStart) -> None:
         self._running_tasks.add(event.task_info.task_id)
         self.peak_running_tasks = max(self.peak_running_tasks, len(self._running_tasks))
         if stage := self._stages.get(event.stage_id):
+            if event.task_info.task_id >= 0:
+                stage.unended[event.task_info.task_id] = event.task_info.launch_time
             stage.launches.add(event, self.position, stage.submitted, self._last_full)
 
     def _end_task(self, event: events.TaskEnd) -> None:
         task = event.task_info
         self._running_tasks.discard(task.task_id)
+        if known := self._stages.get(event.stage_id):
+            known.unended.pop(task.task_id, None)
         # "Resubmitted" repeats an attempt that has already ended.
         if (
             0 < task.launch_time < task.finish_time
             and event.task_end_reason.reason != "Resubmitted"
         ):
             self.task_ms += task.finish_time - task.launch_time
-            if known := self._stages.get(event.stage_id):
+            if known:
                 known.attempts_ms += task.finish_time - task.launch_time
         if event.task_end_reason.reason != "Success":
             return
         self.executors.used.add(task.executor_id)
-        stage = self._stages.get(event.stage_id) or self._active_stage(event.stage_id)
+        stage = known or self._active_stage(event.stage_id)
+        if (metrics := event.task_metrics) and metrics.shuffle_write_metrics:
+            stage.shuffle_bytes += max(metrics.shuffle_write_metrics.shuffle_bytes_written, 0)
         stage.writes_shuffle = event.task_type != "ResultTask"
         attempt = event.stage_attempt_id
         stage.successes.extend(
@@ -294,7 +281,7 @@ class Application:
     def _end_execution(self, event: events.ExecutionEnd) -> None:
         query = self._query(f"sql-{event.execution_id}")
         if not query.jobs:
-            self.executions_without_jobs += 1
+            self.tally["executions without jobs"] += 1
             del self.queries[query.key]
             return
         query.ended_ms, query.running = event.time, False
@@ -317,6 +304,11 @@ def split_into_applications(log: Iterable[events.Event]) -> Iterator[Application
         application.take(event)
     if application.position:
         yield application
+
+
+def _identify(query: Query) -> None:
+    """Take the fingerprint while the plan is still the first."""
+    query.fingerprint = query.fingerprint or fingerprints.of_query(query.plan, query.description)
 
 
 def _shortened(text: str | None) -> str:

@@ -1,6 +1,7 @@
 """The events and fields that the reader uses. The decoder checks their types and skips the rest."""
 
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from typing import Annotated, get_args
 
 import msgspec
@@ -10,7 +11,6 @@ from workloads._io.archives import Part
 from workloads._io.compression.codecs import DamagedDataError
 from workloads._io.errors import InputError
 from workloads._readers.spark.files.lines import numbered_lines
-from workloads._readers.spark.settings import Settings
 
 MAX_BAD_LINES = 10_000
 
@@ -18,6 +18,7 @@ Number = Annotated[int, Meta(ge=-1, lt=2**62)]
 Milliseconds = Annotated[int, Meta(ge=-1, le=4_000_000_000_000)]  # since 1970; 0 or -1 if unknown
 
 _SQL = "org.apache.spark.sql.execution.ui.SparkListenerSQL"
+_STREAMING = "org.apache.spark.sql.streaming.StreamingQueryListener$"
 _BAD_LINES_SHOWN = 3
 
 
@@ -41,10 +42,15 @@ class JobProperties(Struct):
     pool: str | None = field(name="spark.scheduler.pool", default=None)
     description: str | None = field(name="spark.job.description", default=None)
     call_site: str | None = field(name="callSite.short", default=None)
+    stream: str | None = field(name="sql.streaming.queryId", default=None)
+    batch: Number | None = field(name="streaming.sql.batchId", default=None)
+    dstream_batch_ms: Number | None = field(name="spark.streaming.internal.batchTime", default=None)
 
 
 class Rdd(_Core):
     rdd_id: Number = field(name="RDD ID")
+    scope: str | None = None
+    barrier: bool = False
 
 
 class Accumulable(_Core):
@@ -58,13 +64,18 @@ class StageInfo(_Core):
     parent_ids: list[Number] | None = field(name="Parent IDs", default=None)
     rdds: list[Rdd] | Rdd = field(name="RDD Info", default=[])  # Spark 1.0 may write just one
     submission_time: Milliseconds = 0
+    completion_time: Milliseconds = 0
+    profile_id: Number = field(name="Resource Profile Id", default=0)
     failure_reason: str | None = None
     accumulables: list[Accumulable] = []
 
     @property
+    def all_rdds(self) -> list[Rdd]:
+        return self.rdds if isinstance(self.rdds, list) else [self.rdds]
+
+    @property
     def final_rdd(self) -> int | None:
-        rdds = self.rdds if isinstance(self.rdds, list) else [self.rdds]
-        return max((rdd.rdd_id for rdd in rdds), default=None)
+        return max((rdd.rdd_id for rdd in self.all_rdds), default=None)
 
 
 class StartedTask(_Core):
@@ -83,6 +94,14 @@ class TaskInfo(_Core):
     executor_id: str = ""
 
 
+class ShuffleWriteMetrics(_Core):
+    shuffle_bytes_written: Number = 0
+
+
+class TaskMetrics(_Core):
+    shuffle_write_metrics: ShuffleWriteMetrics | None = None
+
+
 class TaskEndReason(_Core):
     reason: str
 
@@ -96,15 +115,40 @@ class JobResult(_Core):
     exception: Failure | None = None
 
 
+class Resource(Struct):
+    addresses: list[str] = []
+
+
 class ExecutorInfo(_Core):
     total_cores: Annotated[int, Meta(ge=0, le=100_000)]
+    resources: dict[str, Resource] = {}
+    profile_id: Number = field(name="Resource Profile Id", default=0)
 
 
 class ResourceRequest(_Core):
     amount: float
 
 
-class LogStart(_CoreEvent): ...
+class BatchProgress(Struct, rename="camel"):
+    id: str = ""
+    batch_id: Number = -1
+    timestamp: Annotated[datetime, Meta(tz=True)] | None = None
+    duration_ms: dict[str, Milliseconds] = {}
+
+    @property
+    def span_ms(self) -> tuple[int, int] | None:
+        if self.timestamp is None or "triggerExecution" not in self.duration_ms:
+            return None
+        start_ms = round(1000 * self.timestamp.timestamp())
+        return start_ms, start_ms + self.duration_ms["triggerExecution"]
+
+
+class LogStart(_CoreEvent):
+    spark_version: str | None = None
+
+
+class DatabricksLogStart(_CoreEvent, tag="DBCEventLoggingListenerMetadata"):
+    spark_version: str | None = None
 
 
 class ApplicationStart(_CoreEvent):
@@ -120,11 +164,12 @@ class ApplicationEnd(_CoreEvent):
 
 
 class EnvironmentUpdate(_CoreEvent):
-    spark_properties: Settings | None = None
+    spark_properties: dict[str, object] | None = None
 
 
 class ResourceProfileAdded(_CoreEvent):
     profile_id: Number = field(name="Resource Profile Id")
+    executor_resource_requests: dict[str, ResourceRequest] = {}
     task_resource_requests: dict[str, ResourceRequest] = {}
 
 
@@ -174,6 +219,7 @@ class TaskEnd(_CoreEvent):
     task_info: TaskInfo
     stage_attempt_id: Number = 0
     task_type: str = ""
+    task_metrics: TaskMetrics | None = None
 
 
 class ExecutionStart(_SqlEvent):
@@ -192,8 +238,37 @@ class ExecutionEnd(_SqlEvent):
     error_message: str | None = None  # "" is a success, and None a Spark too old to say
 
 
+class StreamProgress(Struct, tag_field="Event", tag=f"{_STREAMING}QueryProgressEvent"):
+    progress: BatchProgress
+
+
+class Exclusion(Struct, tag_field="Event", tag="org.apache.spark.scheduler.SparkListener{}".format):
+    """Spark keeps tasks away from an executor or a node on which too many have failed."""
+
+
+class ExecutorBlacklisted(Exclusion): ...
+
+
+class ExecutorBlacklistedForStage(Exclusion): ...
+
+
+class ExecutorExcluded(Exclusion): ...
+
+
+class ExecutorExcludedForStage(Exclusion): ...
+
+
+class PluginStatus(Struct, tag_field="Event", tag="schedsim.Status"):
+    """Our plug-in has started, or has given up because of `fault`."""
+
+    scheduler: str
+    watching: bool = False
+    fault: str = ""
+
+
 Event = (
     LogStart
+    | DatabricksLogStart
     | ApplicationStart
     | ApplicationEnd
     | EnvironmentUpdate
@@ -209,6 +284,12 @@ Event = (
     | ExecutionStart
     | AdaptiveExecutionUpdate
     | ExecutionEnd
+    | StreamProgress
+    | ExecutorBlacklisted
+    | ExecutorBlacklistedForStage
+    | ExecutorExcluded
+    | ExecutorExcludedForStage
+    | PluginStatus
 )
 
 

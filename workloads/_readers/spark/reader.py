@@ -11,12 +11,13 @@ from workloads._io.archives import OpenZip, Part
 from workloads._io.compression.codecs import DamagedDataError
 from workloads._io.errors import InputError
 from workloads._model.jobs import Job
-from workloads._model.recorded import RecordedApplication, RecordedCluster, joint_peak
+from workloads._model.recorded import RecordedApplication, RecordedCluster, Timeline, joint_peak
 from workloads._model.workload import Workload
 from workloads._readers.spark.application import split_into_applications
 from workloads._readers.spark.events import Event, EventReader
 from workloads._readers.spark.files.containers import Log, find_parts, group_into_logs
 from workloads._readers.spark.files.lines import holds_events
+from workloads._readers.spark.history import with_earlier_runs
 from workloads._readers.spark.queries.jobs import ApplicationJobs, build_jobs
 
 # An application's executors switch between its jobs at once, and whatever warming up there was
@@ -28,6 +29,7 @@ _NOTES = {
     "outside parents": "inputs from stages of other jobs, for which a job does not wait",
     "repeated successes": "tasks that succeeded again and count once",
     "cancelled jobs": "Spark jobs cancelled within queries that succeeded",
+    "wide stages": "stages whose tasks take several slots, and count as one task for each",
     "executions without jobs": "SQL executions that ran no Spark job",
 }
 _WARNINGS = {
@@ -35,8 +37,12 @@ _WARNINGS = {
     "stages without tasks": "stages left out because none of their tasks is in the log",
     "tasks without times": "tasks set to 0 s because they end before they start",
     "rebuilt jobs": "Spark jobs rebuilt from their stages because their start is not in the log",
-    "endless queries": "SQL executions taken as finished, because their jobs and the application "
-    "ended",
+    "endless queries": "SQL executions taken as finished, because their jobs ended and the log "
+    "went on or ended",
+    "endless jobs": "Spark jobs whose end is not in the log, taken to end with their last stage",
+    "endless tasks": "tasks whose end is not in the log, taken to last as long as their stage's "
+    "others",
+    "plug-in faults": "faults after which the plug-in left the order to Spark",
     "repeated job starts": "Spark jobs that start twice, of which the first start counts",
     "unknown executors": "executors that ran tasks but were never added, so the recorded cluster "
     "is too small",
@@ -128,6 +134,12 @@ def _workload(path: Path, applications: Sequence[ApplicationJobs], warnings: lis
             for key, text in _WARNINGS.items()
             if application.tally[key]
         )
+    unmodelled = Counter(text for each in applications for text in each.not_modelled)
+    warnings.extend(
+        f"{path}: changes scheduling and is not modelled: {text}"
+        + f" ({count} of {len(applications)} applications)" * (len(applications) > 1)
+        for text, count in unmodelled.items()
+    )
     busy = [application for application in applications if application.jobs]
     if not busy:
         raise InputError(f"{path}: {_why_no_jobs(applications, skipped, warnings)}")
@@ -143,7 +155,7 @@ def _workload(path: Path, applications: Sequence[ApplicationJobs], warnings: lis
     if waiting := sum(bool(job.after) for job in jobs):
         notes.append(f"jobs that arrive once earlier ones have ended: {waiting} of {len(jobs)}")
     return Workload(
-        jobs,
+        with_earlier_runs(jobs),
         name=str(path),
         format="spark",
         executors=_peak(busy).slots,
@@ -219,6 +231,15 @@ def _joined(applications: Sequence[ApplicationJobs]) -> tuple[list[Job], list[Re
             for job in application.jobs
         ]
         if recorded := application.recorded:
-            timeline = [(round(at_s - origin_s, 3), slots) for at_s, slots in recorded.timeline]
-            described.append(replace(recorded, name=name, timeline=timeline))
+            timeline = _since(origin_s, recorded.timeline)
+            classes = {
+                key: _since(origin_s, each) for key, each in recorded.class_timelines.items()
+            }
+            described.append(
+                replace(recorded, name=name, timeline=timeline, class_timelines=classes)
+            )
     return sorted(jobs, key=lambda job: job.arrival_s or 0), described
+
+
+def _since(origin_s: float, timeline: Timeline) -> Timeline:
+    return [(round(at_s - origin_s, 3), slots) for at_s, slots in timeline]

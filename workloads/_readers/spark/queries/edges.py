@@ -7,22 +7,26 @@ from functools import reduce
 from operator import or_
 
 from workloads._io.errors import InputError
-from workloads._readers.spark.application import Query, StageRun
+from workloads._readers.spark.records import Query, StageRun
 
 MAX_INFERRED_EDGES_PER_QUERY = 1_000_000
 
 
 def find_parents(
     query: Query, stages: Sequence[StageRun], tally: Counter[str]
-) -> dict[int, list[int]]:
-    """Map each stage's id to its parents' ids, and count the edges of each kind in `tally`."""
+) -> dict[int, dict[int, bool]]:
+    """Map each stage's id to its parents' ids, and those to whether it reads their shuffle.
+
+    `tally` counts the edges of each kind.
+    """
     # Every edge points forward in this order, so no log can produce a cycle.
     stages = sorted(stages, key=lambda stage: stage.ended)
     parents = _linked_parents(stages, tally)
+    linked = [set(own) for own in parents]
     _add_inferred_parents(query, stages, parents, tally)
     return {
-        stage.id: [stages[parent].id for parent in own]
-        for stage, own in zip(stages, parents, strict=True)
+        stage.id: {stages[parent].id: parent in shuffled for parent in own}
+        for stage, own, shuffled in zip(stages, parents, linked, strict=True)
     }
 
 

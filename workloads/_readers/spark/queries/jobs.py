@@ -7,25 +7,26 @@ from pathlib import PurePath
 
 from workloads._io.errors import InputError
 from workloads._model.durations import MAX_SECONDS, Recorded
-from workloads._model.jobs import Job, Stage
+from workloads._model.jobs import MAX_TASKS_PER_STAGE, Job, Stage
 from workloads._model.recorded import RecordedApplication, RecordedCluster
-from workloads._readers.spark.application import (
-    MAX_STAGES_PER_QUERY,
-    Application,
-    Query,
-    StageRun,
-)
-from workloads._readers.spark.queries.chains import Span, find_predecessors
+from workloads._readers.spark.application import Application
+from workloads._readers.spark.cluster import ExecutorHistory
+from workloads._readers.spark.queries.chains import Span
 from workloads._readers.spark.queries.edges import find_parents
 from workloads._readers.spark.queries.timing import (
+    TaskTimes,
     closing_time_ms,
     driver_delays_s,
     query_span,
     recorded_application,
     without_nested_starts,
 )
+from workloads._readers.spark.records import MAX_STAGES_PER_QUERY, Query, SparkJob, StageRun
+from workloads._readers.spark.waiting import with_waits
 
 _LABEL_CHARACTERS = 48
+# A query whose end was dropped is over once the log has gone on for this long without it.
+_SILENCE_MS = 30_000
 
 
 @dataclass
@@ -42,6 +43,7 @@ class ApplicationJobs:
     peak_running_tasks: int
     recorded: RecordedApplication | None = None  # its timeline too is in seconds since 1970
     jobs: list[Job] = field(default_factory=list)
+    not_modelled: list[str] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
     tally: Counter[str] = field(default_factory=Counter)
 
@@ -62,9 +64,7 @@ def build_jobs(application: Application, place: str) -> ApplicationJobs:
         peak_running_tasks=application.peak_running_tasks,
     )
     result.skipped["start not in the log"] = application.jobs_without_start
-    result.tally["executions without jobs"] = application.executions_without_jobs
-    result.tally["rebuilt jobs"] = application.rebuilt_jobs
-    result.tally["repeated job starts"] = application.repeated_job_starts
+    result.tally.update(application.tally)
     if executors.added:
         result.tally["unknown executors"] = len(executors.used - executors.added - {"", "driver"})
     labels = {"application_name": start.app_name, "user": start.user} if start else {}
@@ -74,7 +74,7 @@ def build_jobs(application: Application, place: str) -> ApplicationJobs:
     queries.sort(key=lambda query: query.jobs[0].position)
     spans = without_nested_starts({query: query_span(query) for query in queries})
     for query in queries:
-        if reason := _reason_to_skip(query, application.ended):
+        if reason := _reason_to_skip(query, spans[query], application):
             result.skipped[reason] += 1
             if reason == "unfinished":
                 del spans[query]
@@ -83,48 +83,47 @@ def build_jobs(application: Application, place: str) -> ApplicationJobs:
         runs = [
             run
             for id_, run in sorted(ran.items())
-            if run.successes and not run.failed and id_ not in claimed
+            if run.has_tasks and not run.failed and id_ not in claimed
         ]
         result.tally["stages without tasks"] += sum(
-            run.expected_tasks > 0 and not (run.successes or run.failed) for run in ran.values()
+            run.expected_tasks > 0 and not (run.has_tasks or run.failed) for run in ran.values()
         )
         if not runs:
             result.skipped["without tasks of its own"] += 1
             continue
         claimed.update(run.id for run in runs)
         try:
-            result.jobs.append(_job(query, runs, spans[query], labels, result.tally))
+            result.jobs.append(_job(query, runs, spans[query], labels, executors, result.tally))
         except InputError as error:
             raise InputError(f"{place}: {query.key}: {error}") from None
         spans[query] = replace(spans[query], name=result.jobs[-1].name)
     if kept := [span for span in spans.values() if span.name]:
-        result.jobs = _chained(result.jobs, list(spans.values()))
+        result.jobs = with_waits(result.jobs, spans, application.batches)
         result.recorded = recorded_application(application, result.name, kept)
+        result.not_modelled = [*application.settings.not_modelled(), *executors.not_modelled()]
+        if result.tally["exclusions"]:
+            result.not_modelled.append("executors that Spark excluded after failures")
     return result
 
 
-def _chained(jobs: Sequence[Job], spans: Sequence[Span]) -> list[Job]:
-    by_name = {job.name: job for job in jobs}
-    for span, awaited in find_predecessors(spans).items():
-        if span.name and awaited:
-            after = [one.name for one in awaited if one.name]
-            gap_s = min((span.arrival_ms - awaited[-1].end_ms) / 1000, MAX_SECONDS)
-            by_name[span.name] = replace(by_name[span.name], after=after, gap_s=gap_s)
-    return list(by_name.values())
-
-
-def _reason_to_skip(query: Query, application_ended: bool) -> str | None:
+def _reason_to_skip(query: Query, span: Span, application: Application) -> str | None:
     # Adaptive execution cancels the Spark jobs that a new plan makes needless.
     reported_success = query.error is False and any(job.succeeded for job in query.jobs)
     if query.error or any(
         job.succeeded is False and not (job.cancelled and reported_success) for job in query.jobs
     ):
         return "failed"
-    endless = [job for job in query.jobs if job.succeeded is None]
-    # Where the query and the stages did end, Spark has only dropped the event of the job's end.
+    if any(job.succeeded is None and not _is_whole(job, query) for job in query.jobs):
+        return "unfinished"
+    is_over = application.ended or application.last_ms - span.end_ms >= _SILENCE_MS
+    return "unfinished" if query.running and not is_over else None
+
+
+def _is_whole(job: SparkJob, query: Query) -> bool:
+    """Whether Spark has only dropped the event of the job's end."""
     if query.ended_ms > 0:
-        endless = [job for job in endless if any(not run.completed for run in job.stages.values())]
-    return "unfinished" if endless or (query.running and not application_ended) else None
+        return all(run.is_whole for run in job.stages.values())
+    return job.last_stage in job.stages and job.stages[job.last_stage or 0].is_whole
 
 
 def _job(
@@ -132,29 +131,38 @@ def _job(
     runs: Sequence[StageRun],
     span: Span,
     labels: dict[str, str | None],
+    executors: ExecutorHistory,
     tally: Counter[str],
 ) -> Job:
     if len(runs) > MAX_STAGES_PER_QUERY:
         raise InputError(f"{len(runs):,} stages, and the limit is {MAX_STAGES_PER_QUERY:,}")
     parents = find_parents(query, runs, tally)
     positions = {run.id: position for position, run in enumerate(runs)}
-    task_times = {run: run.task_times() for run in runs}
+    task_times = {run: _task_times(run, tally) for run in runs}
     delays_s = driver_delays_s(task_times, parents, span)
-    stages = []
+    stages, work_s = [], 0.0
     for run, times in task_times.items():
-        tally["repeated successes"] += len(run.successes) // 5 - len(times)
-        tally["missing tasks"] += max(run.expected_tasks - len(times), 0)
-        seconds = [(end - start) / 1000 if 0 <= start <= end else None for start, end in times]
-        tally["tasks without times"] += seconds.count(None)
+        seconds = [(end - start) / 1000 if 0 <= start <= end else 0.0 for start, end in times]
+        work_s += sum(seconds)
+        width = executors.slots_per_task(run.profile)
+        tally["wide stages"] += width > 1
+        inputs = sorted((positions[id_], shuffled) for id_, shuffled in parents[run.id].items())
+        sizes = [_shuffle_bytes(runs[at], task_times) * shuffled for at, shuffled in inputs]
+        if len(seconds) * width > MAX_TASKS_PER_STAGE:
+            raise InputError(f"stage {run.id} takes a slot over {MAX_TASKS_PER_STAGE:,} times")
         stages.append(
             Stage(
-                len(seconds),
-                Recorded([duration or 0.0 for duration in seconds]),
-                tuple(sorted(positions[parent] for parent in parents[run.id])),
+                len(seconds) * width,
+                Recorded([duration for duration in seconds for _ in range(width)]),
+                tuple(at for at, _ in inputs),
                 name=_labelled(f"stage-{run.id}", run.name),
                 delay_s=delays_s[run.id],
+                gang=width * (len(seconds) if run.is_barrier else 1),
+                runs_on=executors.runs_on(run.profile),
+                input_bytes=tuple(sizes) if any(sizes) else (),
             )
         )
+    tally["endless jobs"] += sum(job.succeeded is None for job in query.jobs)
     tally["endless queries"] += query.running
     tally["cancelled jobs"] += sum(job.cancelled for job in query.jobs)
 
@@ -167,10 +175,12 @@ def _job(
     earlier = tally["sql jobs"] + (tally["job jobs"] if kind == "job" else 0)
     attributes["kind"], attributes["earlier_jobs"] = kind, earlier
     tally[f"{kind} jobs"] += 1
+    attributes["fingerprint"] = query.fingerprint
+    attributes["stage_fingerprints"] = " ".join(run.fingerprint or "?" for run in runs)
     attributes["recorded_at_s"] = span.arrival_ms / 1000
     attempts_s = sum(run.attempts_ms for run in runs) / 1000
     losses_s = {
-        "recorded_lost_s": round(attempts_s - sum(stage.work_s for stage in stages), 3),
+        "recorded_lost_s": round(attempts_s - work_s, 3),
         "recorded_locality_wait_s": sum(run.launches.locality_wait_ms for run in runs) / 1000,
         "recorded_closing_s": closing_time_ms(task_times, span) / 1000,
     }
@@ -179,6 +189,21 @@ def _job(
     attributes["recorded_planning_s"] = max(first.submitted_ms - span.arrival_ms, 0) / 1000
     name = _labelled(_printable(query.key), description)
     return Job(name, stages, span.arrival_ms / 1000, attributes)
+
+
+def _task_times(run: StageRun, tally: Counter[str]) -> list[tuple[int, int]]:
+    logged = run.task_times()
+    guessed = run.lost_task_times(logged) if run.unended else []
+    tally["repeated successes"] += len(run.successes) // 5 - len(logged)
+    tally["endless tasks"] += len(guessed)
+    tally["missing tasks"] += max(run.expected_tasks - len(logged) - len(guessed), 0)
+    tally["tasks without times"] += sum(not 0 <= start <= end for start, end in logged)
+    return sorted(logged + guessed, key=lambda times: times[0])
+
+
+def _shuffle_bytes(run: StageRun, task_times: TaskTimes) -> float:
+    """What the stage wrote, with each task counted once."""
+    return float(run.shuffle_bytes * len(task_times[run]) // max(len(run.successes) // 5, 1))
 
 
 def _labelled(key: str, description: str) -> str:

@@ -1,15 +1,16 @@
 """When queries and stages could start, as opposed to when their tasks ran."""
 
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate
 from statistics import median
 
 from workloads._model.durations import MAX_SECONDS
 from workloads._model.recorded import RecordedApplication
-from workloads._readers.spark.application import Application, Query, StageRun
+from workloads._readers.spark.application import Application
 from workloads._readers.spark.queries.chains import Span
+from workloads._readers.spark.records import Query, StageRun
 
 TaskTimes = Mapping[StageRun, Sequence[tuple[int, int]]]  # launch and finish, in ms
 
@@ -23,8 +24,8 @@ def query_span(query: Query) -> Span:
         submitted_ms = max(min((min(run.successes[3::5]) for run in runs), default=0), 0)
     arrival_ms = query.started_ms if 0 < query.started_ms <= submitted_ms else submitted_ms
     end_ms = max(query.ended_ms, *(job.ended_ms for job in query.jobs))
-    if end_ms <= 0:
-        end_ms = max((max(run.successes[4::5]) for run in runs), default=0)
+    if end_ms <= 0 or any(job.succeeded is None for job in query.jobs):
+        end_ms = max([end_ms, *(max(run.completed_ms, *run.successes[4::5]) for run in runs)])
     return Span(None, arrival_ms, max(end_ms, arrival_ms), query.root or first.pool)
 
 
@@ -46,7 +47,7 @@ def closing_time_ms(task_times: TaskTimes, span: Span) -> int:
 
 
 def driver_delays_s(
-    task_times: TaskTimes, parents: Mapping[int, Sequence[int]], span: Span
+    task_times: TaskTimes, parents: Mapping[int, Collection[int]], span: Span
 ) -> dict[int, float]:
     """The time before each stage in which it got nothing done, other than for want of a slot.
 
@@ -79,16 +80,25 @@ def recorded_application(
         dynamic = replace(dynamic, start_up_s=wait_s)
     timeline = executors.timeline(first_ms, last_ms)
     timeline = timeline or [(first_ms, max(application.peak_running_tasks, 1))]
+    settings, plugin = application.settings, application.deployed
+    by_class = executors.class_timelines(first_ms, last_ms)
     return RecordedApplication(
         name,
         executors.peak(),
-        [(at_ms / 1000, slots) for at_ms, slots in timeline],
-        executors.task_cpus,
-        "fair" if application.settings.is_fair else "fifo",
+        _in_seconds(timeline),
+        executors.cores_per_slot,
+        settings.mode,
         application.adaptive,
         dynamic,
         application.task_ms / 1000,
+        settings.default_pool_mode,
+        {name: _in_seconds(steps) for name, steps in by_class.items()},
+        plugin.scheduler if plugin and not (plugin.watching or plugin.fault) else "",
     )
+
+
+def _in_seconds(steps: Sequence[tuple[int, int]]) -> list[tuple[float, int]]:
+    return [(at_ms / 1000, slots) for at_ms, slots in steps]
 
 
 def _start_up_s(application: Application, backlog_timeout_s: float) -> float:
@@ -97,15 +107,15 @@ def _start_up_s(application: Application, backlog_timeout_s: float) -> float:
     One is taken to be due a backlog timeout after a stage began to queue more tasks than there
     were slots, and to be answered by the next executor added.
     """
-    changes = sorted(application.executors.changes)
+    changes = application.executors.slot_changes()
     times = [at_ms for at_ms, _ in changes]
-    cores = [0, *accumulate(change for _, change in changes)]
+    held = [0, *accumulate(change for _, change in changes)]
     added = [at_ms for at_ms, change in changes if change > 0]
     asked: dict[int, float] = {}
     jobs = (job for query in application.queries.values() for job in query.jobs)
     for run in {run for job in jobs for run in job.stages.values() if run.successes}:
         due_ms = run.submitted_ms + 1000 * backlog_timeout_s
-        slots = cores[bisect_right(times, run.submitted_ms)] / application.executors.task_cpus
+        slots = held[bisect_right(times, run.submitted_ms)]
         waiting = run.expected_tasks > slots and max(run.successes[3::5]) > due_ms
         if run.submitted_ms and waiting and (answer := bisect_right(added, due_ms)) < len(added):
             asked[answer] = min(asked.get(answer, due_ms), due_ms)

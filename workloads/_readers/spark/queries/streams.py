@@ -1,0 +1,82 @@
+"""When the batches of a streaming query were due, as opposed to when they began.
+
+A log does not state a trigger's interval, so it follows from the times at which batches began.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+_GRID_MS = 50  # intervals are taken to be multiples of this
+_MOST_DELAY_MS = 250  # from a tick to the start of its batch
+_MOST_EMPTY_TICKS = 12  # between the two nearest batches
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """From its trigger to its commit. `arrival_ms` and `last_ms` span only its Spark jobs."""
+
+    start_ms: int
+    end_ms: int
+    arrival_ms: int
+    last_ms: int
+
+
+@dataclass(frozen=True, slots=True)
+class Trigger:
+    """A batch's first job arrives at least `gap_ms` after the batch before, and not before it is
+    due, which was `late_ms` before it did arrive. `interval_ms` is 0 if batches keep to none."""
+
+    gap_ms: int
+    late_ms: int
+    interval_ms: int = 0
+
+
+def triggers(batches: Sequence[Batch]) -> list[Trigger]:
+    """Return those of a structured stream's batches, from the second on."""
+    waited = [now.start_ms - before.end_ms > _GRID_MS for before, now in pairwise(batches)]
+    ticks = [batch.start_ms for batch, did in zip(batches[1:], waited, strict=True) if did]
+    interval = _interval_ms(ticks, batches)
+    found = []
+    due = batches[0].start_ms
+    for (before, now), did_wait in zip(pairwise(batches), waited, strict=True):
+        gap = now.arrival_ms - before.last_ms
+        if did_wait:
+            gap, due = gap - (now.start_ms - before.end_ms), now.start_ms
+        elif interval:
+            due = min(ticks[0] + interval * (_tick(due, ticks[0], interval) + 1), now.start_ms)
+        found.append(Trigger(max(gap, 0), now.start_ms - due, interval))
+    return found
+
+
+def dstream_triggers(batches: Mapping[int, Batch]) -> list[Trigger]:
+    """The same for the older API, whose batches are named by their tick, and queue if late."""
+    found = []
+    for (_, before), (tick, now) in pairwise(batches.items()):
+        free_ms = max(before.last_ms, tick)
+        found.append(Trigger(max(now.arrival_ms - free_ms, 0), max(free_ms - tick, 0)))
+    return found
+
+
+def _interval_ms(ticks: Sequence[int], batches: Sequence[Batch]) -> int:
+    """The longest interval that nearly all ticks keep to, and in which no two batches begin."""
+    nearest = min((later - earlier for earlier, later in pairwise(ticks)), default=0)
+    for parts in range(1, _MOST_EMPTY_TICKS + 1):
+        exact = nearest / parts
+        for grid in (1000, _GRID_MS):
+            if (interval := grid * round(exact / grid)) <= 0:
+                continue
+            slack = _slack_ms(interval)
+            kept = sum((tick - ticks[0] + slack) % interval <= 2 * slack for tick in ticks)
+            numbers = {_tick(batch.start_ms, ticks[0], interval) for batch in batches}
+            if kept >= 0.9 * len(ticks) and len(numbers) == len(batches):
+                return interval
+    return 0
+
+
+def _tick(at_ms: int, origin_ms: int, interval_ms: int) -> int:
+    return (at_ms - origin_ms + _slack_ms(interval_ms)) // interval_ms
+
+
+def _slack_ms(interval_ms: int) -> int:
+    return min(_MOST_DELAY_MS, interval_ms // 10)
