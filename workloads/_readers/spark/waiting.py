@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 from workloads._model.durations import MAX_SECONDS
 from workloads._model.jobs import Job
 from workloads._readers.spark.queries.chains import MAX_PREDECESSORS, Span, find_predecessors
-from workloads._readers.spark.queries.streams import Batch, dstream_triggers, triggers
+from workloads._readers.spark.queries.streams import Batch, Trigger, triggers
 from workloads._readers.spark.records import DSTREAM, Query
 
 
@@ -26,9 +25,12 @@ def with_waits(
     for stream, batches in streams.items():
         for members in batches.values():
             _chain(by_name, members)
-        if stream:
-            times = {n: _batch(each, reported.get((stream, n))) for n, each in batches.items()}
-            _follow_triggers(by_name, stream, list(batches.values()), times)
+        if stream == DSTREAM:
+            _follow_triggers(by_name, list(batches.values()), *_queued_ticks(batches))
+        elif stream:
+            times = [_batch(each, reported.get((stream, n))) for n, each in batches.items()]
+            starts_ms = [batch.start_ms for batch in times]
+            _follow_triggers(by_name, list(batches.values()), starts_ms, triggers(times))
     return list(by_name.values())
 
 
@@ -42,24 +44,39 @@ def _chain(jobs: dict[str, Job], spans: Sequence[Span]) -> None:
 def _batch(members: Sequence[Span], reported: tuple[int, int] | None) -> Batch:
     first_ms, last_ms = members[0].arrival_ms, max(span.end_ms for span in members)
     start_ms, end_ms = reported or (first_ms, last_ms)
-    return Batch(min(start_ms, first_ms), max(end_ms, last_ms), first_ms, last_ms)
+    return Batch(min(start_ms, first_ms), max(end_ms, last_ms), last_ms)
+
+
+def _queued_ticks(batches: Mapping[int, Sequence[Span]]) -> tuple[list[int], list[Trigger]]:
+    """The older API names each batch by its tick, and skips no tick however late it is."""
+    starts_ms, found, free_ms = [], [], 0
+    for tick_ms, members in batches.items():
+        starts_ms.append(min(max(tick_ms, free_ms), members[0].arrival_ms))
+        found.append(Trigger(late_ms=max(starts_ms[-1] - tick_ms, 0)))
+        free_ms = max(span.end_ms for span in members)
+    return starts_ms, found
 
 
 def _follow_triggers(
-    jobs: dict[str, Job], stream: str, batches: Sequence[Sequence[Span]], times: dict[int, Batch]
+    jobs: dict[str, Job],
+    batches: Sequence[Sequence[Span]],
+    starts_ms: Sequence[int],
+    found: Sequence[Trigger],
 ) -> None:
-    found = dstream_triggers(times) if stream == DSTREAM else triggers(list(times.values()))
-    for (before, members), trigger in zip(pairwise(batches), found, strict=True):
-        after = _names(sorted(before, key=lambda span: span.end_ms)[-MAX_PREDECESSORS:])
+    after: list[str] = []
+    for members, start_ms, trigger in zip(batches, starts_ms, found, strict=True):
         for span in members:
             if span.name and not (job := jobs[span.name]).after:
-                marks = {
-                    "trigger_interval_s": trigger.interval_ms / 1000,
-                    "recorded_late_s": trigger.late_ms / 1000,
+                lead_ms = span.arrival_ms - start_ms
+                attributes = {
+                    **job.attributes,
+                    "trigger_interval_s": _seconds(trigger.interval_ms),
+                    "trigger_lead_s": _seconds(lead_ms),
+                    "recorded_late_s": _seconds(trigger.late_ms),
                 }
-                gap_s = _seconds(trigger.gap_ms + span.arrival_ms - members[0].arrival_ms)
-                attributes = {**job.attributes, **marks}
+                gap_s = _seconds(trigger.gap_ms + lead_ms) if after else 0.0
                 jobs[span.name] = replace(job, after=after, gap_s=gap_s, attributes=attributes)
+        after = _names(sorted(members, key=lambda span: span.end_ms)[-MAX_PREDECESSORS:])
 
 
 def _names(spans: Sequence[Span]) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
 from workloads._io.errors import InputError
-from workloads._model.durations import MAX_SECONDS, Recorded
+from workloads._model.durations import Recorded
 from workloads._model.jobs import MAX_TASKS_PER_STAGE, Job, Stage
 from workloads._model.recorded import RecordedApplication, RecordedCluster
 from workloads._readers.spark.application import Application

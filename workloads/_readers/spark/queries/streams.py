@@ -3,7 +3,7 @@
 A log does not state a trigger's interval, so it follows from the times at which batches began.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -14,47 +14,36 @@ _MOST_EMPTY_TICKS = 12  # between the two nearest batches
 
 @dataclass(frozen=True, slots=True)
 class Batch:
-    """From its trigger to its commit. `arrival_ms` and `last_ms` span only its Spark jobs."""
+    """From its trigger to its commit. Its last job ended at `last_ms`."""
 
     start_ms: int
     end_ms: int
-    arrival_ms: int
     last_ms: int
 
 
 @dataclass(frozen=True, slots=True)
 class Trigger:
-    """A batch's first job arrives at least `gap_ms` after the batch before, and not before it is
-    due, which was `late_ms` before it did arrive. `interval_ms` is 0 if batches keep to none."""
+    """A batch began `late_ms` after it was due, and could have begun `gap_ms` after the last job
+    of the batch before. `interval_ms` is 0 if batches keep to none."""
 
-    gap_ms: int
-    late_ms: int
+    gap_ms: int = 0
+    late_ms: int = 0
     interval_ms: int = 0
 
 
 def triggers(batches: Sequence[Batch]) -> list[Trigger]:
-    """Return those of a structured stream's batches, from the second on."""
     waited = [now.start_ms - before.end_ms > _GRID_MS for before, now in pairwise(batches)]
     ticks = [batch.start_ms for batch, did in zip(batches[1:], waited, strict=True) if did]
     interval = _interval_ms(ticks, batches)
-    found = []
+    found = [Trigger()]
     due = batches[0].start_ms
     for (before, now), did_wait in zip(pairwise(batches), waited, strict=True):
-        gap = now.arrival_ms - before.last_ms
         if did_wait:
-            gap, due = gap - (now.start_ms - before.end_ms), now.start_ms
+            due = now.start_ms
         elif interval:
             due = min(ticks[0] + interval * (_tick(due, ticks[0], interval) + 1), now.start_ms)
+        gap = (before.end_ms if did_wait else now.start_ms) - before.last_ms
         found.append(Trigger(max(gap, 0), now.start_ms - due, interval))
-    return found
-
-
-def dstream_triggers(batches: Mapping[int, Batch]) -> list[Trigger]:
-    """The same for the older API, whose batches are named by their tick, and queue if late."""
-    found = []
-    for (_, before), (tick, now) in pairwise(batches.items()):
-        free_ms = max(before.last_ms, tick)
-        found.append(Trigger(max(now.arrival_ms - free_ms, 0), max(free_ms - tick, 0)))
     return found
 
 
