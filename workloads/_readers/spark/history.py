@@ -38,7 +38,8 @@ def with_earlier_runs(jobs: Sequence[Job]) -> list[Job]:
             replace(stage, earlier_runs_s=_times_s(same or alike, fingerprint))
             for stage, fingerprint in zip(job.stages, fingerprints, strict=True)
         ]
-        informed.append(replace(job, stages=stages))
+        attributes = {**job.attributes, "earlier_runs": len(same or alike)}
+        informed.append(replace(job, stages=stages, attributes=attributes))
         end_s = round(arrival_s + float(job.attributes["recorded_jct_s"]), 3)
         heappush(running, (end_s, position))
     return informed

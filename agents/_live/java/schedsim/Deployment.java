@@ -50,7 +50,8 @@ final class Deployment {
     scheduler = (TaskSchedulerImpl) spark.taskScheduler();
     List<String> command = new ArrayList<>();
     stored.get("command").forEach(word -> command.add(word.asText()));
-    tracker = new Tracker(new History(stored.get("runs")), this::changed, giveUp);
+    boolean hasPools = scheduler.schedulingMode().toString().equals("FAIR");
+    tracker = new Tracker(new History(stored.get("runs")), hasPools, this::changed, giveUp);
     policy = new PolicyProcess(command, scheduler, tracker, this::revive, giveUp);
     long patienceMs = 1000 * conf.getTimeAsSeconds("spark.schedsim.patience", "60s");
     dispatcher = new Dispatcher(tracker, policy, stored.get("ageing").asDouble(), patienceMs);
@@ -110,7 +111,8 @@ final class Deployment {
   }
 
   private void countSlots() {
-    int slots = spark.maxNumConcurrentTasks(spark.resourceProfileManager().defaultResourceProfile());
+    int slots =
+        spark.maxNumConcurrentTasks(spark.resourceProfileManager().defaultResourceProfile());
     tracker.setSlots(Math.max(slots, 1));
   }
 

@@ -32,11 +32,7 @@ final class Dispatcher {
   }
 
   /** Earlier ones go first. */
-  private enum Tier {
-    UNPLANNED,
-    PLANNED,
-    AWAITING_PLAN
-  }
+  private enum Tier { UNPLANNED, PLANNED, AWAITING_PLAN }
 
   static final class Turn implements Comparable<Turn> {
     final TaskSetManager set;

@@ -34,8 +34,7 @@ final class History {
       for (JsonNode stage : stored.get("stages")) {
         List<String> parents = new ArrayList<>();
         stage.get("parents").forEach(parent -> parents.add(parent.asText()));
-        run.put(
-            stage.get("fingerprint").asText(),
+        run.put(stage.get("fingerprint").asText(),
             new StageRun(stage.get("tasks").asInt(), stage.get("task_s").asDouble(), parents));
       }
       add(stored.get("fingerprint").asText(), run);

@@ -40,10 +40,7 @@ final class Hook extends Pool {
   private int budget;
   private int launched;
 
-  Hook(
-      TaskSchedulerImpl scheduler,
-      Dispatcher dispatcher,
-      boolean watching,
+  Hook(TaskSchedulerImpl scheduler, Dispatcher dispatcher, boolean watching,
       Consumer<Throwable> giveUp) {
     super("", scheduler.rootPool().schedulingMode(), 0, 0);
     this.scheduler = scheduler;

@@ -64,11 +64,7 @@ final class PolicyProcess {
     }
   }
 
-  PolicyProcess(
-      List<String> command,
-      TaskSchedulerImpl scheduler,
-      Tracker tracker,
-      Runnable revive,
+  PolicyProcess(List<String> command, TaskSchedulerImpl scheduler, Tracker tracker, Runnable revive,
       Consumer<Throwable> giveUp) {
     this.command = command;
     this.scheduler = scheduler;
@@ -231,7 +227,8 @@ final class PolicyProcess {
     }
     Plan next = new Plan();
     answer.get("order").forEach(stage -> next.ranks.put(stage.asInt(), next.ranks.size()));
-    answer.get("limits").forEach(pair -> next.limits.put(pair.get(0).asLong(), pair.get(1).asInt()));
+    answer.get("limits").forEach(
+        pair -> next.limits.put(pair.get(0).asLong(), pair.get(1).asInt()));
     return next;
   }
 

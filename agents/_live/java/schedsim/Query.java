@@ -10,8 +10,8 @@ import java.util.Map;
 import org.apache.spark.scheduler.StageInfo;
 
 /**
- * A SQL execution with all its Spark jobs, or a Spark job outside any. The tracker's lock guards it,
- * but for the fields that say otherwise.
+ * A SQL execution with all its Spark jobs, or a Spark job outside any. The tracker's lock guards
+ * it, but for the fields that say otherwise.
  */
 final class Query {
   final long number;
@@ -36,11 +36,7 @@ final class Query {
   private int endedTasks;
   private double endedS;
 
-  enum Phase {
-    EXPECTED,
-    SUBMITTED,
-    OVER
-  }
+  enum Phase { EXPECTED, SUBMITTED, OVER }
 
   final class Stage {
     final String fingerprint;
@@ -103,12 +99,7 @@ final class Query {
     }
   }
 
-  Query(
-      long number,
-      long arrivalMs,
-      boolean isSql,
-      String description,
-      String fingerprint,
+  Query(long number, long arrivalMs, boolean isSql, String description, String fingerprint,
       History history) {
     this.number = number;
     this.arrivalMs = arrivalMs;
@@ -155,8 +146,7 @@ final class Query {
       if (stage.ended > 0) {
         List<String> parents = new ArrayList<>();
         stage.parents.forEach(parent -> parents.add(parent.fingerprint));
-        run.put(
-            stage.fingerprint,
+        run.put(stage.fingerprint,
             new History.StageRun(stage.ended, stage.ownEndedS / stage.ended, parents));
       }
     }

@@ -31,6 +31,7 @@ final class Tracker extends SparkFirehoseListener {
   private static final int MOST_CHARACTERS = 2000;
 
   private final History history;
+  private final boolean hasPools;
   private final Runnable changed;
   private final Consumer<Throwable> giveUp;
   private final Map<String, Query> queries = new LinkedHashMap<>();
@@ -43,8 +44,9 @@ final class Tracker extends SparkFirehoseListener {
   private volatile int slots = 1;
   private volatile boolean stopped;
 
-  Tracker(History history, Runnable changed, Consumer<Throwable> giveUp) {
+  Tracker(History history, boolean hasPools, Runnable changed, Consumer<Throwable> giveUp) {
     this.history = history;
+    this.hasPools = hasPools;
     this.changed = changed;
     this.giveUp = giveUp;
   }
@@ -189,7 +191,8 @@ final class Tracker extends SparkFirehoseListener {
     }
     keyOfJob.put(start.jobId(), key);
     query.jobIds.add(start.jobId());
-    query.pool = properties.getProperty("spark.scheduler.pool", "");
+    String pool = properties.getProperty("spark.scheduler.pool", "default");
+    query.pool = hasPools && !pool.equals("default") ? pool : "";
     for (StageInfo info : infos) {
       stages.putIfAbsent(info.stageId(), query.list(info));
     }

@@ -1,0 +1,69 @@
+import shlex
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from experiments._cli.options import SCHEDULER_NAMES, Json, Overwrite, option
+from experiments._cli.terminal import Terminal
+
+
+def deploy(
+    terminal: Terminal,
+    out: Annotated[Path, option("The folder for the plug-in.", "DIR")],
+    scheduler: Annotated[
+        str, option(f"Default: least-work, which needs no Python. Or {SCHEDULER_NAMES}.", "NAME")
+    ] = "least-work",
+    workload: Annotated[
+        str | None, option("Spark event logs, for the first estimates.", "LOGS")
+    ] = None,
+    params: Annotated[
+        list[str] | None, option("A parameter of the scheduler.", "KEY=VALUE", "--param")
+    ] = None,
+    move_delay: Annotated[
+        float, option("What the scheduler takes a slot to lose by joining a query.", "SECONDS")
+    ] = 0.0,
+    watch: Annotated[bool, option("Only log what it would do.", None, "--watch")] = False,
+    spark_home: Annotated[
+        Path | None, option("The Spark to build for. Default: SPARK_HOME, or pyspark.", "DIR")
+    ] = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Build a plug-in that runs a scheduler inside stock Spark.
+
+    Needs a JDK, and Spark 3.5 or 4.x. It prints the settings to start Spark with.
+    """
+    from agents._internal import JAR_FILE, SETTINGS_FILE, find_spark
+    from agents._internal import deploy as write_deployment
+    from experiments._cli.inputs import parameter_overrides
+    from experiments._cli.own_jobs.sources import read_source
+    from workloads import InputError
+    from workloads._internal import exclusive
+
+    parameters = {each.path[-1]: each.value for each in parameter_overrides(params, scheduler)}
+    spark = find_spark(spark_home)
+    with exclusive(out):
+        for name in (JAR_FILE, SETTINGS_FILE, "parameters.json", "policy"):
+            if (out / name).exists() and not overwrite:
+                raise InputError(
+                    f"{out}: already holds {name}; choose another folder, or --overwrite"
+                )
+        logs = read_source(terminal, workload, None) if workload else None
+        built = write_deployment(scheduler, spark, out, logs, parameters, move_delay, watch)
+    runs_in = "a Python process, so keep this environment and the folder in place"
+    terminal.facts(
+        {
+            "Scheduler": f"{scheduler}, in {runs_in if built.needs_python else 'the JVM'}",
+            "Built for": f"Spark {built.spark} in {spark.jars.parent}",
+            "Known queries": f"{built.queries:,}",
+        }
+    )
+    terminal.note(
+        f"\nStart Spark with these settings, which {out / SETTINGS_FILE} holds too. If you already "
+        "set one,\nadd to its list. With spark.eventLog.enabled, `sched-sim validate` shows the gain.\n"
+    )
+    if as_json:
+        terminal.json(asdict(built))
+    else:
+        words = (word for pair in built.settings.items() for word in ("--conf", "=".join(pair)))
+        terminal.result(shlex.join(words))
