@@ -80,7 +80,7 @@ class Application:
     """A running Spark application. Several threads may run queries that it has prepared."""
 
     def __init__(self, session: Any, fixed: Mapping[str, str]) -> None:
-        self._session = session
+        self.session = session
         self._fixed = fixed
         self._sessions: list[tuple[Database, Any]] = []
 
@@ -93,7 +93,7 @@ class Application:
 
     def run(self, query: Query, label: str, pool: str | None = None) -> None:
         """Compute all rows and discard them. `label` becomes the description in the log."""
-        rows, context = self.prepare(query), self._session.sparkContext
+        rows, context = self.prepare(query), self.session.sparkContext
         context.setLocalProperty("spark.scheduler.pool", pool)
         context.setJobDescription(label)
         with _as_input_error(query.statement.place):
@@ -104,7 +104,7 @@ class Application:
         for known, session in self._sessions:
             if known == database:
                 return session
-        session = self._session.newSession()
+        session = self.session.newSession()
         for key in database.settings.keys() - self._fixed.keys():
             session.conf.set(key, database.settings[key])
         for name, path in database.tables.items():
