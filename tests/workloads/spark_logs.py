@@ -32,10 +32,18 @@ def operator(metric, *children):
 class Log:
     """A log under construction. Its clock moves on with every task."""
 
-    def __init__(self, app="app-1", executors=(4, 4), settings=None, start_s=0, user="analyst"):
+    def __init__(
+        self,
+        app="app-1",
+        executors=(4, 4),
+        settings=None,
+        start_s=0,
+        user="analyst",
+        version="3.5.0",
+    ):
         self.events = []
         self.now = EPOCH_MS + 1000 * start_s
-        self.add("LogStart", {"Spark Version": "3.5.0"})
+        self.add("LogStart", {"Spark Version": version})
         self.add("EnvironmentUpdate", {"Spark Properties": settings or {}})
         start = {"App Name": "nightly", "App ID": app, "User": user, "Timestamp": self.now}
         self.add("ApplicationStart", start)
@@ -50,9 +58,27 @@ class Log:
         self.now += round(1000 * seconds)
         return self
 
-    def executor(self, number, cores):
-        fields = {"Executor ID": str(number), "Executor Info": {"Total Cores": cores}}
+    def executor(self, number, cores, profile=0, gpus=0):
+        resources = {"gpu": {"addresses": list(map(str, range(gpus)))}} if gpus else {}
+        info = {"Total Cores": cores, "Resource Profile Id": profile, "Resources": resources}
+        fields = {"Executor ID": str(number), "Executor Info": info}
         return self.add("ExecutorAdded", {**fields, "Timestamp": self.now})
+
+    def profile(self, number, **needs):
+        requests = {name: {"Amount": amount} for name, amount in needs.items()}
+        fields = {"Resource Profile Id": number, "Task Resource Requests": requests}
+        return self.add("ResourceProfileAdded", fields)
+
+    def together(self, number, info, seconds, **options):
+        """Run a Spark job of one stage, whose tasks all start at once and take as long."""
+        self.start_job(number, info, **options).submit(info)
+        tasks = range(info["Number of Tasks"])
+        for index in tasks:
+            self.launch(info, 1000 * number + index)
+        for index in tasks:
+            self.task(info, index, seconds).wait(-seconds)
+            self.events[-1]["Task Info"]["Task ID"] = 1000 * number + index
+        return self.wait(seconds).complete(info).end_job(number)
 
     def remove_executor(self, number):
         return self.add("ExecutorRemoved", {"Executor ID": str(number), "Timestamp": self.now})

@@ -77,7 +77,7 @@ def test_the_codec_is_found_by_content(save, clean_jobs, codec):
 
 @pytest.mark.parametrize("codec", CODECS)
 def test_a_log_cut_inside_a_block_keeps_its_finished_jobs(save, clean_jobs, codec):
-    unfinished = b"".join(LINES[:-2])
+    unfinished = b"".join(LINES[:-4])  # without the last task
     workload = read_spark(save(CODECS[codec](unfinished)[:-30], "log.inprogress"))
     assert workload.jobs == clean_jobs[:1]
     assert workload.skipped == {"unfinished": 1}

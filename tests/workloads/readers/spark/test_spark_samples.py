@@ -14,7 +14,17 @@ IN_FAILED_JOBS = {
     "local-1422981780767": (1, 8, 3.624),
     "tasks_executors_fail_compressed_eventlog.zstd": (1, 12, 0.155),
 }
+# Four executors of another resource profile run one task on their two cores.
+CORES_BEYOND_SLOTS = {"malformed_json_eventlog.zstd": 4}
 TASK_CPUS = {"tasks_executors_fail_compressed_eventlog.zstd": 4}
+NOT_MODELLED = {
+    "app-20161116163331-0000": "excluded",
+    "application_1628109047826_1317105": "speculative",
+    "databricks-rollover.zip": "preemption",
+    "databricks.json.gz": "preemption",
+    "malformed_json_eventlog.zstd": "slots of several sizes",
+    "nds_q88_photon_db_13_3.zstd": "preemption",
+}
 WARNINGS = {
     "databricks-rollover.zip": "databricks_pricing.json: not a Spark event log",
     "malformed_json_eventlog.zstd": "bad lines ignored: 1 (line 4",
@@ -89,11 +99,12 @@ def test_the_recorded_cluster(samples):
             assert workload.recorded_cluster is None, name
             assert workload.executors == facts["max_concurrent_tasks"], name
         else:
-            slots = cores // TASK_CPUS.get(name, 1)
+            slots = cores // TASK_CPUS.get(name, 1) - CORES_BEYOND_SLOTS.get(name, 0)
             assert workload.executors == workload.recorded_cluster.slots == slots, name
 
 
 def test_only_flawed_samples_warn(samples):
     for name, _, workload in samples:
-        assert len(workload.warnings) == (name in WARNINGS), name
-        assert all(WARNINGS[name] in warning for warning in workload.warnings), name
+        expected = [texts[name] for texts in (WARNINGS, NOT_MODELLED) if name in texts]
+        for text, warning in zip(expected, workload.warnings, strict=True):
+            assert text in warning, name

@@ -11,6 +11,7 @@ from workloads._model.recorded import DynamicAllocation
 from workloads._readers.spark import read_spark
 from workloads._readers.spark.queries.chains import MAX_PREDECESSORS, Span, find_predecessors
 
+SERVICE = {"spark.shuffle.service.enabled": "true"}
 DYNAMIC = {"spark.dynamicAllocation.enabled": "true"}
 
 
@@ -178,12 +179,21 @@ def test_failed_attempts_count_as_recorded_task_time(read):
         ),
         ({"schedulerBacklogTimeout": "500ms"}, DynamicAllocation(backlog_timeout_s=0.5)),
         ({"maxExecutors": "many", "executorIdleTimeout": "-1"}, DynamicAllocation()),
+        (
+            {"initialExecutors": "3", "executorAllocationRatio": "0.5", "minExecutors": "1"},
+            DynamicAllocation(1, initial=3, allocation_ratio=0.5),
+        ),
+        (
+            {"sustainedSchedulerBacklogTimeout": "5", "cachedExecutorIdleTimeout": "1h"},
+            DynamicAllocation(sustained_backlog_timeout_s=5, cached_idle_timeout_s=3600),
+        ),
+        ({"shuffleTracking.timeout": "1500"}, DynamicAllocation(shuffle_timeout_s=1.5)),
         ({"enabled": "false", "minExecutors": "2"}, None),
     ],
 )
 def test_dynamic_allocation_settings(read, settings, expected):
     named = {f"spark.dynamicAllocation.{key}": value for key, value in settings.items()}
-    log = Log(settings=DYNAMIC | named | {"spark.scheduler.mode": "FAIR"}).query(0, 0, 1)
+    log = Log(settings=DYNAMIC | named | SERVICE | {"spark.scheduler.mode": "FAIR"}).query(0, 0, 1)
     (application,) = read(log).applications
     assert (application.dynamic_allocation, application.scheduling_mode) == (expected, "fair")
 
