@@ -52,11 +52,22 @@ class Mirror:
 
     def hand_out(self, live, slots: int, now_s: float):
         jobs = [
-            replace(each.job, stages=[
-                replace(stage, delay_s=0.0 if is_submitted or ended == stage.tasks else MAX_SECONDS)
-                for stage, ended, is_submitted in zip(each.job.stages, each.ended, each.submitted)
-            ]) for each in live]
-        cluster = Cluster(executors=slots, move_delay_s=self._move_delay_s, reclaim=True).resolved(Workload(jobs))
+            replace(
+                each.job,
+                stages=[
+                    replace(
+                        stage, delay_s=0.0 if is_submitted or ended == stage.tasks else MAX_SECONDS
+                    )
+                    for stage, ended, is_submitted in zip(
+                        each.job.stages, each.ended, each.submitted
+                    )
+                ],
+            )
+            for each in live
+        ]
+        cluster = Cluster(executors=slots, move_delay_s=self._move_delay_s, reclaim=True).resolved(
+            Workload(jobs)
+        )
         storage = Storage(cluster, pack(jobs), 0, False)
         now = round(now_s * MICROSECONDS)
         pools = PoolTable(storage, ())
@@ -64,7 +75,9 @@ class Mirror:
         for index, each in enumerate(live):
             pool = pools.row_of(each.job)
             storage.reserve_for_job(index, index)
-            compiled_once(admit)(storage.state, round(each.job.arrival_s * MICROSECONDS), index, index, pool)
+            compiled_once(admit)(
+                storage.state, round(each.job.arrival_s * MICROSECONDS), index, index, pool
+            )
             first = int(storage.state.jobs[index + 1]["first_stage"])
             for position, ended in enumerate(each.ended):
                 if ended:
@@ -80,4 +93,7 @@ class Mirror:
             stop = submit_answer(view, order, now + 1, type(self._scheduler).__name__)
             if order:
                 chosen[order.stage] = None
-        return [(live[s.job.number].number, s.position, s.tasks - s.ended_tasks - s.unclaimed_tasks) for s in chosen]
+        return [
+            (live[s.job.number].number, s.position, s.tasks - s.ended_tasks - s.unclaimed_tasks)
+            for s in chosen
+        ]

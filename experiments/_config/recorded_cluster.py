@@ -1,10 +1,12 @@
 """The cluster and the scheduler that a Spark log was recorded with."""
 
+from collections.abc import Sequence
 from math import ceil
+from typing import Any
 
-from sched_sim import Autoscaler, CapacityChange, Cluster
+from sched_sim import Autoscaler, CapacityChange, Cluster, ExecutorClass, Pool
 from sched_sim._internal import MAX_EXECUTORS
-from workloads import Workload
+from workloads import Job, Workload
 from workloads._internal import RecordedApplication
 
 _SHORTEST_BACKLOG_S = 0.01
@@ -19,7 +21,9 @@ def own_setup(workload: Workload) -> tuple[Cluster, str]:
         scheduler = "spark-fifo"
     else:
         scheduler = "fifo"
-    return Cluster(executors=workload.executors, move_delay_s=0, reclaim=True), scheduler
+    classes = _peak_classes(applications)
+    executors = None if classes else workload.executors
+    return _as_spark(applications, executors=executors, classes=classes), scheduler
 
 
 def own_autoscaler(workload: Workload) -> Autoscaler | None:
@@ -45,27 +49,50 @@ def own_autoscaler(workload: Workload) -> Autoscaler | None:
     )
 
 
-def autoscaled_cluster(autoscaler: Autoscaler, slots: int) -> Cluster:
+def autoscaled_cluster(
+    application: RecordedApplication, autoscaler: Autoscaler, slots: int
+) -> Cluster:
     """Return a cluster that starts with the allowed size nearest to `slots`, rounded up."""
     whole = autoscaler.step * ceil(slots / autoscaler.step)
     initial = min(max(whole, autoscaler.minimum), autoscaler.maximum)
-    return Cluster(executors=initial, autoscaler=autoscaler, move_delay_s=0, reclaim=True)
+    return _as_spark([application], executors=initial, autoscaler=autoscaler)
 
 
-def timeline_cluster(application: RecordedApplication, first_s: float, last_s: float) -> Cluster:
+def timeline_cluster(
+    application: RecordedApplication, first_s: float, last_s: float, jobs: Sequence[Job]
+) -> Cluster:
     """Return a cluster whose executors come and go as recorded, with `first_s` as time 0.
 
-    A replay may still have work at `last_s`, the recorded end, so the last executors stay.
+    A replay may still have work at `last_s`, the recorded end, so the last executors stay, and
+    enough come back for the largest gang.
     """
-    steps = list({max(at_s - first_s, 0): slots for at_s, slots in application.timeline}.items())
-    if not steps[-1][1]:
-        remaining = next((slots for _, slots in reversed(steps) if slots), 1)
-        steps.append((max(last_s - first_s, steps[-1][0]), remaining))
-    initial = max(steps[0][1], 1)
-    changes = steps[1:] if steps[0][1] else steps
-    return Cluster(
-        executors=initial,
-        capacity=tuple(CapacityChange(at_s=at_s, executors=slots) for at_s, slots in changes),
-        move_delay_s=0,
-        reclaim=True,
-    )
+    classes, changes = [], []
+    timelines = application.class_timelines or {"": application.timeline}
+    for number, (name, timeline) in enumerate(timelines.items()):
+        steps = list({max(at_s - first_s, 0): slots for at_s, slots in timeline}.items())
+        gang = max((s.gang for job in jobs for s in job.stages if s.runs_on == name), default=1)
+        if steps[-1][1] < gang:
+            remaining = next((slots for _, slots in reversed(steps) if slots >= gang), gang)
+            steps.append((max(last_s - first_s, steps[-1][0]), remaining))
+        classes.append(ExecutorClass(name=name, count=max(steps[0][1], 1)))
+        changes += [
+            CapacityChange(at_s=at_s, executors=slots, executor_class=number)
+            for at_s, slots in (steps[1:] if steps[0][1] else steps)
+        ]
+    executors = sum(each.count for each in classes)
+    return _as_spark([application], executors=executors, classes=classes, capacity=changes)
+
+
+def _as_spark(applications: Sequence[RecordedApplication], **settings: Any) -> Cluster:
+    is_fair = any(application.default_pool_mode == "fair" for application in applications)
+    pools = (Pool(name="default", mode="fair"),) if is_fair else ()
+    return Cluster(move_delay_s=0, reclaim=True, pools=pools, **settings)
+
+
+def _peak_classes(applications: Sequence[RecordedApplication]) -> list[ExecutorClass]:
+    """Classes hold for one application only, as the next numbers its resource profiles anew."""
+    timelines = applications[0].class_timelines if len(applications) == 1 else {}
+    return [
+        ExecutorClass(name=name, count=max(1, *(slots for _, slots in timeline)))
+        for name, timeline in timelines.items()
+    ]

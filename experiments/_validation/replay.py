@@ -11,6 +11,7 @@ from experiments._config.recorded_cluster import (
     own_setup,
     timeline_cluster,
 )
+from experiments._validation.gain import Gain, Times, replayable
 from experiments._validation.results import LOSSES, ApplicationCheck, JobCheck, Totals, Validation
 from sched_sim import Cluster, Result, Scenario
 from workloads import InputError, Job, Workload
@@ -20,8 +21,15 @@ FOLDS = 10
 _HOUR_S = 3600
 
 
-def validate(workload: Workload, progress: Callable[[float], None] | None = None) -> Validation:
-    """Predict every job with driver time that was fitted on other jobs."""
+def validate(
+    workload: Workload,
+    progress: Callable[[float], None] | None = None,
+    scheduler: str | None = None,
+) -> Validation:
+    """Predict every job with driver time that was fitted on other jobs.
+
+    `scheduler` takes the place of the one that a log made with the plug-in names.
+    """
     jobs_of: dict[object, list[Job]] = defaultdict(list)
     for job in workload.jobs:
         if job.arrival_s is not None and _number(job, "recorded_jct_s") >= 0:
@@ -37,7 +45,7 @@ def validate(workload: Workload, progress: Callable[[float], None] | None = None
     checks = []
     for application, jobs, prior in zip(applications, groups, priors, strict=True):
         with located(f"{workload.name}: application {application.name!r}"):
-            checks.append(_check(application, jobs, prior))
+            checks.append(_check(application, jobs, prior, scheduler))
         if progress:
             progress(len(checks) / len(groups))
     return Validation(workload.name, checks)
@@ -53,19 +61,19 @@ def _fitted_on_others(groups: Sequence[Sequence[Job]], prior: DriverTime) -> lis
 
 
 def _check(
-    application: RecordedApplication, jobs: Sequence[Job], prior: DriverTime
+    application: RecordedApplication, jobs: Sequence[Job], prior: DriverTime, chosen: str | None
 ) -> ApplicationCheck:
     first_s = min(job.arrival_s or 0 for job in jobs)
     last_s = max((job.arrival_s or 0) + _number(job, "recorded_jct_s") for job in jobs)
     as_logged = Workload(jobs, applications=(application,))
     models = _fitted_on_others([[job] for job in jobs], prior)
     modelled = replace(as_logged, jobs=list(map(DriverTime.apply, models, jobs)))
-    cluster = timeline_cluster(application, first_s, last_s)
-    _, scheduler = own_setup(as_logged)
+    cluster = timeline_cluster(application, first_s, last_s, jobs)
+    _, sparks = own_setup(as_logged)
+    scheduler = (chosen or replayable(application.deployed)) if application.deployed else sparks
 
-    def run(workload: Workload, cluster: Cluster) -> Result:
-        scenario = Scenario(workload, cluster=cluster)
-        return scenario.run(make_scheduler(scheduler))
+    def run(workload: Workload, cluster: Cluster, name: str = scheduler) -> Result:
+        return Scenario(workload, cluster=cluster).run(make_scheduler(name))
 
     def totals(wall_s: float, held_s: float, busy_s: float) -> Totals:
         hours = application.cores_per_slot / _HOUR_S
@@ -76,9 +84,14 @@ def _check(
 
     predicted, replayed = run(modelled, cluster), run(as_logged, cluster)
     autoscaler = own_autoscaler(as_logged)
-    scaling = autoscaler and autoscaled_cluster(autoscaler, cluster.executors or 1)
+    scaling = autoscaler and autoscaled_cluster(application, autoscaler, cluster.executors or 1)
     held_s = application.slot_s(last_s) - application.slot_s(first_s)
     times = zip(jobs, predicted.jct_s.tolist(), replayed.jct_s.tolist(), strict=True)
+    gain = None
+    if application.deployed:
+        recorded_s = [_number(job, "recorded_jct_s") for job in jobs]
+        without = run(as_logged, cluster, sparks)
+        gain = Gain(sparks, *map(Times.of, (recorded_s, replayed.jct_s, without.jct_s)))
     return ApplicationCheck(
         name=application.name,
         records_executors=application.cluster is not None,
@@ -99,6 +112,7 @@ def _check(
             )
             for job, predicted_s, replayed_s in times
         ],
+        gain=gain,
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from experiments._validation.gain import Gain
 from workloads._internal import DriverTime, counted
 
 TOLERANCE = 0.1
@@ -86,6 +87,7 @@ class ApplicationCheck:
     replayed: Totals
     autoscaled: Totals | None
     jobs: Sequence[JobCheck]
+    gain: Gain | None = None
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,8 @@ class Validation:
         applications = []
         for each in self.applications:
             jobs = [asdict(job) | {"error": job.error, "cause": job.cause} for job in each.jobs]
-            applications.append(asdict(each) | summarise([each]) | {"per_job": jobs})
+            gain = each.gain and asdict(each.gain) | each.gain.summary()
+            applications.append(asdict(each) | summarise([each]) | {"per_job": jobs, "gain": gain})
         head = {"format": "dag-sched-sim validation", "version": 1, "workload": self.name}
         return head | self.summary() | {"applications": applications}
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from experiments._text import aligned, csv_text, number, shortened
+from experiments._validation.gain import Gain
 from experiments._validation.results import (
     LOSSES,
     TOLERANCE,
@@ -22,6 +23,7 @@ def validation_text(validation: Validation) -> str:
     applications = validation.applications
     totals = _totals(applications[0]) if len(applications) == 1 else _applications(applications)
     parts = [_errors(validation), totals, _outliers(validation.jobs), _footnotes(applications)]
+    parts += [_gain(each.name, each.scheduler, each.gain) for each in applications if each.gain]
     return "\n" + "\n\n".join(filter(None, parts))
 
 
@@ -94,6 +96,22 @@ def _outliers(jobs: Sequence[JobCheck]) -> str:
     ]
     heading = ["largest misses", "recorded (s)", "predicted (s)", "error", "mostly from"]
     return aligned([heading, *rows[:_MOST_JOBS]], left=(0, 4)) if rows else ""
+
+
+def _gain(application: str, scheduler: str, gain: Gain) -> str:
+    runs = {
+        "Recorded, with the plug-in": gain.recorded,
+        f"Replayed with {shortened(scheduler, 40)}": gain.promised,
+        f"Replayed with Spark's own order ({gain.baseline})": gain.without,
+    }
+    rows = [[shortened(application, 44), "mean JCT (s)", "p99 JCT (s)"]]
+    rows += [[title, number(run.mean_s), number(run.p99_s)] for title, run in runs.items()]
+    got, promised = gain.summary().values()
+    return (
+        f"{aligned(rows)}\nThe plug-in {'cut' if got >= 0 else 'raised'} the mean JCT by "
+        f"{abs(got):.1%}, where the simulator expects it to "
+        f"{'fall' if promised >= 0 else 'rise'} by {abs(promised):.1%}."
+    )
 
 
 def _footnotes(applications: Sequence[ApplicationCheck]) -> str:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from agents._live.build import find_spark
 from agents._live.deployment import deploy
+from benchmarks.one_jvm import JMX, ClassPath, metric
 from experiments._recording import spark
 
 SLOTS = 4
@@ -58,12 +59,7 @@ class Live:
         wait_until(lambda: running() >= count)
 
     def metric(self, name):
-        java = self.context._jvm
-        bean = f"{self.context.applicationId}.driver.plugin.schedsim.Plugin.{name}"
-        server = java.java.lang.management.ManagementFactory.getPlatformMBeanServer()
-        return server.getAttribute(
-            java.javax.management.ObjectName(f"metrics:name={bean},type=gauges"), "Value"
-        )
+        return metric(self.context, name)
 
     def wait_for_policy(self):
         wait_until(lambda: self.metric("policyReady"))
@@ -107,8 +103,9 @@ class Launcher:
     def __init__(self, folder):
         self._folder, self._count = folder, 0
         self._output = folder / "output.txt"
+        self._class_path = None
         with self.application():  # the first one's settings stay with the JVM
-            pass
+            self._class_path = ClassPath()
 
     def deploy(self, scheduler, **options):
         self._count += 1
@@ -124,36 +121,14 @@ class Launcher:
             "spark.eventLog.compress": "false",
             "spark.eventLog.rolling.enabled": "false",
             "spark.sql.shuffle.partitions": "3",
-            "spark.metrics.conf.driver.sink.jmx.class": "org.apache.spark.metrics.sink.JmxSink",
+            "spark.ui.liveUpdate.period": "0",
+            **JMX,
             **dict(settings),
         }
         logs = self._folder / f"logs-{self._count}"
         output = self._output, self._output.stat().st_size if self._output.exists() else 0
-        with (
-            _on_class_path(given.get("spark.jars")),
-            spark.application(
-                spark.spark_settings("local", SLOTS, given), logs, self._output
-            ) as app,
-        ):
+        if self._class_path:
+            self._class_path.use(given.get("spark.jars", ""))
+        all_settings = spark.spark_settings("local", SLOTS, given)
+        with spark.application(all_settings, logs, self._output) as app:
             yield Live(app.session, logs, output)
-
-
-@contextmanager
-def _on_class_path(jar):
-    """Do what spark-submit does with spark.jars."""
-    from pyspark import SparkContext
-
-    if not jar:
-        yield
-        return
-    gateway = SparkContext._gateway
-    java = gateway.jvm.java
-    urls = gateway.new_array(java.net.URL, 1)
-    urls[0] = java.net.URI(jar).toURL()
-    thread = java.lang.Thread.currentThread()
-    before = thread.getContextClassLoader()
-    thread.setContextClassLoader(java.net.URLClassLoader(urls, before))
-    try:
-        yield
-    finally:
-        thread.setContextClassLoader(before)

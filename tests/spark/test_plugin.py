@@ -2,11 +2,13 @@
 
 import os
 import signal
+import time
 from pathlib import Path
 
 import psutil
 import pytest
 
+from experiments._validation.replay import validate
 from tests.spark.live import PATIENCE_S, SLOTS, most_at_once, sleeping, wait_until
 from workloads import load
 
@@ -65,15 +67,16 @@ def test_watching_changes_nothing_and_says_what_it_would_do(launcher, rule):
 
 
 def test_the_plugin_recognises_the_queries_of_a_log(launcher):
-    """Two queries that look alike until their tasks have run, one in SQL and one on RDDs."""
+    """In SQL with several Spark jobs, and on RDDs."""
 
     def on_rdds(live):
         rdd = live.context.parallelize(range(8), 8)
-        return lambda: rdd.foreach(lambda _: __import__("time").sleep(0.5))
+        return lambda: rdd.foreach(lambda _: time.sleep(0.4))
 
     join = "SELECT * FROM ({}) CROSS JOIN (SELECT id % 5, count(*) FROM range(50) GROUP BY 1)"
-    slow, quick = join.format(sleeping(8, 600)), sleeping(12, 20)
+    slow, quick = sleeping(8, 800), join.format(sleeping(12, 20))
     with launcher.application() as live:
+        live.run("warm-up", live.context.parallelize(range(SLOTS), SLOTS).count)
         for label, work in (("slow", slow), ("rdds", on_rdds(live)), ("quick", quick)):
             live.run(label, work)
     settings = launcher.deploy("least-work", workload=load(live.logs), parameters={"ageing": 0.01})
@@ -193,8 +196,6 @@ def test_a_lost_executor_loses_no_job(launcher, policy):
 
 @pytest.mark.parametrize("has_file", [False, True])
 def test_the_default_pool_is_fair_only_without_an_allocation_file(launcher, tmp_path, has_file):
-    from experiments._validation.replay import validate
-
     settings = {"spark.scheduler.mode": "FAIR"}
     if has_file:
         (tmp_path / "pools.xml").write_text("<allocations></allocations>")

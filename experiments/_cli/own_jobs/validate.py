@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from experiments._cli.options import OutputFlags
+from experiments._cli.options import OutputFlags, option
 from experiments._cli.terminal import Terminal
 
 
@@ -13,11 +13,15 @@ def validate(
         str, typer.Argument(metavar="LOG", help="A Spark event log, or a folder or zip of them.")
     ],
     output: OutputFlags,
+    scheduler: Annotated[
+        str | None, option("For logs made with `deploy`. Default: the one that they name.", "NAME")
+    ] = None,
 ) -> None:
     """Check how well the simulator predicts a Spark log.
 
     Each application is replayed on its own executors, with driver time fitted on other jobs than
-    the one predicted. With --json, files are written only if --out is given.
+    the one predicted. Logs made with the plug-in of `deploy` also show what it gained.
+    With --json, files are written only if --out is given.
     """
     from experiments._cli import outputs
     from experiments._cli.own_jobs.sources import read_source
@@ -30,7 +34,7 @@ def validate(
     with outputs.folder_for(output, "validate") if saves else nullcontext() as folder:
         workload = read_source(terminal, log, None)
         with terminal.progress("Replaying") as report:
-            validation = replay.validate(workload, report)
+            validation = replay.validate(workload, report, scheduler)
         if output.as_json:
             terminal.json(validation.document())
         else:
