@@ -16,7 +16,7 @@ class LeastWork(Scheduler):
 
     ranges: ClassVar[Mapping[str, tuple[float, float]]] = MappingProxyType({"ageing": (0.01, 1.0)})
 
-    def __init__(self, ageing: float = 0.2) -> None:
+    def __init__(self, ageing: float = 0.1) -> None:
         if not (isinstance(ageing, int | float) and 0 < ageing < inf):
             raise InputError(f"ageing must be a number above 0, not {ageing!r}")
         self.ageing = ageing

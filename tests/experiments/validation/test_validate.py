@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from agents import FittedParameters
 from experiments._validation.replay import validate
 from experiments._validation.results import JobCheck, summarise
+from experiments._validation.text import validation_text
 from tests.workloads.spark_logs import Log, stage, typical_log
-from workloads import load
+from workloads import InputWarning, load
 from workloads._edit.driver_time import DriverTime
 
 FIRST_QUERY_S = DriverTime().first_query_start_s
@@ -132,3 +134,48 @@ def test_public_logs_are_predicted_but_for_the_documented_outliers(shared):
     for name, summary in summaries.items():
         if summary["median_error"] > 0.1 or summary["replayed_core_hours_error"] > 0.05:
             assert name in outliers
+
+
+def deployed_log(scheduler):
+    """A small job has overtaken a large one on the only slot."""
+    large, small = stage(0, 3), stage(1)
+    log = Log(executors=(1,)).add("schedsim.Status", {"scheduler": scheduler})
+    log.start_job(0, large).submit(large).wait(1).start_job(1, small).submit(small).wait(-1)
+    log.task(large, 0, 10).task(small, 0, 1).complete(small).end_job(1)
+    return log.task(large, 1, 10).task(large, 2, 10).complete(large).end_job(0)
+
+
+def test_a_log_of_the_plugin_is_replayed_with_its_scheduler_and_without(check):
+    validation = check(deployed_log("least-work"))
+    gain = validation.applications[0].gain
+    assert (gain.recorded.mean_s, gain.promised.mean_s, gain.without.mean_s) == (20.5, 20.5, 30)
+    assert "The plug-in cut the mean JCT by 31.7%" in validation_text(validation)
+
+
+def test_code_that_a_log_names_is_not_run(check, tmp_path):
+    (tmp_path / "mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    FittedParameters(scheduler=f"{tmp_path}/mine.py:Mine", parameters={}).save(tmp_path / "fit")
+    for name in (f"{tmp_path}/mine.py:Mine", f"tuned:{tmp_path}/fit"):
+        with pytest.warns(InputWarning, match="never run; least-work is replayed in its place"):
+            check(deployed_log(name))
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_default_pool_of_fair_mode_shares_its_slots(check):
+    large, small = stage(0, 6), stage(1, 2)
+    log = Log(executors=(2,), settings={"spark.scheduler.mode": "FAIR"})
+    log.together(0, large, 10).wait(-9).together(1, small, 2)
+    assert check(log).jobs[1].replayed_s == 13
+
+
+def test_a_stage_waits_for_an_executor_of_its_own_profile(check):
+    own = {**stage(0), "Resource Profile Id": 1}
+    log = Log().profile(1, cpus=1).start_job(0, own).submit(own).wait(12).executor(5, 4, profile=1)
+    log.launch(own, 0).task(own, 0, 2).complete(own).end_job(0)
+    assert check(log).jobs[0].replayed_s == 14
+
+
+def test_a_barrier_stage_can_run_after_its_executors_have_left(check):
+    barrier = {**stage(0, 8), "RDD Info": [{"RDD ID": 0, "Barrier": True}]}
+    log = Log().together(0, barrier, 5).remove_executor(1).wait(1).job(1, stage(1))
+    assert [job.replayed_s for job in check(log).jobs] == [5, 1]
