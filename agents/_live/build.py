@@ -90,3 +90,8 @@ def build_jar(spark: Spark, deployment: str, options: Sequence[str] = ()) -> byt
             archive.write(path, path.relative_to(folder))
         archive.writestr("schedsim/deployment.json", deployment)
     return jar.getvalue()
+
+
+def lint() -> None:
+    """Fail on any warning. A user's build does not, as a newer JDK may warn of more."""
+    build_jar(find_spark(), "", ["-Werror", "-Xlint:all,-options,-path,-classfile"])
