@@ -21,11 +21,13 @@ test-ray test-spark: test-%: $(INSTALLED) $(VENV)/.installed-%
 test-wheel: $(INSTALLED)
 	$(BIN)/pytest -m wheel
 
-lint: $(INSTALLED)
+lint: $(INSTALLED) $(VENV)/.installed-spark
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror $$(git ls-files '*.java')
+	$(BIN)/python -c "from agents._live.build import lint; lint()"
 
 install-all: $(INSTALLED) $(VENV)/.installed-spark $(VENV)/.installed-ray
 

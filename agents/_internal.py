@@ -2,6 +2,8 @@
 
 from agents._actor.scheduler import PolicyScheduler
 from agents._actor.scores import Decision, explain_decision
+from agents._live.build import find_spark
+from agents._live.deployment import JAR_FILE, SETTINGS_FILE, deploy
 from agents._names import SchedulerName
 from agents._registry import resolve
 from agents._stored import parse_stored, read_bytes
@@ -13,6 +15,8 @@ from agents._workers.pool import WorkerChoice, Workers, available_cores
 from agents._workers.sent_code import users_sources
 
 __all__ = [
+    "JAR_FILE",
+    "SETTINGS_FILE",
     "Decision",
     "PolicyScheduler",
     "Processes",
@@ -22,7 +26,9 @@ __all__ = [
     "WorkerError",
     "Workers",
     "available_cores",
+    "deploy",
     "explain_decision",
+    "find_spark",
     "names_user_code",
     "parse_stored",
     "read_bytes",

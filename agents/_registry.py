@@ -7,6 +7,7 @@ from typing import Any
 
 from agents._actor.scheduler import Learned
 from agents._heuristics import queues, shares, spark, tuned
+from agents._live.least_work import LeastWork
 from agents._names import SHIPPED_POLICIES, SchedulerName
 from agents._tuning.parameters import read_parameters
 from agents._tuning.search import fit_by_grid
@@ -23,6 +24,7 @@ _HEURISTICS: Mapping[str, type[Scheduler]] = MappingProxyType(
         "fair": shares.Fair,
         "spark-fifo": spark.SparkFifo,
         "spark-fair": spark.SparkFair,
+        "least-work": LeastWork,
         "sjf-cp": queues.SjfCp,
         "weighted-fair": shares.WeightedFair,
         "tetris": queues.Tetris,

@@ -68,7 +68,7 @@ CASES = {
 
 
 def sleeping_templates() -> dict[str, list[tuple[int, np.ndarray]]]:
-    """Each stage's child and its tasks' times in ms: two scans, a join and a last stage, or less."""
+    """Each stage's child and its tasks' times in ms: a scan or a join of two, then a last stage."""
     rng = np.random.default_rng(0)
     templates = {}
     for number, size in enumerate(np.geomspace(1, LARGEST, TEMPLATES)):

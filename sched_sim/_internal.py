@@ -38,6 +38,7 @@ from sched_sim._results.least_times import least_times
 from sched_sim._results.result import CAPACITY, ideal_times_s
 from sched_sim._scenario import run_seed
 from sched_sim._scheduling.drivers import CompiledScheduler, Replies, as_order, ask_rule
+from sched_sim._scheduling.mirror import LiveJob, Mirror
 from sched_sim._scheduling.views import Viewer, viewer_of
 
 __all__ = [
@@ -57,7 +58,9 @@ __all__ = [
     "FairPool",
     "JobRow",
     "Library",
+    "LiveJob",
     "Matrix",
+    "Mirror",
     "Replies",
     "Row",
     "Run",

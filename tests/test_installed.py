@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import venv
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -73,4 +74,8 @@ def test_an_installed_copy_compares_and_trains_without_writing_to_itself(
     assert all(row["mean_jct_s"] > 0 for row in results.values())
     assert (tmp_path / "run/report.html").exists()
     run(command, "simulate", "--config=batch20", "--scheduler=fair", cwd=tmp_path)
+    if pyspark := find_spec("pyspark"):
+        home = f"--spark-home={Path(pyspark.origin).parent}"
+        run(command, "deploy", "--scheduler=learned:mine", home, "--out=plugin", cwd=tmp_path)
+        assert (tmp_path / "plugin/sched-sim-plugin.jar").exists()
     assert snapshot(environment) == before

@@ -16,11 +16,13 @@ from workloads._model.arrivals import MAX_JOBS_PER_SEQUENCE
 from workloads._model.durations import MAX_SECONDS
 from workloads._model.profiles import profiled_job
 from workloads._model.recorded import RecordedApplication
+from workloads._readers.spark.history import RUNS_KEPT, stages_by_fingerprint
 
 __all__ = [
     "LABELS",
     "MAX_JOBS_PER_SEQUENCE",
     "MAX_SECONDS",
+    "RUNS_KEPT",
     "DriverTime",
     "RecordedApplication",
     "Selector",
@@ -42,6 +44,7 @@ __all__ = [
     "quoted",
     "read_text",
     "refuse_newer",
+    "stages_by_fingerprint",
     "unknown_name",
     "warn_about",
     "write_atomically",

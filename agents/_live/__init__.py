@@ -1,1 +1,1 @@
-"""A scheduler inside a running Spark: the plug-in's source, its build, and the process behind it."""
+"""A scheduler inside a running Spark: the plug-in, its build, and the process behind it."""

@@ -1,4 +1,4 @@
-"""From the plug-in's description of its queries to an order of stages and a limit for each query."""
+"""From the plug-in's account of its queries to an order of stages and a limit for each query."""
 
 from collections import Counter, defaultdict
 
@@ -73,7 +73,8 @@ class Planner:
 
     def warm_up(self) -> None:
         """Answer a made-up moment, which compiles the kernels and shows a scheduler that fails."""
-        stages = [LiveStage("map", 2, 2, 1.0, None, []), LiveStage("reduce", 4, 1, 1.0, 0, [0])]
+        tasks = 100_000  # a small run would not wait for the compiler
+        stages = [LiveStage("map", 2, 2, 1.0, None, []), LiveStage("reduce", tasks, 1, 1.0, 0, [0])]
         self.plan(Moment(3.0, 2, [Query(0, "", "warm-up", "job", 0.0, stages)]))
 
 

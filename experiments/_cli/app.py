@@ -13,7 +13,7 @@ import typer
 from experiments._cli.binding import bind
 from experiments._cli.interrupts import Interrupts
 from experiments._cli.learning import explain, reproduce, train, tune
-from experiments._cli.own_jobs import record, size, sources, validate
+from experiments._cli.own_jobs import deploy, record, size, sources, validate
 from experiments._cli.simulating import benchmark, compare, optimum, plot, simulate, sweep
 from experiments._cli.terminal import Terminal
 
@@ -33,6 +33,7 @@ def _commands() -> dict[str, Callable[..., None]]:
         "record": record.record,
         "validate": validate.validate,
         "size": size.size,
+        "deploy": deploy.deploy,
         "optimum": optimum.optimum,
         "benchmark": benchmark.benchmark,
     }

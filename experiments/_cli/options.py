@@ -12,8 +12,9 @@ def option(help: str, metavar: str | None = None, *names: str) -> Any:
 
 
 SCHEDULER_NAMES = (
-    "random, fifo, fair, spark-fifo, spark-fair, sjf-cp, weighted-fair, tetris, graphene, "
-    "tuned[:FILE], decima, learned[:benchmark|:multi-resource|:DIR], or FILE.py:Class"
+    "random, fifo, fair, spark-fifo, spark-fair, least-work, sjf-cp, weighted-fair, tetris, "
+    "graphene, tuned[:FILE], decima, learned[:benchmark|:multi-resource|:DIR], "
+    "or FILE.py:Class"
 )
 
 Json = Annotated[bool, option("Print one JSON document instead of text.", None, "--json")]

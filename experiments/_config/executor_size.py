@@ -14,7 +14,8 @@ def slots_per_executor(workload: Workload) -> int:
     cluster = largest.cluster if largest else workload.recorded_cluster
     if not cluster:
         return 1
-    return max(int(cluster.cores_per_executor / (largest.cores_per_slot if largest else 1)), 1)
+    slots = cluster.cores_per_executor / (largest.cores_per_slot if largest else 1)
+    return max(int(round(slots, 6)), 1)
 
 
 def recorded_start_up_s(workload: Workload) -> float | None:

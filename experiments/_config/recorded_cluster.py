@@ -39,6 +39,7 @@ def own_autoscaler(workload: Workload) -> Autoscaler | None:
     settings, peak = largest.dynamic_allocation, largest.cluster
     step = min(ceil(peak.slots / peak.executors), MAX_EXECUTORS)
     most = min(settings.maximum or peak.executors, peak.executors, MAX_EXECUTORS // step)
+    again_s = settings.sustained_backlog_timeout_s
     return Autoscaler(
         minimum=step * min(settings.minimum, most),
         maximum=step * most,
@@ -46,6 +47,10 @@ def own_autoscaler(workload: Workload) -> Autoscaler | None:
         start_up_s=settings.start_up_s,
         idle_timeout_s=settings.idle_timeout_s,
         backlog_timeout_s=max(settings.backlog_timeout_s, _SHORTEST_BACKLOG_S),
+        sustained_backlog_timeout_s=None if again_s is None else max(again_s, _SHORTEST_BACKLOG_S),
+        allocation_ratio=settings.allocation_ratio,
+        shuffle_tracking=settings.shuffle_tracking,
+        shuffle_timeout_s=settings.shuffle_timeout_s,
     )
 
 

@@ -22,8 +22,9 @@ def spark_settings(answer: Answer, folder: Path) -> dict[str, str]:
     settings = {"spark.executor.cores": str(ceil(answer.cores_per_executor))}
     # A standalone cluster ignores the number of instances, and gives an application all its cores.
     settings["spark.cores.max"] = str(advice.maximum * ceil(answer.cores_per_executor))
-    if answer.cores_per_slot != 1:
-        settings["spark.task.cpus"] = f"{answer.cores_per_slot:g}"
+    # Where GPUs set the number of slots, a slot's share of the cores need not be whole.
+    if (cpus := int(answer.cores_per_slot) or answer.cores_per_slot) != 1:
+        settings["spark.task.cpus"] = f"{cpus:g}"
     initial = advice.maximum if advice.minimum is None else max(advice.minimum, 1)
     settings["spark.executor.instances"] = str(initial)
     dynamic = {"enabled": "false"}

@@ -180,7 +180,7 @@ def _as_logged(part: Scenario) -> tuple[Scenario, float]:
     (application,), jobs = part.workload.applications, part.workload.jobs
     first_s = min(job.arrival_s or 0 for job in jobs)
     last_s = max((job.arrival_s or 0) + float(job.attributes["recorded_jct_s"]) for job in jobs)
-    logged = timeline_cluster(application, first_s, last_s)
+    logged = timeline_cluster(application, first_s, last_s, jobs)
     update = {key: getattr(logged, key) for key in ("executors", "classes", "capacity")}
     held_s = application.slot_s(last_s) - application.slot_s(first_s)
     held_s *= application.cores_per_slot / (part.cluster.cores_per_slot or 1)

@@ -44,7 +44,7 @@ class Gain:
 
 
 def replayable(name: str) -> str:
-    """Return the scheduler that a log names, unless it is missing here or would run a user's code."""
+    """Return the scheduler that a log names, unless it is missing or would run a user's code."""
     try:
         names = [name]
         if file := SchedulerName.parse(name).parameter_file:

@@ -91,7 +91,7 @@ def _check(
     if application.deployed:
         recorded_s = [_number(job, "recorded_jct_s") for job in jobs]
         without = run(as_logged, cluster, sparks)
-        gain = Gain(sparks, *map(Times.of, (recorded_s, replayed.jct_s, without.jct_s)))
+        gain = Gain(sparks, Times.of(recorded_s), Times.of(replayed.jct_s), Times.of(without.jct_s))
     return ApplicationCheck(
         name=application.name,
         records_executors=application.cluster is not None,

@@ -46,7 +46,7 @@ def _stays_on_stage(s: State, executor: ExecutorRow) -> bool:
 
 
 @inlined
-def _end_stage(s: State, slot: int) -> None:
+def end_stage(s: State, slot: int) -> None:
     stage = s.stages[slot]
     job = s.jobs[stage.job]
     s.stage_lists[job.first_stage + job.ended_stages].ended = stage.position
@@ -73,7 +73,7 @@ def _leave_stage(s: State, number: int) -> None:
     executor.last_stage = slot
     meta.in_motion -= 1
     if stage.ended == stage.tasks:
-        _end_stage(s, slot)
+        end_stage(s, slot)
     if executor.retiring:
         switch_off(s, number)
     elif stage.order_stage == NONE or not follow_standing_order(s, number):

@@ -27,6 +27,10 @@ def driver_of(scheduler: Scheduler, viewer: Viewer, rng: np.random.Generator) ->
     scheduler.reset(rng)
     if isinstance(scheduler, CompiledScheduler) and (driver := scheduler.driver(viewer)):
         return driver
+    return asking_python(scheduler, viewer)
+
+
+def asking_python(scheduler: Scheduler, viewer: Viewer) -> Driver:
     replies, author = Replies(viewer), type(scheduler).__name__
 
     def ask_python(until: int) -> int:

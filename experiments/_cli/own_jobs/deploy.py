@@ -11,7 +11,8 @@ def deploy(
     terminal: Terminal,
     out: Annotated[Path, option("The folder for the plug-in.", "DIR")],
     scheduler: Annotated[
-        str, option(f"Default: least-work, which needs no Python. Or {SCHEDULER_NAMES}.", "NAME")
+        str,
+        option(f"One of {SCHEDULER_NAMES}. Default: least-work, which needs no Python.", "NAME"),
     ] = "least-work",
     workload: Annotated[
         str | None, option("Spark event logs, for the first estimates.", "LOGS")
@@ -60,7 +61,7 @@ def deploy(
     )
     terminal.note(
         f"\nStart Spark with these settings, which {out / SETTINGS_FILE} holds too. If you already "
-        "set one,\nadd to its list. With spark.eventLog.enabled, `sched-sim validate` shows the gain.\n"
+        "set one,\nadd to its list. `sched-sim validate` shows the gain in its event logs.\n"
     )
     if as_json:
         terminal.json(asdict(built))

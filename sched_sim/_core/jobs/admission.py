@@ -132,7 +132,7 @@ def _estimate_job(s: State, job: JobRow) -> None:
 
 
 @inlined
-def _remember_arrival(meta: Meta, job: JobRow) -> None:
+def remember_arrival(meta: Meta, job: JobRow) -> None:
     if meta.arrived_jobs == 0:
         meta.first_arrival = meta.last_arrival = meta.now
     meta.seen_jobs = _FADE * meta.seen_jobs + 1
@@ -162,7 +162,7 @@ def admit(s: State, now: int, spec_index: int, number: int, fair_pool: int) -> N
     for position in range(job.stages):
         set_up_stage(s, slot, position)
     _estimate_job(s, job)
-    _remember_arrival(meta, job)
+    remember_arrival(meta, job)
     outcome = s.outcomes[number]
     outcome.admitted, outcome.spec, outcome.arrival = True, spec_index, now
     outcome.start = outcome.end = NONE

@@ -221,6 +221,7 @@ class Application:
             stage.name, stage.final_rdd = _shortened(info.stage_name), info.final_rdd
             stage.profile = max(info.profile_id, 0)
             stage.is_barrier = any(rdd.barrier for rdd in info.all_rdds)
+            self.tally["stages on cached data"] += any(rdd.is_cached for rdd in info.all_rdds)
             if info.parent_ids is not None:
                 stage.parents = {parent: self._listed_rdd(parent) for parent in info.parent_ids}
         return stage

@@ -47,10 +47,20 @@ class JobProperties(Struct):
     dstream_batch_ms: Number | None = field(name="spark.streaming.internal.batchTime", default=None)
 
 
+class StorageLevel(_Core):
+    use_memory: bool = False
+    use_disk: bool = False
+
+
 class Rdd(_Core):
     rdd_id: Number = field(name="RDD ID")
     scope: str | None = None
     barrier: bool = False
+    storage_level: StorageLevel | None = None
+
+    @property
+    def is_cached(self) -> bool:
+        return self.storage_level not in (None, StorageLevel())
 
 
 class Accumulable(_Core):

@@ -109,6 +109,12 @@ def test_shuffle_tracking_is_the_default_from_3_4(read, version, settings, track
     [
         (Log(settings={"spark.speculation": "true"}), "spark.speculation"),
         (Log().add("org.apache.spark.scheduler.SparkListenerExecutorExcluded", {}), "excluded"),
+        (
+            Log(settings={"spark.dynamicAllocation.enabled": "true"}).job(
+                9, {**stage(9), "RDD Info": [{"RDD ID": 1, "Storage Level": {"Use Disk": True}}]}
+            ),
+            "cached data",
+        ),
         (Log().job(9, of_profile(7, 9, 1)), "resource profile 7"),
         (Log(executors=(7,)).profile(1, cpus=2).job(9, of_profile(1, 9, 1)), "exact share"),
         (

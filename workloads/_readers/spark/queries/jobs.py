@@ -101,6 +101,8 @@ def build_jobs(application: Application, place: str) -> ApplicationJobs:
         result.jobs = with_waits(result.jobs, spans, application.batches)
         result.recorded = recorded_application(application, result.name, kept)
         result.not_modelled = [*application.settings.not_modelled(), *executors.not_modelled()]
+        if result.recorded.dynamic_allocation and result.tally["stages on cached data"]:
+            result.not_modelled.append("executors that dynamic allocation keeps for cached data")
         if result.tally["exclusions"]:
             result.not_modelled.append("executors that Spark excluded after failures")
     return result
