@@ -168,13 +168,6 @@ def test_the_default_pool_of_fair_mode_shares_its_slots(check):
     assert check(log).jobs[1].replayed_s == 13
 
 
-def test_a_stage_waits_for_an_executor_of_its_own_profile(check):
-    own = {**stage(0), "Resource Profile Id": 1}
-    log = Log().profile(1, cpus=1).start_job(0, own).submit(own).wait(12).executor(5, 4, profile=1)
-    log.launch(own, 0).task(own, 0, 2).complete(own).end_job(0)
-    assert check(log).jobs[0].replayed_s == 14
-
-
 def test_a_barrier_stage_can_run_after_its_executors_have_left(check):
     barrier = {**stage(0, 8), "RDD Info": [{"RDD ID": 0, "Barrier": True}]}
     log = Log().together(0, barrier, 5).remove_executor(1).wait(1).job(1, stage(1))

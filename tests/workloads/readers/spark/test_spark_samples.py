@@ -19,6 +19,7 @@ CORES_BEYOND_SLOTS = {"malformed_json_eventlog.zstd": 4}
 TASK_CPUS = {"tasks_executors_fail_compressed_eventlog.zstd": 4}
 NOT_MODELLED = {
     "app-20161116163331-0000": "excluded",
+    "application_1538416563558_0014": "cached data",
     "application_1628109047826_1317105": "speculative",
     "databricks-rollover.zip": "preemption",
     "databricks.json.gz": "preemption",
