@@ -16,7 +16,11 @@ def sizing_chart(answer: Answer) -> Chart:
     for position, axes in enumerate(panels):
         _draw(axes, answer, position)
     figure.legend(
-        *panels[0].get_legend_handles_labels(), loc="outside right upper", frameon=False, fontsize=9
+        *panels[0].get_legend_handles_labels(),
+        loc="outside right upper",
+        frameon=False,
+        fontsize=9,
+        labelspacing=1,
     )
     title = f"Numbers are Spark executors of {answer.cores_per_executor:g} cores. Hollow marks miss"
     panels[0].set_title(f"{title} a target.", loc="left", fontsize=10)

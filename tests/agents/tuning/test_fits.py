@@ -32,7 +32,10 @@ def test_noise_is_rarely_taken_for_a_gain_and_a_gain_is_found(gain, least, most)
 
 def test_weighted_fair_stays_fair_where_a_few_streams_favour_another_exponent(monkeypatch):
     monkeypatch.setattr("agents._tuning.search._GRID_EFFORT", 1000)
-    assert [make_scheduler("weighted-fair", s).parameters["alpha"] for s in SCENARIOS] == [0] * 4
+    jobs = [Job(str(tasks), [Stage(tasks, Exponential(1))]) for tasks in (20, 21)]
+    for seed in range(4):
+        scenario = Scenario(Workload(jobs), batch(3), Cluster(executors=12), seed)
+        assert make_scheduler("weighted-fair", scenario).parameters["alpha"] == 0
 
 
 def test_tuning_keeps_the_default_where_nothing_is_better(monkeypatch):
