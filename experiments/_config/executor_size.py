@@ -30,3 +30,13 @@ def with_usual_timing(autoscaler: Autoscaler, workload: Workload) -> Autoscaler:
         usual |= recorded.model_dump(exclude={"minimum", "maximum", "step", "start_up_s"})
     unset = {key: value for key, value in usual.items() if key not in autoscaler.model_fields_set}
     return autoscaler.model_copy(update=unset)
+
+
+def recorded_initial_slots(autoscaler: Autoscaler, workload: Workload) -> int | None:
+    """The size at the start that the logs ask for, as near as this autoscaler allows."""
+    dynamic = [each for each in workload.applications if each.dynamic_allocation]
+    largest = max(dynamic, key=lambda application: application.task_s, default=None)
+    if not (largest and largest.dynamic_allocation and largest.dynamic_allocation.initial):
+        return None
+    steps = -(-largest.dynamic_allocation.initial * slots_per_executor(workload) // autoscaler.step)
+    return min(max(steps * autoscaler.step, autoscaler.minimum), autoscaler.maximum)

@@ -4,7 +4,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from experiments._config.executor_size import slots_per_executor, with_usual_timing
+from experiments._config.executor_size import (
+    recorded_initial_slots,
+    slots_per_executor,
+    with_usual_timing,
+)
 from experiments._config.files import Override, read_config
 from experiments._config.pools import merged, read_pools
 from experiments._config.settings import ArrivalSettings, ScenarioSettings, WorkloadSettings
@@ -128,7 +132,9 @@ def _cluster(settings: ScenarioSettings, workload: Workload) -> Cluster:
             warn_about("autoscaler", [f"{cause}, so it adds and removes single task slots"])
         else:
             autoscaler = autoscaler.model_copy(update={"step": step})
-    return cluster.model_copy(update={"autoscaler": autoscaler})
+    initial = None if cluster.classes else recorded_initial_slots(autoscaler, workload)
+    update = {"autoscaler": autoscaler, "executors": cluster.executors or initial}
+    return cluster.model_copy(update=update)
 
 
 def _arrivals(settings: ArrivalSettings, workload: Workload) -> Arrivals:

@@ -30,12 +30,13 @@ def test_noise_is_rarely_taken_for_a_gain_and_a_gain_is_found(gain, least, most)
     assert least <= found <= most
 
 
-def test_weighted_fair_stays_fair_where_a_few_streams_favour_another_exponent(monkeypatch):
+@pytest.mark.parametrize(("seed", "alpha"), [(0, 0), (4, 0), (1, -1.8)])
+def test_weighted_fair_leaves_fair_only_for_a_gain_that_lasts(monkeypatch, seed, alpha):
+    """On the few streams of seeds 0 and 4, favouring the larger job happens to look best."""
     monkeypatch.setattr("agents._tuning.search._GRID_EFFORT", 1000)
-    jobs = [Job(str(tasks), [Stage(tasks, Exponential(1))]) for tasks in (20, 21)]
-    for seed in range(4):
-        scenario = Scenario(Workload(jobs), batch(3), Cluster(executors=12), seed)
-        assert make_scheduler("weighted-fair", scenario).parameters["alpha"] == 0
+    jobs = [Job(str(tasks), [Stage(tasks, Exponential(1))]) for tasks in (20, 30)]
+    scenario = Scenario(Workload(jobs), batch(2), Cluster(executors=9), seed)
+    assert make_scheduler("weighted-fair", scenario).parameters["alpha"] == alpha
 
 
 def test_tuning_keeps_the_default_where_nothing_is_better(monkeypatch):

@@ -37,3 +37,16 @@ def test_the_baseline_is_the_logs_own_scheduler_and_settings_are_listed(cli):
     text = cli("compare --workload log --figures none --schedulers fair,fair-mode").out
     assert "own scheduler is fifo. A gain counts only against that." in text
     assert "fair-mode needs only spark.scheduler.mode=FAIR" in text
+
+
+def test_an_autoscaler_takes_what_is_not_given_from_the_log():
+    given = {"enabled": "true", "initialExecutors": "3", "executorAllocationRatio": "0.5"}
+    given |= {"shuffleTracking.enabled": "true", "shuffleTracking.timeout": "2min"}
+    log = Log(executors=(2, 2), settings={f"spark.dynamicAllocation.{k}": given[k] for k in given})
+    info = stage(0)
+    log.start_job(0, info).submit(info).task(info, 0, 1).complete(info).end_job(0).save(Path("own"))
+    settings = {"workload.source": "own", "cluster.autoscaler.maximum": 20}
+    cluster = load_scenario(None, settings).cluster
+    scaler = cluster.autoscaler
+    assert (cluster.executors, scaler.step, scaler.allocation_ratio) == (6, 2, 0.5)
+    assert (scaler.shuffle_tracking, scaler.shuffle_timeout_s) == (True, 120)
