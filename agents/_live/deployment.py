@@ -22,7 +22,7 @@ from workloads._internal import MAX_SECONDS, RUNS_KEPT, stages_by_fingerprint, w
 
 JAR_FILE, SETTINGS_FILE = "sched-sim-plugin.jar", "spark.conf"
 
-_MOST_STAGES = 100_000  # the JVM keeps each run twice, and 200,000 stages in all
+_MOST_STAGES = 25_000  # the JVM counts each run twice, and keeps 50,000 stages in all
 
 
 class _DeploymentFile(Settings):

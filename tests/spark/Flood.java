@@ -16,18 +16,18 @@ import scala.collection.immutable.List;
 import scala.collection.immutable.List$;
 
 /**
- * Tells the tracker of 200,000 queries that all differ, and drops the end of every fifth. Prints the
- * heap's size after each 50,000.
+ * Tells the tracker of 100,000 queries that all differ, and drops the end of every fourth. Prints
+ * the heap's size after each 25,000.
  */
 public final class Flood {
-  private Flood() {}
+  private Flood() {
+  }
 
   public static void main(String[] arguments) {
     History history = new History(JsonNodeFactory.instance.arrayNode());
-    Tracker tracker = new Tracker(history, false, () -> {}, fault -> {
-      throw new AssertionError(fault);
-    });
-    for (int job = 1; job <= 200_000; job++) {
+    Tracker tracker =
+        new Tracker(history, false, () -> {}, fault -> { throw new AssertionError(fault); });
+    for (int job = 1; job <= 100_000; job++) {
       List<StageInfo> stages = List$.MODULE$.empty();
       for (int stage = 0; stage < 3; stage++) {
         stages = stages.$colon$colon(stage(3 * job + stage));
@@ -39,13 +39,13 @@ public final class Flood {
         tracker.onEvent(
             new SparkListenerTaskEnd(stage.stageId(), 0, "", Success$.MODULE$, task, null, null));
       }
-      if (job % 5 != 0) {
+      if (job % 4 != 0) {
         tracker.onEvent(new SparkListenerJobEnd(job, 2, JobSucceeded$.MODULE$));
       }
       if (job % 1000 == 0) {
         tracker.forgetLostQueries(System.currentTimeMillis());
       }
-      if (job % 50_000 == 0) {
+      if (job % 25_000 == 0) {
         System.gc();
         System.out.println(Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory());
       }

@@ -68,4 +68,4 @@ def test_memory_stays_level_over_many_queries(tmp_path):
     flood = ["java", "-XX:+UseSerialGC", "-cp", f"{tmp_path}:{spark.jars}/*", "schedsim.Flood"]
     heaps = list(map(int, subprocess.check_output(flood, text=True).split()))
     assert len(heaps) == 4
-    assert heaps[-1] < 1.02 * heaps[1] < 100e6
+    assert heaps[-1] < 1.02 * heaps[1] < 60e6

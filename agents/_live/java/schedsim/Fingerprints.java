@@ -4,6 +4,7 @@ import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -58,7 +59,7 @@ final class Fingerprints {
     List<String> shape = new ArrayList<>();
     List<String> text = new ArrayList<>();
     text.add(description);
-    stages.forEach(stage -> text.add(stage.name()));
+    stages.forEach(stage -> text.add(description.isEmpty() ? stage.name() : operators(stage)));
     text.forEach(name -> shape.add(DIGITS.matcher(name).replaceAll("")));
     stages.forEach(stage -> text.add(String.valueOf(stage.numTasks())));
     return digest(shape) + "/" + digest(text);
@@ -67,16 +68,22 @@ final class Fingerprints {
   /** Names the stages of one query. One that comes back under a new id ends in the same RDD. */
   String ofStage(StageInfo stage) {
     int finalRdd = -1 - stage.stageId();
-    TreeSet<String> scopes = new TreeSet<>();
     for (RDDInfo rdd : listOf(stage.rddInfos())) {
       finalRdd = Math.max(finalRdd, rdd.id());
-      scopes.add(rdd.scope().isDefined() ? rdd.scope().get().name() : "");
     }
     if (!byRdd.containsKey(finalRdd)) {
-      String digest = digest(scopes).substring(0, 6);
+      String digest = digest(Collections.singleton(operators(stage))).substring(0, 6);
       byRdd.put(finalRdd, digest + "." + (uses.merge(digest, 1, Integer::sum) - 1));
     }
     return byRdd.get(finalRdd);
+  }
+
+  private static String operators(StageInfo stage) {
+    TreeSet<String> scopes = new TreeSet<>();
+    for (RDDInfo rdd : listOf(stage.rddInfos())) {
+      scopes.add(rdd.scope().isDefined() ? rdd.scope().get().name() : "");
+    }
+    return String.join("\n", scopes);
   }
 
   private static String digest(Iterable<String> lines) {

@@ -10,7 +10,7 @@ import java.util.Map;
 /** The last runs of the queries that were seen most recently, as in the reader's history.py. */
 final class History {
   private static final int RUNS_KEPT = 5;
-  private static final int MOST_STAGES = 200_000;
+  private static final int MOST_STAGES = 50_000;
 
   private final LinkedHashMap<String, List<Map<String, StageRun>>> runs =
       new LinkedHashMap<>(16, 0.75f, true);

@@ -49,8 +49,12 @@ def of_query(plan: Raw | None, description: str) -> str:
 
 
 def of_job(stages: Sequence[StageInfo], description: str) -> str:
-    """The same for a Spark job outside SQL, from the call sites and sizes of its stages."""
-    names = [description, *(stage.stage_name or "" for stage in stages)]
+    """The same for a Spark job outside SQL, from its stages and their sizes.
+
+    Call sites count only without a description, as PySpark loses them when threads overlap.
+    """
+    names = [description]
+    names += (_operators(each) if description else each.stage_name or "" for each in stages)
     sizes = [str(stage.number_of_tasks) for stage in stages]
     return _pair((_DIGITS.sub("", name) for name in names), names + sizes)
 
@@ -66,10 +70,14 @@ class StageFingerprints:
         # A stage that comes back under a new id, to be skipped, ends in the same RDD.
         rdd = -1 - stage.stage_id if stage.final_rdd is None else stage.final_rdd
         if rdd not in self._by_rdd:
-            digest = _digest(sorted({_scope_name(each.scope) for each in stage.all_rdds}))[:6]
+            digest = _digest([_operators(stage)])[:6]
             self._by_rdd[rdd] = f"{digest}.{self._uses[digest]}"
             self._uses[digest] += 1
         return self._by_rdd[rdd]
+
+
+def _operators(stage: StageInfo) -> str:
+    return "\n".join(sorted({_scope_name(each.scope) for each in stage.all_rdds}))
 
 
 def _scope_name(scope: str | None) -> str:
