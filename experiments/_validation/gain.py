@@ -27,19 +27,24 @@ class Times:
 
 @dataclass(frozen=True)
 class Gain:
-    """`promised` is the replay with the deployed scheduler, and `without` that with `baseline`."""
+    """`promised` is the replay with the deployed scheduler, and `without` that with `baseline`.
+
+    A log does not say whether users would have waited for slower queries before they sent the
+    next. `without` has them wait, and `without_waiting` keeps the recorded arrivals.
+    """
 
     baseline: str
     recorded: Times
     promised: Times
     without: Times
+    without_waiting: Times
 
-    def summary(self) -> dict[str, float]:
-        """The shares by which the mean JCT lies below the baseline's."""
-        baseline_s = max(self.without.mean_s, 1e-6)
+    def summary(self) -> dict[str, list[float]]:
+        """The least and the most by which the mean JCT lies below the baseline's, as shares."""
+        baselines_s = sorted(max(run.mean_s, 1e-6) for run in (self.without, self.without_waiting))
         return {
-            "recorded_gain": 1 - self.recorded.mean_s / baseline_s,
-            "promised_gain": 1 - self.promised.mean_s / baseline_s,
+            "recorded_gain": [1 - self.recorded.mean_s / each for each in baselines_s],
+            "promised_gain": [1 - self.promised.mean_s / each for each in baselines_s],
         }
 
 

@@ -14,7 +14,7 @@ from experiments._config.recorded_cluster import (
 from experiments._validation.gain import Gain, Times, replayable
 from experiments._validation.results import LOSSES, ApplicationCheck, JobCheck, Totals, Validation
 from sched_sim import Cluster, Result, Scenario
-from workloads import InputError, Job, Workload
+from workloads import InputError, Job, Replay, Workload
 from workloads._internal import DriverTime, RecordedApplication, located
 
 FOLDS = 10
@@ -72,8 +72,8 @@ def _check(
     _, sparks = own_setup(as_logged)
     scheduler = (chosen or replayable(application.deployed)) if application.deployed else sparks
 
-    def run(workload: Workload, cluster: Cluster, name: str = scheduler) -> Result:
-        return Scenario(workload, cluster=cluster).run(make_scheduler(name))
+    def run(workload: Workload, cluster: Cluster) -> Result:
+        return Scenario(workload, cluster=cluster).run(make_scheduler(scheduler))
 
     def totals(wall_s: float, held_s: float, busy_s: float) -> Totals:
         hours = application.cores_per_slot / _HOUR_S
@@ -90,8 +90,11 @@ def _check(
     gain = None
     if application.deployed:
         recorded_s = [_number(job, "recorded_jct_s") for job in jobs]
-        without = run(as_logged, cluster, sparks)
-        gain = Gain(sparks, Times.of(recorded_s), Times.of(replayed.jct_s), Times.of(without.jct_s))
+        without = (
+            Times.of(Scenario(as_logged, Replay(waits), cluster).run(make_scheduler(sparks)).jct_s)
+            for waits in (True, False)
+        )
+        gain = Gain(sparks, Times.of(recorded_s), Times.of(replayed.jct_s), *without)
     return ApplicationCheck(
         name=application.name,
         records_executors=application.cluster is not None,

@@ -102,15 +102,18 @@ def _gain(application: str, scheduler: str, gain: Gain) -> str:
     runs = {
         "Recorded, with the plug-in": gain.recorded,
         f"Replayed with {shortened(scheduler, 40)}": gain.promised,
-        f"Replayed with Spark's own order ({gain.baseline})": gain.without,
+        f"... with Spark's {gain.baseline}, if users wait": gain.without,
+        "... and if queries come as recorded": gain.without_waiting,
     }
     rows = [[shortened(application, 44), "mean JCT (s)", "p99 JCT (s)"]]
     rows += [[title, number(run.mean_s), number(run.p99_s)] for title, run in runs.items()]
-    got, promised = gain.summary().values()
+    got, promised = (
+        " to ".join(dict.fromkeys(f"{-share:+.0%}" for share in shares))
+        for shares in gain.summary().values()
+    )
     return (
-        f"{aligned(rows)}\nThe plug-in {'cut' if got >= 0 else 'raised'} the mean JCT by "
-        f"{abs(got):.1%}, where the simulator expects it to "
-        f"{'fall' if promised >= 0 else 'rise'} by {abs(promised):.1%}."
+        f"{aligned(rows)}\nThe plug-in changed the mean JCT by {got}. "
+        f"The simulator expects {promised}."
     )
 
 

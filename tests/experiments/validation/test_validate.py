@@ -149,7 +149,10 @@ def test_a_log_of_the_plugin_is_replayed_with_its_scheduler_and_without(check):
     validation = check(deployed_log("least-work"))
     gain = validation.applications[0].gain
     assert (gain.recorded.mean_s, gain.promised.mean_s, gain.without.mean_s) == (20.5, 20.5, 30)
-    assert "The plug-in cut the mean JCT by 31.7%" in validation_text(validation)
+    assert (
+        "The plug-in changed the mean JCT by -32%. The simulator expects -32%."
+        in validation_text(validation)
+    )
 
 
 def test_code_that_a_log_names_is_not_run(check, tmp_path):

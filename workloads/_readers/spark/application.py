@@ -151,11 +151,12 @@ class Application:
             self.tally["repeated job starts"] += 1
             return
         properties = event.properties or events.JobProperties()
-        stages = sorted(event.stage_infos, key=lambda info: info.stage_id)
+        # Spark numbers sibling stages in no fixed order, but their RDDs in that of the program.
+        stages = sorted(event.stage_infos, key=lambda info: (info.final_rdd or 0, info.stage_id))
         query, job = self._add_job(f"job-{event.job_id}", properties, event.submission_time, stages)
         self._jobs[event.job_id] = job
         infos = {info.stage_id: info for info in stages}
-        job.listed = sorted({*event.stage_ids, *infos})
+        job.listed = list(dict.fromkeys([*infos, *sorted(event.stage_ids)]))
         job.last_stage = max(job.listed, default=None)
         for stage_id in job.listed:
             listing = self._listings.setdefault(stage_id, _Listing())

@@ -67,15 +67,20 @@ final class Fingerprints {
 
   /** Names the stages of one query. One that comes back under a new id ends in the same RDD. */
   String ofStage(StageInfo stage) {
-    int finalRdd = -1 - stage.stageId();
-    for (RDDInfo rdd : listOf(stage.rddInfos())) {
-      finalRdd = Math.max(finalRdd, rdd.id());
-    }
+    int finalRdd = finalRdd(stage);
     if (!byRdd.containsKey(finalRdd)) {
       String digest = digest(Collections.singleton(operators(stage))).substring(0, 6);
       byRdd.put(finalRdd, digest + "." + (uses.merge(digest, 1, Integer::sum) - 1));
     }
     return byRdd.get(finalRdd);
+  }
+
+  static int finalRdd(StageInfo stage) {
+    int last = -1 - stage.stageId();
+    for (RDDInfo rdd : listOf(stage.rddInfos())) {
+      last = Math.max(last, rdd.id());
+    }
+    return last;
   }
 
   private static String operators(StageInfo stage) {

@@ -177,7 +177,8 @@ final class Tracker extends SparkFirehoseListener {
   private Query startJob(SparkListenerJobStart start) {
     Properties properties = start.properties() == null ? new Properties() : start.properties();
     List<StageInfo> infos = Fingerprints.listOf(start.stageInfos());
-    infos.sort(Comparator.comparingInt(StageInfo::stageId));
+    // Spark numbers sibling stages in no fixed order, but their RDDs in that of the program.
+    infos.sort(Comparator.comparingInt(Fingerprints::finalRdd).thenComparing(StageInfo::stageId));
     String key = "sql-" + properties.getProperty("spark.sql.execution.id");
     Query query = queries.get(key);
     if (query == null) {

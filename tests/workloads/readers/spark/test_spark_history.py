@@ -42,6 +42,12 @@ def test_a_run_counts_in_any_application_but_only_once_it_has_ended(tmp_path):
     assert earlier_runs(read_spark(tmp_path)) == [(), (), (2,), (2, 1, 10)]
 
 
+def test_sibling_stages_are_recognised_whichever_spark_numbers_first(read):
+    log = Log().job(0, stage(0, 1, rdd=10), stage(1, 3, rdd=11), stage(2, 1, [0, 1], rdd=12))
+    log.job(1, stage(3, 3, rdd=21), stage(4, 1, rdd=20), stage(5, 1, [3, 4], rdd=22))
+    assert [each.earlier_runs_s for each in read(log).jobs[1].stages] == [(2,), (1,), (1,)]
+
+
 def three_jobs():
     log = Log()
     for number, seconds in enumerate((10, 40, 5)):
