@@ -10,11 +10,12 @@ from sched_sim._cluster.cluster import (
     Pool,
     Stragglers,
 )
+from sched_sim._cluster.network import Link, Network
 from sched_sim._results.result import Result
 from sched_sim._results.validator import ScheduleError, validate
 from sched_sim._scenario import Scenario
-from sched_sim._scheduling.scheduler import Order, Scheduler, SchedulerError
-from sched_sim._scheduling.views import ClusterView, JobView, StageView, View
+from sched_sim._scheduling.scheduler import Order, Scheduler, SchedulerError, Wait
+from sched_sim._scheduling.views import ClusterView, ExecutorView, JobView, StageView, View
 from sched_sim._simulation import Simulation, simulate
 
 __all__ = [
@@ -24,8 +25,11 @@ __all__ = [
     "ClusterView",
     "Estimates",
     "ExecutorClass",
+    "ExecutorView",
     "Failures",
     "JobView",
+    "Link",
+    "Network",
     "Order",
     "Pool",
     "Result",
@@ -37,6 +41,7 @@ __all__ = [
     "StageView",
     "Stragglers",
     "View",
+    "Wait",
     "simulate",
     "validate",
 ]

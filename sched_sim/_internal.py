@@ -5,8 +5,10 @@ from sched_sim._cluster.settings import Settings
 from sched_sim._core.draws import mix, uniform
 from sched_sim._core.engine import Driver, Engine
 from sched_sim._core.executors.idle import idle_list
-from sched_sim._core.jobs.admission import seen_load, typical_time
-from sched_sim._core.jobs.arrival_order import catch_up, earliest_open_job_below
+from sched_sim._core.jobs.arrival_order import catch_up, next_open_job
+from sched_sim._core.jobs.best_stages import WIDE, StageOrder, list_best_stages, open_classes
+from sched_sim._core.jobs.estimates import seen_load, typical_time
+from sched_sim._core.jobs.packed import MICROSECONDS, packed, to_microseconds
 from sched_sim._core.jobs.stages import child_slot, is_runnable, open_stage_slot, unclaimed
 from sched_sim._core.orders import (
     ALL_WAIT,
@@ -14,10 +16,10 @@ from sched_sim._core.orders import (
     counted_executors,
     fits_offer,
     may_wait,
+    send,
     undecided,
     wait,
 )
-from sched_sim._core.packed import MICROSECONDS, packed, to_microseconds
 from sched_sim._core.rows import FairPool, JobRow, StageRow
 from sched_sim._core.state import MAX_CLASSES, NEVER, NO_LIMIT, NONE, POOL, State, Status, Stop
 from sched_sim._jit.kernels import inlined, kernel
@@ -51,6 +53,7 @@ __all__ = [
     "NONE",
     "NO_LIMIT",
     "POOL",
+    "WIDE",
     "Answer",
     "CompiledScheduler",
     "Driver",
@@ -65,6 +68,7 @@ __all__ = [
     "Row",
     "Run",
     "Settings",
+    "StageOrder",
     "StageRow",
     "State",
     "Status",
@@ -79,7 +83,6 @@ __all__ = [
     "catch_up",
     "child_slot",
     "counted_executors",
-    "earliest_open_job_below",
     "fields_of",
     "fits_offer",
     "ideal_times_s",
@@ -89,9 +92,12 @@ __all__ = [
     "kernel",
     "least_times",
     "library_of",
+    "list_best_stages",
     "may_wait",
     "mix",
+    "next_open_job",
     "on_compiling",
+    "open_classes",
     "open_stage_slot",
     "packed",
     "peak_counts",
@@ -99,6 +105,7 @@ __all__ = [
     "rows",
     "run_seed",
     "seen_load",
+    "send",
     "to_microseconds",
     "typical_time",
     "unclaimed",

@@ -14,12 +14,14 @@ from workloads._io.files import (
 from workloads._io.text import TextFile, read_text
 from workloads._model.arrivals import MAX_JOBS_PER_SEQUENCE
 from workloads._model.durations import MAX_SECONDS
+from workloads._model.jobs import MAX_ARRIVAL_S
 from workloads._model.profiles import profiled_job
 from workloads._model.recorded import RecordedApplication
 from workloads._readers.spark.history import RUNS_KEPT, stages_by_fingerprint
 
 __all__ = [
     "LABELS",
+    "MAX_ARRIVAL_S",
     "MAX_JOBS_PER_SEQUENCE",
     "MAX_SECONDS",
     "RUNS_KEPT",

@@ -9,7 +9,7 @@ from agents._actor.compiled.trace import Mode
 from agents._actor.player import Player
 from agents._actor.policy import Policy, load_policy
 from agents._user_code import names_user_code
-from sched_sim import Order, View
+from sched_sim import Order, View, Wait
 from sched_sim._internal import CompiledScheduler, Driver, Viewer, as_order, viewer_of
 from workloads import InputError
 
@@ -27,7 +27,7 @@ class PolicyScheduler(CompiledScheduler):
         mode = Mode.SAMPLE if self._policy.architecture.sample else Mode.GREEDY
         self.player.begin(mode, int(rng.integers(2**62)))
 
-    def decide(self, view: View) -> Order | None:
+    def decide(self, view: View) -> Order | Wait | None:
         return as_order(viewer_of(view), self.player.answer(view))
 
     def driver(self, viewer: Viewer) -> Driver:

@@ -8,7 +8,7 @@ import numpy as np
 
 from agents._actor.compiled.trace import Mode, Option, Trace
 from agents._actor.scheduler import PolicyScheduler
-from sched_sim import Order, Scenario, Scheduler, View
+from sched_sim import Order, Scenario, Scheduler, View, Wait
 from sched_sim._internal import NONE, array_of, as_order, viewer_of
 from workloads import InputError
 
@@ -98,7 +98,7 @@ class _Witness(Scheduler):
     def reset(self, rng: np.random.Generator) -> None:
         self._scheduler.reset(rng)
 
-    def decide(self, view: View) -> Order | None:
+    def decide(self, view: View) -> Order | Wait | None:
         number, self.count = self.count, self.count + 1
         if self._wanted is None:
             return self._look_for_a_choice(view, number)
@@ -107,7 +107,7 @@ class _Witness(Scheduler):
         _, self.decision = _watch(self._scheduler, view, number)
         raise _SeenEnoughError
 
-    def _look_for_a_choice(self, view: View, number: int) -> Order | None:
+    def _look_for_a_choice(self, view: View, number: int) -> Order | Wait | None:
         jobs = min(len({stage.job for stage in view.open_stages}), _LEGIBLE_JOBS)
         interest = jobs, view.offered > 1  # a single executor leaves no limit to choose
         if interest <= self._interest:
@@ -120,7 +120,9 @@ class _Witness(Scheduler):
         return order
 
 
-def _watch(scheduler: PolicyScheduler, view: View, number: int) -> tuple[Order | None, Decision]:
+def _watch(
+    scheduler: PolicyScheduler, view: View, number: int
+) -> tuple[Order | Wait | None, Decision]:
     player, scores = scheduler.player, []
 
     def keep_scores(trace: Trace) -> None:
@@ -152,8 +154,8 @@ def _watch(scheduler: PolicyScheduler, view: View, number: int) -> tuple[Order |
     return order, decision
 
 
-def _limits(trace: Trace, order: Order | None) -> list[Limit]:
-    if order is None or order.limit is None:
+def _limits(trace: Trace, order: Order | Wait | None) -> list[Limit]:
+    if not isinstance(order, Order) or order.limit is None:
         return []
     count = trace.decisions[0].limits
     if not count:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from sched_sim import Order, View
+from sched_sim import Order, View, Wait
 from sched_sim._internal import (
     Answer,
     CompiledScheduler,
@@ -53,7 +53,7 @@ class Heuristic(CompiledScheduler):
         _, kind, _ = type(self).choose.__annotations__.values()
         return kind(seed=self._seed, **self.parameters)
 
-    def decide(self, view: View) -> Order | None:
+    def decide(self, view: View) -> Order | Wait | None:
         viewer, choose = viewer_of(view), type(self).choose
         return as_order(viewer, ask_rule(viewer, choose, self.as_row(), [choose]))
 

@@ -1,25 +1,17 @@
 """Choices that several heuristics share."""
 
-from enum import IntEnum
-
 from sched_sim._internal import (
     NO_LIMIT,
     NONE,
     Answer,
     JobRow,
-    StageRow,
+    StageOrder,
     State,
-    fits_offer,
     inlined,
-    is_runnable,
-    kernel,
-    open_stage_slot,
+    list_best_stages,
+    next_open_job,
+    send,
 )
-
-
-class StageOrder(IntEnum):
-    POSITION = 0
-    CRITICAL_PATH = 1
 
 
 @inlined
@@ -28,33 +20,25 @@ def is_earlier(job: JobRow, other: JobRow) -> bool:
 
 
 @inlined
-def _planning_pays(s: State) -> bool:
-    """Executors that can be had at any time, and at once, need not be promised or sent ahead."""
-    return not s.rules.reclaim or s.rules.move_delay > 0
+def plans_ahead(s: State) -> bool:
+    """Sending executors to a stage that cannot run yet, or promising them, only hides a move."""
+    return s.rules.move_delay > 0
 
 
 @inlined
-def is_worth_sending(s: State, stage: StageRow) -> bool:
-    return fits_offer(s, stage) and (is_runnable(stage) or _planning_pays(s))
-
-
-@kernel
 def next_stage(s: State, job_slot: int, order: StageOrder) -> int:
-    """Return the job's first open stage that fits the offer, runnable ones first, or NONE."""
-    job = s.jobs[job_slot]
-    best, best_key = NONE, (0, 0.0, 0)
-    for index in range(job.open_stages):
-        slot = open_stage_slot(s, job, index)
-        stage = s.stages[slot]
-        if is_worth_sending(s, stage):
-            path = stage.path_work if order == StageOrder.CRITICAL_PATH else 0.0
-            key = (int(is_runnable(stage)), path, -stage.position)
-            if best == NONE or key > best_key:
-                best, best_key = slot, key
-    return best
+    """Return the job's first stage that is worth sending to, runnable ones first, or NONE."""
+    listed = list_best_stages(s, s.jobs[job_slot], order, not plans_ahead(s), 1)
+    return s.shortlist[0] if listed else NONE
+
+
+@inlined
+def next_job(s: State, after: int, below: int) -> int:
+    """Return the next job by arrival that has such a stage, and fewer than `below` executors."""
+    return next_open_job(s, after, below, not plans_ahead(s))
 
 
 @inlined
 def take_all(s: State, stage_slot: int) -> Answer:
     """Send every offered executor to the stage; NONE waits."""
-    return Answer(stage_slot, NO_LIMIT, NONE, _planning_pays(s))
+    return send(stage_slot, NO_LIMIT, NONE, plans_ahead(s))

@@ -1,28 +1,25 @@
 """Heuristics that serve one job at a time, with all the executors it can use."""
 
 from agents._heuristics.base import Heuristic, Seed
-from agents._heuristics.picking import (
-    StageOrder,
-    is_earlier,
-    is_worth_sending,
-    next_stage,
-    take_all,
-)
-from agents._offers import largest_class
+from agents._heuristics.picking import is_earlier, next_job, next_stage, plans_ahead, take_all
+from agents._offers import is_option, largest_class
 from sched_sim._internal import (
+    NO_LIMIT,
     NONE,
     Answer,
+    StageOrder,
     StageRow,
     State,
     counted_executors,
-    fits_offer,
     idle_list,
     inlined,
     is_runnable,
     kernel,
     mix,
     open_stage_slot,
+    send,
     uniform,
+    wait,
 )
 
 
@@ -35,12 +32,14 @@ def _choose_at_random(s: State, memory: Seed) -> Answer:
         job = s.jobs[s.job_lists[job_index].open]
         for index in range(job.open_stages):
             slot = open_stage_slot(s, job, index)
-            if fits_offer(s, s.stages[slot]):
+            if is_option(s, s.stages[slot]):
                 seen += 1
                 if uniform(key, seen) * seen < 1:
                     chosen = slot
+    if chosen == NONE:
+        return wait()
     extra = 1 + int(uniform(key, 0) * meta.offer_size)
-    return Answer(chosen, counted_executors(s, s.stages[chosen].job) + extra, NONE, True)
+    return send(chosen, counted_executors(s, s.stages[chosen].job) + extra, NONE, plans_ahead(s))
 
 
 class Random(Heuristic):
@@ -49,33 +48,24 @@ class Random(Heuristic):
     choose = staticmethod(_choose_at_random)
 
 
-@inlined
-def _serve_in_order(s: State, smallest_first: bool) -> Answer:
-    """FIFO, or least total work first with the critical path inside the job."""
-    order = StageOrder.CRITICAL_PATH if smallest_first else StageOrder.POSITION
-    best, best_job = NONE, s.jobs[0]
-    for index in range(s.meta.open_jobs):
-        slot = s.job_lists[index].open
-        job = s.jobs[slot]
-        if smallest_first and job.work != best_job.work:
-            ahead = job.work < best_job.work
-        else:
-            ahead = is_earlier(job, best_job)
-        if best == NONE or ahead:
-            stage = next_stage(s, slot, order)
-            if stage != NONE:
-                best, best_job = stage, job
-    return take_all(s, best)
-
-
 @kernel
 def _choose_earliest(s: State, _: Seed) -> Answer:
-    return _serve_in_order(s, False)
+    slot = next_job(s, NONE, NO_LIMIT)
+    return wait() if slot == NONE else take_all(s, next_stage(s, slot, StageOrder.POSITION))
 
 
 @kernel
 def _choose_smallest(s: State, _: Seed) -> Answer:
-    return _serve_in_order(s, True)
+    best, best_job = NONE, s.jobs[0]
+    for index in range(s.meta.open_jobs):
+        slot = s.job_lists[index].open
+        job = s.jobs[slot]
+        ahead = is_earlier(job, best_job) if job.work == best_job.work else job.work < best_job.work
+        if best == NONE or ahead:
+            stage = next_stage(s, slot, StageOrder.PATH)
+            if stage != NONE:
+                best, best_job = stage, job
+    return take_all(s, best)
 
 
 class Fifo(Heuristic):
@@ -115,7 +105,7 @@ def _choose_best_aligned(s: State, _: Seed) -> Answer:
         for index in range(job.open_stages):
             slot = open_stage_slot(s, job, index)
             stage = s.stages[slot]
-            if is_worth_sending(s, stage):
+            if is_option(s, stage):
                 alignment = _alignment(s, stage, most_cpu, most_memory)
                 runnable = int(is_runnable(stage))
                 key = (alignment, -job.arrival, -job.number, runnable, -stage.position)

@@ -7,26 +7,30 @@ import math
 from types import MappingProxyType
 
 from agents._heuristics.base import Heuristic
-from agents._heuristics.picking import StageOrder, is_worth_sending, next_stage, take_all
+from agents._heuristics.picking import next_job, next_stage, plans_ahead, take_all
 from agents._heuristics.spark import by_pool
-from agents._offers import largest_class
+from agents._offers import is_option, largest_class
 from sched_sim._internal import (
     ALL_WAIT,
+    NO_LIMIT,
     NONE,
     POOL,
     Answer,
     JobRow,
     Row,
+    StageOrder,
     State,
     catch_up,
     counted_executors,
-    earliest_open_job_below,
     inlined,
     is_runnable,
     kernel,
+    list_best_stages,
     may_wait,
+    next_open_job,
     open_stage_slot,
     record,
+    send,
     wait,
 )
 
@@ -76,7 +80,7 @@ def _stage_to_serve(s: State, job_slot: int, rule: Sharing) -> tuple[int, int]:
                 stage.duration >= rule.long_task * max(job.critical_path, 1.0)
                 or max(stage.cpu / most_cpu, stage.memory / most_memory) >= rule.large_request
             )
-            usable = troublesome and is_runnable(stage) and is_worth_sending(s, stage)
+            usable = troublesome and is_runnable(stage) and is_option(s, stage)
             if usable and (best == NONE or slot < best):
                 best = slot
     if best != NONE:
@@ -85,20 +89,12 @@ def _stage_to_serve(s: State, job_slot: int, rule: Sharing) -> tuple[int, int]:
 
 
 @inlined
-def _give_equal_share(s: State, share: int) -> Answer:
-    """What the search through all jobs gives when their shares are equal, in logarithmic time."""
-    job_slot = earliest_open_job_below(s, share)
-    if job_slot == NONE:
-        return wait()
-    return Answer(next_stage(s, job_slot, StageOrder.POSITION), share, NONE, True)
-
-
-@inlined
 def _share_by_decima(s: State, rule: Sharing) -> Answer:
     """Executors stay in their job while they can, and else go to the earliest below its share.
 
-    With several classes, a troublesome stage may draw the executors that fit it from other jobs,
-    and an executor that no job below its share can use goes to any job.
+    With several classes, a troublesome stage may draw the executors that fit it from other jobs.
+    An executor that no job below its share can use waits, if it is like all others and would
+    have to move; otherwise it goes to any job.
     """
     meta, has_classes = s.meta, len(s.classes) > 1
     own = NONE
@@ -107,48 +103,56 @@ def _share_by_decima(s: State, rule: Sharing) -> Answer:
         if own != NONE and (troublesome or not has_classes or not _has_thresholds(rule)):
             return take_all(s, own)
     per_weight = meta.executors / _total_weight(s, rule.alpha)
-    if rule.alpha == 0 and not has_classes and not _has_thresholds(rule) and may_wait(s):
-        return _give_equal_share(s, max(math.ceil(per_weight - 1e-9), 1))
-    best, best_limit, best_key = NONE, 0, (0, 0, 0, 0)
-    for index in range(meta.open_jobs):
-        slot = s.job_lists[index].open
+    holds_back = may_wait(s) and plans_ahead(s) and not has_classes
+    is_equal = rule.alpha == 0 and not has_classes
+    most = max(math.ceil(per_weight - 1e-9), 1) if is_equal and holds_back else NO_LIMIT
+    best, best_limit, best_key = NONE, 0, (0, 0)
+    slot = next_job(s, NONE, most)
+    while slot != NONE:
         job = s.jobs[slot]
         share = max(math.ceil(per_weight * _weight(job, rule.alpha) - 1e-9), 1)
         if has_classes and slot != meta.offer_owner:
             share += job.idle  # they fit none of its open stages, so they must not fill its share
         counted = counted_executors(s, slot)
         below = int(counted < share)
-        hopeless = best != NONE and (below, 1, -job.arrival, -job.number) < best_key
-        if hopeless or (not below and may_wait(s) and not has_classes):
-            continue
-        stage, troublesome = _stage_to_serve(s, slot, rule)
-        key = (below, troublesome, -job.arrival, -job.number)
-        if stage != NONE and (best == NONE or key > best_key):
-            best, best_limit, best_key = stage, max(share, counted + 1), key
-    if own != NONE and not (best_key[0] and best_key[1]):
+        if (below or not holds_back) and (best == NONE or (below, 1) > best_key):
+            stage, troublesome = _stage_to_serve(s, slot, rule)
+            if best == NONE or (below, troublesome) > best_key:
+                best, best_limit, best_key = stage, max(share, counted + 1), (below, troublesome)
+        if best_key == (1, int(_has_thresholds(rule))):
+            break
+        slot = next_job(s, slot, most)
+    if own != NONE and best_key != (1, 1):
         return take_all(s, own)
-    return Answer(best, best_limit, NONE, True)
+    return send(best, best_limit, NONE, plans_ahead(s))
+
+
+@inlined
+def _usage(job: JobRow, rule: Sharing) -> float:
+    """Other jobs' idle executors are not in use, and will be offered in their turn."""
+    return (job.executors + job.incoming - job.idle) / _weight(job, rule.alpha)
 
 
 @inlined
 def _share_by_spark(s: State, rule: Sharing) -> Answer:
-    """Each executor goes to the job with the fewest for its weight."""
-    meta = s.meta
-    best, best_key = NONE, (0, 0.0, 0, 0, 0)
-    for index in range(meta.open_jobs):
-        slot = s.job_lists[index].open
-        job = s.jobs[slot]
-        stage, _ = _stage_to_serve(s, slot, rule)
-        if stage != NONE:
-            # Other jobs' idle executors are not in use, and will be offered in their turn.
-            usage = (job.executors + job.incoming - job.idle) / _weight(job, rule.alpha)
-            saves_move = int(slot == meta.offer_owner and s.rules.move_delay > 0)
-            key = (int(is_runnable(s.stages[stage])), -usage, saves_move, -job.arrival, -job.number)
-            if best == NONE or key > best_key:
-                best, best_key = stage, key
+    """Each executor goes to the job with the fewest for its weight, runnable stages first."""
+    owner, runnable_only = s.meta.offer_owner, True
+    best = slot = next_open_job(s, NONE, NO_LIMIT, True)
+    if best == NONE and plans_ahead(s):
+        runnable_only = False
+        best = slot = next_open_job(s, NONE, NO_LIMIT, False)
     if best == NONE:
         return wait()
-    return Answer(best, counted_executors(s, s.stages[best].job) + 1, NONE, False)
+    # Only jobs that hold executors come before the first that has none, however long the queue.
+    while slot != NONE and _usage(s.jobs[best], rule):
+        if _usage(s.jobs[slot], rule) < _usage(s.jobs[best], rule):
+            best = slot
+        slot = next_open_job(s, slot, NO_LIMIT, runnable_only)
+    saves_move = plans_ahead(s) and _usage(s.jobs[owner], rule) == _usage(s.jobs[best], rule)
+    if saves_move and list_best_stages(s, s.jobs[owner], StageOrder.POSITION, runnable_only, 1):
+        best = owner
+    stage, _ = _stage_to_serve(s, best, rule)
+    return send(stage, counted_executors(s, best) + 1, NONE, False)
 
 
 @inlined
@@ -163,7 +167,7 @@ def _choose_by_share(s: State, rule: Sharing) -> Answer:
         return _share_by_spark(s, rule)
     answer = _share_by_decima(s, rule)
     if answer.stage == NONE and len(s.classes) == 1 and _no_job_can_use_its_idle(s):
-        return Answer(ALL_WAIT, 0, NONE, False)  # as no job lacks its share
+        return send(ALL_WAIT, 0, NONE, False)  # as no job lacks its share
     return answer
 
 

@@ -16,6 +16,7 @@ from sched_sim._internal import (
     is_runnable,
     kernel,
     open_stage_slot,
+    send,
     wait,
 )
 
@@ -51,7 +52,7 @@ def _choose_by_submission(s: State, _: Seed) -> Answer:
     best = NONE
     for index in range(s.meta.open_jobs):
         best = _first_stage(s, s.jobs[s.job_lists[index].open], best, False)
-    return Answer(best, NO_LIMIT, NONE, False)
+    return send(best, NO_LIMIT, NONE, False)
 
 
 @inlined
@@ -80,7 +81,7 @@ def by_pool(s: State) -> Answer:
             best, best_key = pool.next_stage, _precedence(pool)
     if best == NONE:
         return wait()
-    return Answer(best, counted_executors(s, s.stages[best].job) + 1, NONE, False)
+    return send(best, counted_executors(s, s.stages[best].job) + 1, NONE, False)
 
 
 @kernel

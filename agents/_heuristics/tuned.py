@@ -22,9 +22,11 @@ from agents._offers import (
 from agents._tuning.parameters import read_parameters
 from sched_sim._internal import (
     NONE,
+    WIDE,
     Answer,
     JobRow,
     Row,
+    StageOrder,
     StageRow,
     State,
     counted_executors,
@@ -32,10 +34,12 @@ from sched_sim._internal import (
     inlined,
     is_runnable,
     kernel,
+    list_best_stages,
     may_wait,
     open_stage_slot,
     record,
     seen_load,
+    send,
     typical_time,
     unclaimed,
     wait,
@@ -74,11 +78,15 @@ class Formula(Row):
 
 
 @inlined
-def _has_option(s: State, job: JobRow) -> bool:
+def _list_options(s: State, job: JobRow) -> int:
+    """Of very many, only those with the heaviest paths are weighed."""
+    if job.open_stages > WIDE:
+        return list_best_stages(s, job, StageOrder.PATH_AS_LISTED, s.rules.move_delay == 0, WIDE)
+    listed = 0
     for index in range(job.open_stages):
-        if is_option(s, s.stages[open_stage_slot(s, job, index)]):
-            return True
-    return False
+        s.shortlist[listed] = open_stage_slot(s, job, index)
+        listed += is_option(s, s.stages[s.shortlist[listed]])
+    return listed
 
 
 @inlined
@@ -122,7 +130,8 @@ def follow_formula(s: State, f: Formula) -> Answer:
     for job_index in range(meta.open_jobs):
         job_slot = s.job_lists[job_index].open
         job = s.jobs[job_slot]
-        if not _has_option(s, job):
+        options = _list_options(s, job)
+        if not options:
             continue
         if math.isnan(common_cap):
             common_cap = _common_cap(s, f, unit * meta.executors)
@@ -137,11 +146,9 @@ def follow_formula(s: State, f: Formula) -> Answer:
             + f.crowded * math.log1p(job.executors + job.incoming - job.idle * own)
             + f.waited * math.log1p((meta.now - job.arrival) / unit)
         )
-        for index in range(job.open_stages):
-            slot = open_stage_slot(s, job, index)
+        for index in range(options):
+            slot = s.shortlist[index]
             stage = s.stages[slot]
-            if not is_option(s, stage):
-                continue
             waste = wasted_memory(s, stage, best_fitting_class(s, stage))
             urgency = (
                 job_urgency
@@ -163,7 +170,7 @@ def follow_formula(s: State, f: Formula) -> Answer:
         return wait()
     stage = s.stages[best]
     limit = counted_executors(s, stage.job) + best_room
-    return Answer(best, limit, best_fitting_class(s, stage), False)
+    return send(best, limit, best_fitting_class(s, stage), False)
 
 
 def _formula_ranges() -> Mapping[str, tuple[float, float]]:

@@ -1,14 +1,16 @@
 """What a cluster consists of, and what can go wrong in it."""
 
 from collections import Counter
+from statistics import median
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from sched_sim._cluster.network import FASTEST, Link, Network, check_links
 from sched_sim._cluster.settings import Settings
 from sched_sim._core.state import MAX_CLASSES
-from workloads import InputError, Workload
+from workloads import InputError, RecordedNetwork, Workload
 from workloads._internal import MAX_SECONDS
 
 MAX_EXECUTORS = 1_000_000
@@ -20,8 +22,9 @@ class ExecutorClass(Settings):
     count: int = Field(ge=0, le=MAX_EXECUTORS)
     cpu: float | None = Field(default=None, gt=0)
     memory: float | None = Field(default=None, gt=0)
-    speed: float = Field(default=1.0, ge=0.01, le=1000)
+    speed: float = Field(default=1.0, ge=1e-6, le=1e9)
     name: str = ""
+    slots_per_machine: int = Field(default=1, ge=1, le=MAX_EXECUTORS)  # matters with a network
 
 
 class Failures(Settings):
@@ -50,11 +53,13 @@ class Estimates(Settings):
     """What schedulers know of durations.
 
     With `noise`, each stage's estimate is off by a log-normal factor of that sigma. If `hidden`,
-    every task is estimated at `assumed_task_s`.
+    every task is estimated at `assumed_task_s`. A stage from a log is estimated from earlier runs
+    of its query, or else from the tasks that have ended; with `hindsight`, from its own run.
     """
 
     noise: float = Field(default=0.0, ge=0, le=4)
     hidden: bool = False
+    hindsight: bool = False
     assumed_task_s: float = Field(default=1.0, ge=1e-6, le=MAX_SECONDS)
 
 
@@ -109,7 +114,8 @@ class Cluster(Settings):
     """An executor is one task slot. `executors` and `move_delay_s` default to the workload's.
 
     With both `classes` and `executors`, the classes' counts are scaled to that total. With an
-    `autoscaler`, `executors` is the size at the start. `pools` switch `reclaim` on.
+    `autoscaler`, `executors` is the size at the start. `pools` switch `reclaim` on. Without a
+    `network`, data takes no time. A workload that states machines and links supplies both.
     """
 
     executors: int | None = Field(default=None, ge=1, le=MAX_EXECUTORS)
@@ -123,6 +129,7 @@ class Cluster(Settings):
     farther_level: bool = False
     pools: tuple[Pool, ...] = ()
     autoscaler: Autoscaler | None = None
+    network: Network | None = None
     price_per_core_hour: float | None = Field(default=None, ge=0, le=1e9)
     cores_per_slot: float | None = Field(default=None, gt=0, le=1e6)
 
@@ -150,7 +157,9 @@ class Cluster(Settings):
         """Fill in the defaults, so that `executors`, `move_delay_s` and `classes` are all set."""
         scaler = self.autoscaler
         usual = max(scaler.minimum, scaler.step) if scaler else workload.executors
-        classes = self.classes or (ExecutorClass(count=usual),)
+        classes, network = self.classes or (ExecutorClass(count=usual),), self.network
+        if workload.network and not self.classes and not scaler:
+            classes, network = _recorded_machines(workload.network, network or Network())
         counts = np.array([kind.count for kind in classes])
         total = self.executors or int(counts.sum())
         scaled = np.diff(np.rint(np.cumsum([0, *counts]) * total / counts.sum())).astype(int)
@@ -162,8 +171,14 @@ class Cluster(Settings):
         more = {
             "cores_per_slot": self.cores_per_slot or (largest.cores_per_slot if largest else 1.0),
             "reclaim": self.reclaim or bool(self.pools),
+            "network": network,
         }
-        return self.model_copy(update=update | more)
+        resolved = self.model_copy(update=update | more)
+        if network:
+            pairs = zip(classes, peak_counts(resolved), strict=True)
+            machines = [-(-count // kind.slots_per_machine) for kind, count in pairs]
+            check_links(network, [kind.name for kind in classes], machines)
+        return resolved
 
     @property
     def total_speed(self) -> float:
@@ -174,6 +189,28 @@ class Cluster(Settings):
         if self.autoscaler:
             return self.autoscaler.maximum * self.classes[0].speed
         return sum(kind.count * kind.speed for kind in self.classes)
+
+
+def _recorded_machines(
+    recorded: RecordedNetwork, network: Network
+) -> tuple[tuple[ExecutorClass, ...], Network]:
+    """A class for each machine of a workload, and its links unless `network` has its own."""
+    if len(recorded.speeds) > MAX_CLASSES:
+        raise InputError(
+            f"the workload has {len(recorded.speeds)} machines; the most is {MAX_CLASSES}"
+        )
+    classes = tuple(
+        ExecutorClass(count=1, name=name, speed=speed) for name, speed in recorded.speeds.items()
+    )
+    if network.bandwidth or network.links:
+        return classes, network
+    links = tuple(
+        Link(between=pair, bandwidth=min(rate, FASTEST))
+        for pair, rate in recorded.bandwidths.items()
+    )
+    # For copies of one machine, which only more executors than the workload's own bring about.
+    usual = median([link.bandwidth for link in links] or [FASTEST])
+    return classes, network.model_copy(update={"links": links, "bandwidth": usual})
 
 
 def class_sizes(cluster: Cluster) -> np.ndarray:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sched_sim._cluster.cluster import Cluster, class_sizes, final_counts
-from sched_sim._core.packed import MICROSECONDS, PackedJobs
+from sched_sim._cluster.cluster import Cluster, class_sizes, final_counts, peak_counts
+from sched_sim._cluster.network import FASTEST, link_matrices
+from sched_sim._core.jobs.packed import MICROSECONDS, PackedJobs, name_code
 from workloads import InputError, Job
 
 # A task this many times as long as the time to failure needs over a thousand attempts.
@@ -29,11 +30,21 @@ def check_feasible(
             details = cause.format(stage=stage)
             raise InputError(f"job {job.name!r}, stage {job.stage_label(position)}: {details}")
 
-    fits = np.zeros(len(stages), bool)
-    for (cpu, memory), count in zip(class_sizes(cluster), final_counts(cluster), strict=True):
-        fits |= (stages["cpu"] <= cpu) & (stages["memory"] <= memory) & (count > 0)
+    names = np.array([name_code(kind.name) for kind in cluster.classes])
+    is_bound = np.isin(stages["runs_on"], names[names != 0])
+    counts = peak_counts(cluster) if cluster.autoscaler else final_counts(cluster)
+    slots = np.zeros(len(stages), np.int64)
+    for (cpu, memory), name, count in zip(class_sizes(cluster), names, counts, strict=True):
+        is_allowed = ~is_bound | (stages["runs_on"] == name)
+        slots += count * (is_allowed & (stages["cpu"] <= cpu) & (stages["memory"] <= memory))
     when = " after the last change of capacity" if cluster.capacity else ""
-    refuse_any(~fits, "no executor fits cpu {stage.cpu:g} and memory {stage.memory:g}" + when)
+    refuse_any(is_bound & (slots == 0), "no executor of class {stage.runs_on!r} can run it" + when)
+    refuse_any(slots == 0, "no executor fits cpu {stage.cpu:g} and memory {stage.memory:g}" + when)
+    refuse_any(
+        slots < stages["gang"],
+        "it needs {stage.gang} task slots at once, as a barrier stage or a wide task does, "
+        "and the cluster has fewer that can run it" + when,
+    )
     if cluster.failures:
         lifetime_s = cluster.failures.mean_time_to_failure_s
         refuse_any(
@@ -44,5 +55,10 @@ def check_feasible(
     stretch = cluster.stragglers.factor if cluster.stragglers else 1.0
     stretch /= min(kind.speed for kind in cluster.classes)
     delays = np.bincount(owners, stages["delay"])
+    if cluster.network:
+        bandwidths, _ = link_matrices(cluster.network, [kind.name for kind in cluster.classes])
+        slowest = np.nan_to_num(bandwidths, nan=FASTEST).min() / MICROSECONDS
+        senders = np.repeat(owners, stages["inputs"])
+        delays = delays + np.bincount(senders, packed.inputs["bytes"] / slowest, len(jobs))
     if packed.jobs["work"][picks].sum() * stretch + delays[picks].sum() > _LONGEST_RUN:
         raise InputError("the jobs hold over 30,000 years of work, more than the clock can count")

@@ -5,7 +5,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from sched_sim._core.packed import DurationKind
+from sched_sim._core.jobs.packed import DurationKind
 from sched_sim._core.rows import StageRow
 from sched_sim._core.state import State
 from sched_sim._jit.kernels import inlined
@@ -63,7 +63,18 @@ def _profile_sample(s: State, stage: StageRow, key: int, wave: Wave, executors: 
 
 
 @inlined
-def task_duration(s: State, stage: StageRow, task: int, wave: Wave, speed: float) -> int:
+def on_class(s: State, stage: StageRow, kind: int, duration: float) -> float:
+    """Scale a duration, drawn or estimated, to the executor class."""
+    for index in range(stage.class_times):
+        entry = stage.first_class_time + 2 * index
+        if s.tables[entry] == s.classes[kind].name:
+            nominal = s.stage_specs[stage.spec].nominal
+            return s.tables[entry + 1] * (duration / nominal if nominal else 1.0)
+    return duration / s.classes[kind].speed
+
+
+@inlined
+def task_duration(s: State, stage: StageRow, task: int, wave: Wave, kind: int) -> int:
     key = mix(stage.key, task)
     spec = s.stage_specs[stage.spec]
     if stage.kind == DurationKind.PROFILE:
@@ -79,4 +90,4 @@ def task_duration(s: State, stage: StageRow, task: int, wave: Wave, speed: float
     rules = s.rules
     if rules.straggler_chance and uniform(key, 2) < rules.straggler_chance:
         duration *= rules.straggler_factor
-    return int(duration / speed + 0.5)
+    return int(on_class(s, stage, kind, duration) + 0.5)

@@ -13,8 +13,8 @@ from sched_sim._core.events import Rule, ask, drive, pass_on
 from sched_sim._core.executors.outages import bring_online, take_offline
 from sched_sim._core.jobs.admission import admit
 from sched_sim._core.jobs.backlog import measure_backlog
-from sched_sim._core.packed import MICROSECONDS, pack, packed
-from sched_sim._core.pools import PoolTable
+from sched_sim._core.jobs.packed import MICROSECONDS, pack, packed
+from sched_sim._core.jobs.pools import PoolTable
 from sched_sim._core.state import NONE
 from sched_sim._core.storage import Storage
 from sched_sim._jit.kernels import F

@@ -1,7 +1,8 @@
 """The event loop.
 
-Ties: at one instant SimPy's events come first, then the ends of stages' delays in the order of
-their starts, then the ends of tasks and moves by executor number, and decisions last.
+Ties: at one instant SimPy's events come first, then a scheduler's wake-up and the ends of fetches,
+then the ends of stages' delays in the order of their starts, then the ends of tasks and moves by
+executor number, and decisions last.
 """
 
 from collections.abc import Callable
@@ -16,11 +17,18 @@ from sched_sim._core.event_queue.alarms import (
     replace_first_alarm,
 )
 from sched_sim._core.event_queue.delays import end_delay, is_delay, submit_when_ready
+from sched_sim._core.executors.gangs import recruit
 from sched_sim._core.executors.idle import announce_change, make_idle, offer_next
 from sched_sim._core.executors.outages import switch_off
-from sched_sim._core.executors.tasks import begin_task, complete_task, end_move, start_on_stage
+from sched_sim._core.executors.tasks import (
+    begin_task,
+    complete_task,
+    end_move,
+    start_waiting,
+)
 from sched_sim._core.jobs.admission import end_job, has_ended
 from sched_sim._core.jobs.stages import child_slot, is_open, is_runnable
+from sched_sim._core.network.fetches import end_fetches
 from sched_sim._core.orders import (
     UNDECIDED,
     Answer,
@@ -30,7 +38,7 @@ from sched_sim._core.orders import (
     prepare_offer,
 )
 from sched_sim._core.rows import ExecutorRow
-from sched_sim._core.state import NONE, POOL, State, Status, Stop
+from sched_sim._core.state import NEVER, NONE, POOL, State, Status, Stop
 from sched_sim._jit.kernels import inlined, kernel
 from sched_sim._jit.tables import Row, Tables, record
 
@@ -38,7 +46,9 @@ from sched_sim._jit.tables import Row, Tables, record
 @inlined
 def _stays_on_stage(s: State, executor: ExecutorRow) -> bool:
     stage = s.stages[executor.stage]
-    if stage.started == stage.tasks or executor.retiring:
+    if stage.started == stage.tasks or executor.retiring or stage.gang > 1 or executor.is_pinned:
+        return False
+    if s.rules.reclaim and s.meta.gathering != NONE:
         return False
     # Asking again before anything has changed would only repeat the last answer.
     reclaimed = s.rules.reclaim and executor.placed_at != s.meta.changes
@@ -56,11 +66,8 @@ def end_stage(s: State, slot: int) -> None:
         child = s.stages[child_slot(s, stage, index)]
         child.unended_parents -= 1
         submit_when_ready(s, child_slot(s, stage, index))
-        while is_runnable(child) and child.first_waiting != NONE:
-            number = child.first_waiting
-            child.first_waiting = s.executors[number].next
-            child.claims -= 1
-            start_on_stage(s, number)
+        if is_runnable(child):
+            start_waiting(s, child)
     announce_change(s, stage.job)
 
 
@@ -117,12 +124,26 @@ def _ring_alarm(s: State) -> None:
     complete_task(s, number)
     if _stays_on_stage(s, executor):
         executor.due = begin_task(s, number, Wave.REST)
-        replace_first_alarm(s, number, executor.due)
+        if executor.due == NONE:
+            drop_first_alarm(s)
+        else:
+            replace_first_alarm(s, number, executor.due)
         return
     drop_first_alarm(s)
     executor.due = NONE
     _leave_stage(s, number)
     _notice_standstill(s)
+
+
+@kernel
+def _ring_timer(s: State) -> None:
+    meta = s.meta
+    meta.now = meta.timer
+    if meta.wake_at == meta.now:
+        meta.wake_at, meta.timer = NEVER, meta.next_fetch_end
+        announce_change(s, POOL)
+    else:
+        end_fetches(s)
 
 
 @inlined
@@ -132,11 +153,15 @@ def _advance(s: State, until: int) -> Stop:
     ended_jobs = meta.ended_jobs
     while True:
         time = next_alarm_time(s)
-        if time > meta.now and offer_is_due(s):
+        if time > meta.now and meta.gathering != NONE and recruit(s):
+            continue
+        if time > meta.now and meta.gathering == NONE and offer_is_due(s):
             if prepare_offer(s):
                 return Stop.DECISION
         elif time >= until:
             return Stop.TIME
+        elif time == meta.timer:
+            _ring_timer(s)
         elif move_is_next(s):
             _ring_move_alarm(s)
         else:
@@ -174,16 +199,19 @@ class Reply(Row):
     limit: int
     kind: int
     standing: int
+    executor: int
 
 
 @kernel
 def pass_on(s: State, reply: Reply) -> Answer:
     """The rule of every scheduler that decides in Python."""
-    answer = Answer(reply.stage, reply.limit, reply.kind, reply.standing != 0)
+    answer = Answer(reply.stage, reply.limit, reply.kind, reply.standing != 0, reply.executor)
     reply.stage = UNDECIDED
     return answer
 
 
 @kernel
 def ask(s: State, rule: Rule, reply: Reply) -> None:
-    reply.stage, reply.limit, reply.kind, reply.standing = rule.choose(s, rule.memory)
+    reply.stage, reply.limit, reply.kind, reply.standing, reply.executor = rule.choose(
+        s, rule.memory
+    )

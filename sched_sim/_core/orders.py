@@ -1,5 +1,6 @@
 """The decision protocol: who is offered, which answers are legal, and what they do."""
 
+import math
 from typing import NamedTuple
 
 from sched_sim._core.executors.idle import (
@@ -11,35 +12,49 @@ from sched_sim._core.executors.idle import (
     only_repeats_are_due,
 )
 from sched_sim._core.executors.tasks import place
-from sched_sim._core.jobs.stages import is_open, open_stage_slot, unclaimed
+from sched_sim._core.jobs.arrival_order import next_open_job
+from sched_sim._core.jobs.stages import is_open, unclaimed
+from sched_sim._core.network.data import time_on
 from sched_sim._core.rows import StageRow
-from sched_sim._core.state import NONE, Fault, State
+from sched_sim._core.state import NEVER, NO_LIMIT, NONE, Fault, State, Status
 from sched_sim._jit.kernels import inlined, kernel
 
 ALL_WAIT = -2  # this offer is declined, and so would all others be until something changes
 UNDECIDED = -3  # the scheduler needs Python: to decide, or to make room in its tables
+_MOST_COMPARED = 64  # idle executors of a class, for the one nearest to the data
 
 
 class Answer(NamedTuple):
     stage: int  # a stage slot, NONE to wait, or one of the two codes above
-    limit: int
+    limit: int  # when waiting: the time at which to be asked again, or 0
     kind: int  # an executor class, or NONE for the smallest that fits
     standing: bool
+    executor: int  # the one that is to run a single task, or NONE
+
+
+@inlined
+def send(stage: int, limit: int, kind: int, standing: bool) -> Answer:
+    return Answer(stage, limit, kind, standing, NONE)
+
+
+@inlined
+def wait_until(time: int) -> Answer:
+    return send(NONE, time, NONE, False)
 
 
 @inlined
 def wait() -> Answer:
-    return Answer(NONE, 0, NONE, False)
+    return send(NONE, 0, NONE, False)
 
 
 @inlined
 def undecided() -> Answer:
-    return Answer(UNDECIDED, 0, NONE, False)
+    return send(UNDECIDED, 0, NONE, False)
 
 
 @inlined
 def may_wait(s: State) -> bool:
-    return s.meta.in_motion > 0
+    return s.meta.in_motion > 0 or s.meta.wake_at != NEVER
 
 
 @inlined
@@ -57,12 +72,7 @@ def counted_executors(s: State, job_slot: int) -> int:
 
 @inlined
 def _some_stage_fits(s: State) -> bool:
-    for job_index in range(s.meta.open_jobs):
-        job = s.jobs[s.job_lists[job_index].open]
-        for index in range(job.open_stages):
-            if fits_offer(s, s.stages[open_stage_slot(s, job, index)]):
-                return True
-    return False
+    return len(s.classes) == 1 or next_open_job(s, NONE, NO_LIMIT, False) != NONE
 
 
 @inlined
@@ -100,15 +110,37 @@ def _usable_classes(stage: StageRow, kind: int) -> int:
 @inlined
 def _fault(s: State, answer: Answer) -> Fault:
     if answer.stage < 0:
-        return Fault.LEGAL if may_wait(s) else Fault.MUST_NOT_WAIT
+        return Fault.LEGAL if may_wait(s) or answer.limit > s.meta.now else Fault.MUST_NOT_WAIT
     stage = s.stages[answer.stage]
     if not is_open(stage):
         return Fault.STAGE_NOT_OPEN
     if not _usable_classes(stage, answer.kind) & s.meta.offer_classes:
         return Fault.NOTHING_FITS
+    if answer.executor != NONE:
+        executor = s.executors[answer.executor]
+        if executor.status != Status.IDLE or executor.job != s.meta.offer_owner:
+            return Fault.NOT_OFFERED
+        if not _usable_classes(stage, answer.kind) >> executor.kind & 1:
+            return Fault.NOTHING_FITS
     if answer.limit <= counted_executors(s, stage.job):
         return Fault.LIMIT_REACHED
     return Fault.LEGAL
+
+
+@kernel
+def quickest_offered(s: State, stage: StageRow, classes: int) -> int:
+    """Return the offered executor of those classes on which a task would end first, or NONE."""
+    best, best_time = NONE, math.inf
+    for rank in range(len(s.classes)):
+        kind = s.classes[rank].by_size
+        idle = idle_list(s, s.meta.offer_owner, kind)
+        number = idle.oldest
+        for _ in range(min(idle.length, _MOST_COMPARED) * (classes >> kind & 1)):
+            time = time_on(s, stage, s.executors[number])
+            if time < best_time:
+                best, best_time = number, time
+            number = s.executors[number].previous
+    return best
 
 
 @inlined
@@ -116,6 +148,18 @@ def _place_idle(s: State, answer: Answer) -> int:
     """Place the offer's idle executors, and return how many more the limit allows."""
     owner, stage = s.meta.offer_owner, s.stages[answer.stage]
     room = answer.limit - counted_executors(s, stage.job)
+    if answer.executor != NONE:
+        end_idleness(s, answer.executor)
+        place(s, answer.executor, answer.stage, answer.standing)
+        s.executors[answer.executor].is_pinned = True
+        return 0
+    while stage.inputs and room and unclaimed(stage):
+        number = quickest_offered(s, stage, _usable_classes(stage, answer.kind))
+        if number == NONE:
+            break
+        end_idleness(s, number)
+        place(s, number, answer.stage, answer.standing)
+        room -= 1
     for rank in range(len(s.classes)):
         kind = s.classes[rank].by_size
         if not _usable_classes(stage, answer.kind) >> kind & 1:
@@ -153,12 +197,17 @@ def carry_out(s: State, answer: Answer) -> bool:
     if meta.offer_stage != NONE:
         s.stages[meta.offer_stage].order_stage = NONE
     if answer.stage < 0:
+        if answer.limit > meta.now:
+            meta.wake_at = min(meta.wake_at, answer.limit)
+            meta.timer = min(meta.timer, meta.wake_at)
         _decline(s, answer.stage == ALL_WAIT)
         return True
     meta.declined_in_a_row = 0
     room = _place_idle(s, answer)
     target = s.stages[answer.stage]
-    if answer.standing and meta.offer_stage != NONE and room and is_open(target):
+    if target.gang > 1:
+        meta.gathering = answer.stage
+    elif answer.standing and meta.offer_stage != NONE and room and is_open(target):
         source = s.stages[meta.offer_stage]
         source.order_stage, source.order_job_number = answer.stage, s.jobs[target.job].number
         source.order_limit, source.order_class = answer.limit, answer.kind
@@ -177,6 +226,7 @@ def follow_standing_order(s: State, number: int) -> bool:
         counted -= job.idle + source.running + 1
     if (
         job.number == source.order_job_number
+        and s.meta.gathering == NONE
         and is_open(target)
         and counted < source.order_limit
         and _usable_classes(target, source.order_class) >> executor.kind & 1

@@ -15,10 +15,14 @@ class Rules(Row):
     farther_level: int
     keep_log: int
     has_pools: int
+    has_network: int
+    fetch: int
     straggler_chance: float
     straggler_factor: float
     estimate_noise: float
-    assumed_duration: float  # above 0: durations are hidden, and this is every task's estimate
+    hidden: int  # every task is estimated at the next field
+    assumed_duration: float
+    hindsight: int
 
 
 @record
@@ -33,6 +37,7 @@ class Meta(Row):
     all_declined_at: int  # the value of `changes` when all owners were last declined at once
     declined_in_a_row: int  # offers since the last order or change
     patience: int  # above 0: after that many, the rest of the line waits for the next change
+    gathering: int  # the stage whose gang has first call on idle executors, or NONE
     offer_owner: int
     offer_stage: int  # the exhausted stage whose running executors the offer covers, or NONE
     offer_size: int  # the idle executors and those
@@ -46,7 +51,17 @@ class Meta(Row):
     open_jobs_with_idle: int
     alarms: int
     move_alarms: int
+    timer: int  # the earlier of the next two
+    wake_at: int  # when a scheduler wants to be asked again, or NEVER
+    next_fetch_end: int
+    fetching: int
+    shared_at: int  # when the fetches' rates were last set
+    outputs: int  # rows handed out so far
+    free_output: int
+    unended_tasks: int  # of the jobs in the system, as they arrived
+    resizes: int  # executors that have joined or left
     log_size: int
+    transfer_log_size: int
     delays: int
     arrived_jobs: int
     ended_jobs: int
@@ -63,6 +78,8 @@ class Meta(Row):
     provisioned_at_last_end: float
     memory_held: float  # memory times time, over completed tasks
     memory_used: float
+    observed_tasks: int  # ended ones whose duration was not stated
+    observed_time: float
     # Sums over past arrivals that fade, so that they follow a changing workload:
     seen_jobs: float
     seen_work: float
@@ -84,6 +101,7 @@ class JobRow(Row):
     stages: int
     size_class: int  # it owns 2**size_class stage slots
     next_free: int
+    tree_order: int  # see `best_stages`; 0 while it has no tree
     active_index: int  # its places in State.job_lists
     open_index: int
     open_stages: int
@@ -115,6 +133,9 @@ class StageRow(Row):
     position: int
     first_child: int
     children: int
+    first_input: int
+    inputs: int  # edges that carry data; none without a network
+    first_output: int
     table: int
     kind: int
     key: int  # of its random draws
@@ -124,7 +145,11 @@ class StageRow(Row):
     fits: int  # bit mask of executor classes
     cpu: float
     memory: float
+    class_times: int  # pairs of a class's name and a nominal duration, in State.tables
+    first_class_time: int
     tasks: int
+    gang: int
+    gathered: int  # executors that wait for the rest of their gang
     started: int
     ended: int
     running: int
@@ -143,6 +168,8 @@ class StageRow(Row):
     order_job_number: int
     order_limit: int
     order_class: int
+    is_observed: int  # its duration is not stated
+    observed_time: float
     # Estimated:
     duration: float  # of a task, as are the next three
     first_extra: float
@@ -157,17 +184,22 @@ class StageRow(Row):
 class ExecutorRow(Row):
     status: int
     kind: int
+    machine: int
     job: int  # its owner, or the job it moves to
     stage: int
     task: int
-    since: int
-    due: int
+    since: int  # the start of its task, after any wait for data
+    due: int  # NONE while it fetches
+    sent: int  # the start and the end of the last transfer to its task, or NONE
+    received: int
+    is_pinned: int  # it was sent for a single task
     freed_at: int  # when its last task in this job ended
     last_stage: int
     used_until: int  # when it came online or last left a stage
     placed_at: int  # the value of Meta.changes when it was last placed
     standing: int  # whether it was placed by a standing order
     retiring: int
+    is_released: int  # the gang that it moves to has broken up
     previous: int  # in its owner's idle list or its stage's waiting list
     next: int
 
@@ -175,6 +207,7 @@ class ExecutorRow(Row):
 @record
 class ClassRow(Row):
     by_size: int  # in row i: the i-th smallest class
+    name: int  # a hash
     online: int
     cpu: float
     memory: float
@@ -208,5 +241,25 @@ class LoggedTask(Row):
     stage: int
     task: int
     executor: int
+    start: int
+    end: int
+
+
+@record
+class Fetch(Row):
+    in_progress: int  # in row i: the i-th executor that fetches
+    input: int
+    output: int
+    source: int
+    end: int
+    latency: int  # the longest so far, which the task waits for once
+    duration: int  # of the task
+    bytes_left: float
+    rate: float
+
+
+@record
+class LoggedTransfer(Row):
+    task: int  # its row in the log
     start: int
     end: int

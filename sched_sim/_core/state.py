@@ -2,13 +2,15 @@
 
 from enum import IntEnum
 
-from sched_sim._core.packed import JobSpec, StageSpec
+from sched_sim._core.jobs.packed import Input, JobSpec, StageSpec
 from sched_sim._core.rows import (
     ClassRow,
     ExecutorRow,
     FairPool,
+    Fetch,
     JobRow,
     LoggedTask,
+    LoggedTransfer,
     Meta,
     Outcome,
     Rules,
@@ -20,7 +22,7 @@ NONE = -1
 POOL = 0
 NEVER = 2**62
 NO_LIMIT = 2**40
-MAX_CLASSES = 32
+MAX_CLASSES = 62  # masks of classes are signed 64-bit numbers
 SIZE_CLASSES = 32
 
 
@@ -49,6 +51,7 @@ class Fault(IntEnum):
     STAGE_NOT_OPEN = 2
     NOTHING_FITS = 3
     LIMIT_REACHED = 4
+    NOT_OFFERED = 5
 
 
 @record
@@ -86,25 +89,61 @@ class JobLists(Row):
 
 
 @record
-class TreeNode(Row):
-    room: int
-    job: int
+class JobNode(Row):
+    room: int  # the most that any job has: NO_LIMIT less its executors
+    fits: int  # bit mask of the classes that open stages fit
+    runnable_fits: int
+    job: int  # of a leaf
+
+
+@record
+class StageNode(Row):
+    best: int
+    fits: int
+    runnable_fits: int
+
+
+@record
+class Machine(Row):
+    kind: int
+    sending: int  # fetches in progress
+    receiving: int
+
+
+@record
+class LinkRow(Row):
+    latency: int
+    bandwidth: float  # bytes per microsecond
+
+
+@record
+class Output(Row):
+    """The tasks of a stage that ended on one machine."""
+
+    machine: int
+    tasks: int
+    last_end: int
+    next: int
 
 
 class State(Tables):
     rules: Rules
     meta: Meta
-    job_specs: Table[JobSpec]  # the four tables of PackedJobs
+    job_specs: Table[JobSpec]  # the five tables of PackedJobs
     stage_specs: Table[StageSpec]
     children: Table[int]
     tables: Table[int]
+    inputs: Table[Input]
     jobs: Table[JobRow]  # by slot
     job_lists: Table[JobLists]  # in no particular order
-    arrival_order: Table[TreeNode]
+    arrival_order: Table[JobNode]
     fair_pools: Table[FairPool]
     free_jobs: Table[int]  # the first free job slot of each size class
     stages: Table[StageRow]  # by slot
     stage_lists: Table[StageLists]
+    stage_trees: Table[StageNode]  # see `best_stages`, which also uses the next two
+    shortlist: Table[int]
+    search_stack: Table[int]
     executors: Table[ExecutorRow]
     classes: Table[ClassRow]
     idle: Table[IdleList]  # at job slot * number of classes + class
@@ -113,3 +152,8 @@ class State(Tables):
     lost: Table[LostTask]  # linked lists of tasks to run again
     outcomes: Table[Outcome]  # by job number
     log: Table[LoggedTask]
+    machines: Table[Machine]
+    links: Table[LinkRow]  # at class * number of classes + class
+    outputs: Table[Output]  # a linked list for each stage
+    fetches: Table[Fetch]  # by executor
+    transfer_log: Table[LoggedTransfer]

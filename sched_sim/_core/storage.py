@@ -3,14 +3,26 @@
 import numpy as np
 
 from sched_sim._cluster.cluster import Cluster, class_sizes
+from sched_sim._cluster.network import FASTEST, link_matrices
 from sched_sim._core.event_queue.heap import CHILDREN
-from sched_sim._core.packed import MICROSECONDS, JobSpec, PackedJobs, StageSpec
+from sched_sim._core.jobs.best_stages import WIDE
+from sched_sim._core.jobs.packed import (
+    MICROSECONDS,
+    Input,
+    JobSpec,
+    PackedJobs,
+    StageSpec,
+    name_code,
+    to_microseconds,
+)
 from sched_sim._core.rows import (
     ClassRow,
     ExecutorRow,
     FairPool,
+    Fetch,
     JobRow,
     LoggedTask,
+    LoggedTransfer,
     Meta,
     Outcome,
     Rules,
@@ -23,14 +35,18 @@ from sched_sim._core.state import (
     Alarm,
     IdleList,
     JobLists,
+    JobNode,
+    LinkRow,
     LostTask,
+    Machine,
+    Output,
     StageLists,
+    StageNode,
     State,
-    TreeNode,
 )
 from sched_sim._jit.tables import Table, array_of, as_rows, rows
 
-_SPECS = ("job_specs", "stage_specs", "children", "tables")
+_SPECS = ("job_specs", "stage_specs", "children", "tables", "inputs")
 
 
 class Storage:
@@ -39,18 +55,32 @@ class Storage:
     def __init__(self, cluster: Cluster, jobs: PackedJobs, seed: int, keep_log: bool) -> None:
         self.state = State(
             rules=_rules(cluster, seed, keep_log),
-            meta=Meta(job_slots=1, first_owner=NONE, last_owner=NONE, all_declined_at=NONE),
+            meta=Meta(
+                timer=NEVER,
+                wake_at=NEVER,
+                next_fetch_end=NEVER,
+                free_output=NONE,
+                job_slots=1,
+                first_owner=NONE,
+                last_owner=NONE,
+                all_declined_at=NONE,
+                gathering=NONE,
+            ),
             job_specs=as_rows(JobSpec, jobs.jobs),
             stage_specs=as_rows(StageSpec, jobs.stages),
             children=jobs.children,
             tables=jobs.tables,
+            inputs=as_rows(Input, jobs.inputs),
             jobs=rows(JobRow, 1),  # the pool
             job_lists=rows(JobLists, 1),
-            arrival_order=rows(TreeNode, 2),
+            arrival_order=rows(JobNode, 2),
             fair_pools=rows(FairPool, 1),
             free_jobs=np.full(SIZE_CLASSES, NONE),
             stages=rows(StageRow),
             stage_lists=rows(StageLists),
+            stage_trees=rows(StageNode),
+            shortlist=np.zeros(WIDE + 1, np.int64),
+            search_stack=np.zeros(2 * SIZE_CLASSES, np.int64),
             executors=rows(ExecutorRow),
             classes=_classes(cluster),
             idle=rows(IdleList, len(cluster.classes)),
@@ -59,6 +89,11 @@ class Storage:
             lost=rows(LostTask),
             outcomes=rows(Outcome),
             log=rows(LoggedTask),
+            machines=rows(Machine),
+            links=_links(cluster),
+            outputs=rows(Output),
+            fetches=rows(Fetch),
+            transfer_log=rows(LoggedTransfer),
         )
         self._reserve_alarms()
         self._admitted_tasks = 0
@@ -74,7 +109,11 @@ class Storage:
         if stage_slots > len(s.stages):
             s.reserve(stages=stage_slots, stage_lists=stage_slots)
             self._reserve_alarms()
+        if spec.stages > WIDE:
+            s.reserve(stage_trees=2 * stage_slots)
         s.reserve(outcomes=number + 1, log=self._admitted_tasks * s.rules.keep_log)
+        if s.rules.has_network:
+            s.reserve(outputs=s.meta.unended_tasks + spec.tasks, transfer_log=len(s.log))
         if len(s.arrival_order) <= 2 * s.meta.arrived_jobs:
             s.arrival_order = _doubled_tree(s.arrival_order)
 
@@ -95,7 +134,7 @@ class Storage:
         """Append one packed job to those that can arrive, and return its index."""
         index, *firsts = self._spec_sizes
         job = addition.jobs
-        job["first_stage"], job["first_child"], job["first_table"] = firsts
+        job["first_stage"], job["first_child"], job["first_table"], job["first_input"] = firsts
         for which, (name, array) in enumerate(zip(_SPECS, addition, strict=True)):
             start = self._spec_sizes[which]
             end = self._spec_sizes[which] = start + len(array)
@@ -105,9 +144,9 @@ class Storage:
         return index
 
 
-def _doubled_tree(tree: Table[TreeNode]) -> Table[TreeNode]:
+def _doubled_tree(tree: Table[JobNode]) -> Table[JobNode]:
     """Return a tree with twice the leaves, whose left half is the old one."""
-    larger = rows(TreeNode, 2 * len(tree))
+    larger = rows(JobNode, 2 * len(tree))
     larger[1] = tree[1]
     old, new, width = array_of(tree), array_of(larger), 1
     while width < len(tree):
@@ -123,9 +162,11 @@ def _rules(cluster: Cluster, seed: int, keep_log: bool) -> Rules:
     if cluster.stragglers:
         rules.straggler_chance = cluster.stragglers.chance
         rules.straggler_factor = cluster.stragglers.factor
+    if cluster.network:
+        rules.has_network, rules.fetch = True, cluster.network.fetch
     rules.estimate_noise = cluster.estimates.noise
-    if cluster.estimates.hidden:
-        rules.assumed_duration = round(cluster.estimates.assumed_task_s * MICROSECONDS)
+    rules.hidden, rules.hindsight = cluster.estimates.hidden, cluster.estimates.hindsight
+    rules.assumed_duration = round(cluster.estimates.assumed_task_s * MICROSECONDS)
     return rules
 
 
@@ -134,5 +175,16 @@ def _classes(cluster: Cluster) -> Table[ClassRow]:
     classes = array_of(table)
     classes["cpu"], classes["memory"] = class_sizes(cluster).T
     classes["speed"] = [kind.speed for kind in cluster.classes]
+    classes["name"] = [name_code(kind.name) for kind in cluster.classes]
     classes["by_size"] = np.lexsort((-classes["speed"], classes["cpu"], classes["memory"]))
+    return table
+
+
+def _links(cluster: Cluster) -> Table[LinkRow]:
+    if not cluster.network:
+        return rows(LinkRow)
+    bandwidths, latencies_s = link_matrices(cluster.network, [k.name for k in cluster.classes])
+    table = rows(LinkRow, bandwidths.size)
+    array_of(table)["bandwidth"] = np.nan_to_num(bandwidths.ravel(), nan=FASTEST) / MICROSECONDS
+    array_of(table)["latency"] = to_microseconds(latencies_s.ravel())
     return table

@@ -6,7 +6,7 @@ import numpy as np
 from simpy import Process
 
 from sched_sim._core.engine import Engine, Steps
-from sched_sim._core.packed import MICROSECONDS, to_microseconds
+from sched_sim._core.jobs.packed import MICROSECONDS, to_microseconds
 from workloads import JobSequence
 
 _JITTER = MICROSECONDS // 4  # of the recorded ticks

@@ -8,7 +8,7 @@ import numpy as np
 from sched_sim._cluster.cluster import Autoscaler
 from sched_sim._core.engine import Engine, Steps
 from sched_sim._core.jobs.backlog import Backlog, measure_backlog
-from sched_sim._core.packed import MICROSECONDS
+from sched_sim._core.jobs.packed import MICROSECONDS
 from sched_sim._core.state import NEVER, NONE, Status
 from sched_sim._jit.tables import array_of
 from sched_sim._processes.executors import Executors

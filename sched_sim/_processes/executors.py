@@ -10,8 +10,8 @@ from sched_sim._cluster.cluster import MAX_EXECUTORS, CapacityChange, Failures
 from sched_sim._cluster.feasibility import MOST_LIFETIMES_PER_TASK
 from sched_sim._core.engine import Engine, Steps
 from sched_sim._core.executors.outages import bring_online, take_offline
-from sched_sim._core.packed import MICROSECONDS
-from sched_sim._core.state import Status
+from sched_sim._core.jobs.packed import MICROSECONDS
+from sched_sim._core.state import NONE, Status
 from sched_sim._jit.tables import array_of
 from workloads import InputError
 
@@ -27,6 +27,8 @@ class Executors:
         self.sizes: dict[int, int] = {}  # executors in service, from each time on
         self._in_service: list[set[int]] = [set() for _ in engine.cluster.classes]
         self._spare: list[list[int]] = [[] for _ in engine.cluster.classes]
+        self._machines = 0
+        self._newest_machines: dict[int, tuple[int, int]] = {}  # by class, with its free slots
         self._broken: set[int] = set()
         self._awaited_outage: simpy.Event | None = None
         self._hopeless_attempts: Counter[tuple[int, int, int]] = Counter()
@@ -129,11 +131,27 @@ class Executors:
             self.kinds.append(kind)
             if number == len(self._state.executors):
                 self._state.reserve(executors=max(number + 1, 64))
+                self._state.reserve(
+                    machines=len(self._state.executors), fetches=len(self._state.executors)
+                )
                 self._engine.storage.reserve_for_outage()
-            self._state.executors[number].kind = kind
+            self._put_on_machine(number, kind)
         self._in_service[kind].add(number)
         self._start_if_ready(number)
         return number
+
+    def _put_on_machine(self, number: int, kind: int) -> None:
+        machine, free_slots = self._newest_machines.get(kind, (NONE, 0))
+        if not free_slots:
+            machine, free_slots = (
+                self._machines,
+                self._engine.cluster.classes[kind].slots_per_machine,
+            )
+            self._machines += 1
+        self._newest_machines[kind] = machine, free_slots - 1
+        executor = self._state.executors[number]
+        executor.kind, executor.machine = kind, machine
+        self._state.machines[machine].kind = kind
 
     def _start_if_ready(self, number: int) -> None:
         if number in self._in_service[self.kinds[number]] and number not in self._broken:

@@ -11,7 +11,7 @@ import simpy
 from sched_sim._cluster.cluster import Cluster
 from sched_sim._cluster.feasibility import check_feasible
 from sched_sim._core.engine import Driver, Engine, Steps
-from sched_sim._core.packed import MICROSECONDS, packed
+from sched_sim._core.jobs.packed import MICROSECONDS, packed
 from sched_sim._core.state import NEVER, Fault, Stop
 from sched_sim._processes.arrivals import dependent_arrivals, timed_arrivals
 from sched_sim._processes.autoscaling import Autoscaling

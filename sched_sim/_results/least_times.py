@@ -7,8 +7,8 @@ import numpy as np
 from sched_sim._cluster.cluster import Cluster, peak_counts
 from sched_sim._core.draws import Wave, task_duration
 from sched_sim._core.jobs.admission import set_up_stage
+from sched_sim._core.jobs.packed import DurationKind
 from sched_sim._core.jobs.stages import child_slot
-from sched_sim._core.packed import DurationKind
 from sched_sim._core.rows import StageRow
 from sched_sim._core.state import State
 from sched_sim._jit.kernels import inlined, kernel
@@ -46,16 +46,16 @@ def least_times(sequence: JobSequence, cluster: Cluster, seed: int) -> np.ndarra
 
 
 @kernel
-def _shortest(s: State, stage: StageRow, task: int, speed: float, may_rest: bool, most: int) -> int:
+def _shortest(s: State, stage: StageRow, task: int, kind: int, may_rest: bool, most: int) -> int:
     """The task's least duration over the waves and levels that `most` executors can bring."""
-    shortest = task_duration(s, stage, task, Wave.FRESH, speed)
+    shortest = task_duration(s, stage, task, Wave.FRESH, kind)
     if stage.kind != DurationKind.PROFILE:
         return shortest
     for index in range(s.tables[stage.table]):
         level = s.jobs[_SLOT].executors = s.tables[stage.table + 1 + index]
         for wave in (Wave.FRESH, Wave.FIRST, Wave.REST):
             if may_rest or wave != Wave.REST:
-                shortest = min(shortest, task_duration(s, stage, task, wave, speed))
+                shortest = min(shortest, task_duration(s, stage, task, wave, kind))
         if level >= most:
             break
     return shortest
@@ -78,11 +78,15 @@ def _measure_stage(s: State, stage: StageRow, tasks_may_rerun: bool) -> tuple[fl
         speed = 0.0
         for kind in range(len(s.classes)):
             size = s.classes[kind]
-            if stage.fits >> kind & 1 and size.online and size.speed != speed:
+            if (
+                stage.fits >> kind & 1
+                and size.online
+                and (size.speed != speed or stage.class_times)
+            ):
                 speed = size.speed
                 s.jobs[_SLOT].executors = 1
                 # Nobody can have stayed on the stage before its first task.
-                time = _shortest(s, stage, task, speed, task > 0 or tasks_may_rerun, executors)
+                time = _shortest(s, stage, task, kind, task > 0 or tasks_may_rerun, executors)
                 task_work, task_time = min(task_work, time * speed), min(task_time, time)
         work += task_work
         busy += task_time

@@ -9,7 +9,7 @@ import numpy as np
 
 from sched_sim._cluster.cluster import Cluster
 from sched_sim._core.engine import Engine
-from sched_sim._core.packed import MICROSECONDS
+from sched_sim._core.jobs.packed import MICROSECONDS
 from sched_sim._core.state import State
 from sched_sim._jit.tables import array_of
 from workloads import Job
@@ -25,7 +25,11 @@ _SHORTEST_IDEAL_S = 0.001  # keeps the slowdown of jobs without work finite
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """`task_log` has a row per completed task (job, stage, task, executor, start_s, end_s)."""
+    """`task_log` has a row per completed task (job, stage, task, executor, start_s, end_s).
+
+    `transfers` has such a row for each task that got data from another machine, with the times of
+    its fetches, or else of the transfer that arrived last.
+    """
 
     jobs: Sequence[Job]
     cluster: Cluster
@@ -44,6 +48,8 @@ class Result:
     capacity: np.ndarray  # rows of (at_s, executors): the cluster's size, broken ones included
     task_log: np.ndarray | None
     compute_time_s: float = field(compare=False)  # wall time in the scheduler and the core
+    executor_machines: np.ndarray | None = None  # by executor number
+    transfers: np.ndarray | None = None
 
     def __repr__(self) -> str:
         return f"Result({len(self.jobs)} jobs, mean JCT {self.mean_jct_s:.4g} s)"
@@ -135,6 +141,7 @@ def collect_result(
     meta, outcomes = state.meta, array_of(state.outcomes)[: engine.job_count]
     specs = array_of(state.job_specs)[outcomes["spec"]]
     held, used = meta.memory_held, meta.memory_used
+    log = _task_log(state) if state.rules.keep_log else None
     return Result(
         jobs=tuple(catalogue[spec] for spec in outcomes["spec"].tolist()),
         cluster=cluster,
@@ -151,7 +158,9 @@ def collect_result(
         fragmentation=1 - used / held if isfinite(held) and held else None,
         executor_classes=np.array(executor_classes),
         capacity=np.array([(at / MICROSECONDS, size) for at, size in sizes.items()], CAPACITY),
-        task_log=_task_log(state) if state.rules.keep_log else None,
+        task_log=log,
+        transfers=None if log is None else _transfers(state, log),
+        executor_machines=array_of(state.executors)["machine"][: len(executor_classes)].copy(),
         compute_time_s=compute_time_s,
     )
 
@@ -163,3 +172,13 @@ def _task_log(state: State) -> np.ndarray:
         tasks[name] = logged[name]
     tasks["start_s"], tasks["end_s"] = logged["start"] / MICROSECONDS, logged["end"] / MICROSECONDS
     return tasks
+
+
+def _transfers(state: State, log: np.ndarray) -> np.ndarray:
+    logged = array_of(state.transfer_log)[: state.meta.transfer_log_size]
+    transfers: np.ndarray = log[logged["task"]]
+    transfers["start_s"], transfers["end_s"] = (
+        logged["start"] / MICROSECONDS,
+        logged["end"] / MICROSECONDS,
+    )
+    return transfers

@@ -3,7 +3,8 @@
 import numpy as np
 
 from sched_sim._cluster.cluster import class_sizes
-from sched_sim._core.packed import MICROSECONDS, to_microseconds
+from sched_sim._cluster.network import link_matrices
+from sched_sim._core.jobs.packed import MICROSECONDS, to_microseconds
 from sched_sim._results.result import Result
 from workloads import Constant, InputError, Recorded
 
@@ -15,8 +16,8 @@ class ScheduleError(Exception):
 def validate(result: Result) -> None:
     """Raise a ScheduleError unless the run's task log is a possible schedule of its jobs.
 
-    Checked: every task once, arrivals, precedence, overlap, delays, moves, fit, completion times,
-    and the durations that involve no draw.
+    Checked: every task once, arrivals, precedence, overlap, delays, moves, transfers, fit, gangs,
+    completion times, and the durations that involve no draw.
     """
     if result.task_log is None:
         raise InputError("validating needs a run with task_log=True")
@@ -68,6 +69,41 @@ def _check_job(result: Result, number: int, log: np.ndarray) -> None:
         if first_starts[position] < ready + round(stage.delay_s * MICROSECONDS):
             raise ScheduleError(f"job {number}: stage {position} starts before its delay is over")
     _check_placement(result, number, log, ends - starts)
+    if result.cluster.network:
+        _check_transfers(result, number, np.split(log, firsts[1:]))
+
+
+def _check_transfers(result: Result, number: int, logs: list[np.ndarray]) -> None:
+    """No task starts before its data could be there, even with the links to itself."""
+    network, machines = result.cluster.network, result.executor_machines
+    assert network and machines is not None  # noqa: PT018
+    bandwidths, latencies_s = link_matrices(network, [kind.name for kind in result.cluster.classes])
+    stages, kinds = result.jobs[number].stages, np.zeros(machines.max() + 1, int)
+    kinds[machines] = result.executor_classes
+    for position, stage in enumerate(stages):
+        own = logs[position]
+        targets, target_of = np.unique(machines[own["executor"]], return_inverse=True)
+        ready_s, fetching_s = np.zeros((2, len(targets)))
+        for parent, size in zip(stage.parents, stage.input_bytes, strict=False):
+            piece, ran_on = (
+                size / (stage.tasks * stages[parent].tasks),
+                machines[logs[parent]["executor"]],
+            )
+            for source in np.unique(ran_on) if size else ():
+                ends_s, link = (
+                    logs[parent]["end_s"][ran_on == source],
+                    (kinds[source], kinds[targets]),
+                )
+                seconds = np.where(targets == source, 0, piece / bandwidths[link])
+                ready_s = np.maximum(
+                    ready_s, ends_s.max() + seconds + latencies_s[link] * (targets != source)
+                )
+                fetching_s += seconds * len(ends_s)
+        if network.fetch and stage.parents:
+            submitted_s = max(logs[parent]["end_s"].max() for parent in stage.parents)
+            ready_s = np.maximum(ready_s, submitted_s + fetching_s)
+        if (own["start_s"] < ready_s[target_of] - 2 / MICROSECONDS).any():
+            raise ScheduleError(f"job {number}: stage {position} starts before its data is there")
 
 
 def _check_placement(result: Result, number: int, log: np.ndarray, durations: np.ndarray) -> None:
@@ -76,6 +112,25 @@ def _check_placement(result: Result, number: int, log: np.ndarray, durations: np
     requests = np.array([(stage.cpu, stage.memory) for stage in stages])[log["stage"]]
     for row in log[(requests > class_sizes(cluster)[kinds]).any(axis=1)][:1]:
         raise ScheduleError(f"job {number}: stage {row['stage']} runs where it does not fit")
+    names = [kind.name for kind in cluster.classes]
+    speeds = np.array([kind.speed for kind in cluster.classes])[kinds]
+    firsts = np.searchsorted(log["stage"], np.arange(len(stages) + 1))
+    for position, stage in enumerate(stages):
+        own = slice(*firsts[position : position + 2])
+        if (
+            stage.runs_on in names
+            and stage.runs_on
+            and {names[k] for k in kinds[own]} != {stage.runs_on}
+        ):
+            raise ScheduleError(f"job {number}: stage {position} runs on a class not its own")
+        if stage.gang > 1 and not result.lost_tasks and not cluster.network:
+            _, together = np.unique(log["start_s"][own], return_counts=True)
+            if (together % stage.gang).any():
+                raise ScheduleError(f"job {number}: stage {position} starts a gang in parts")
+        for name, seconds in stage.seconds_by_class.items():
+            with np.errstate(all="ignore"):
+                speed = np.float64(stage.duration.nominal_s or np.nan) / seconds
+            speeds[own][np.array(names)[kinds[own]] == name] = speed
     fixed = np.concatenate(
         [
             stage.duration.seconds
@@ -87,7 +142,6 @@ def _check_placement(result: Result, number: int, log: np.ndarray, durations: np
             for stage in stages
         ]
     )
-    speeds = np.array([kind.speed for kind in cluster.classes])[kinds]
     factors = {1.0, cluster.stragglers.factor if cluster.stragglers else 1.0}
     # Rounding to microseconds happens before the factors apply, and again after.
     wrong = [abs(durations - 1e6 * fixed * f / speeds) > 1 + f / speeds for f in factors]

@@ -2,17 +2,19 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from sched_sim._core.engine import Driver
 from sched_sim._core.events import Reply, Rule, ask, pass_on
-from sched_sim._core.orders import UNDECIDED, Answer, wait
+from sched_sim._core.jobs.packed import MICROSECONDS
+from sched_sim._core.orders import UNDECIDED, Answer, wait, wait_until
 from sched_sim._core.state import NO_LIMIT, NONE, Fault, Stop
-from sched_sim._scheduling.scheduler import Order, Scheduler, SchedulerError
+from sched_sim._scheduling.scheduler import Order, Scheduler, SchedulerError, Wait
 from sched_sim._scheduling.views import StageView, View, Viewer
+from workloads._internal import MAX_ARRIVAL_S
 
 
 class CompiledScheduler(Scheduler):
@@ -52,10 +54,10 @@ class Replies:
 
     def send(self, answer: Answer, until: int) -> int:
         reply = self._reply
-        reply.stage, reply.limit, reply.kind, reply.standing = answer
+        reply.stage, reply.limit, reply.kind, reply.standing, reply.executor = answer
         return self.run_until(until)
 
-    def send_order(self, view: View, order: Order | None, until: int, author: str) -> int:
+    def send_order(self, view: View, order: Order | Wait | None, until: int, author: str) -> int:
         """Carry out an order and run on, or raise a SchedulerError that says why it is illegal."""
         problem = self._malformed(view, order)
         if not problem:
@@ -65,18 +67,34 @@ class Replies:
             problem = _explain(Fault(self._viewer.state.meta.fault), view, order)
         raise SchedulerError(f"{author} at {view.now_s:g} s: {problem}")
 
-    def _encode(self, order: Order | None) -> Answer:
+    def _encode(self, order: Order | Wait | None) -> Answer:
         if order is None:
             return wait()
+        if isinstance(order, Wait):
+            return wait_until(
+                max(round(order.until_s * MICROSECONDS), self._viewer.state.meta.now + 1)
+            )
+        executor = NONE if order.executor is None else int(order.executor)
         limit = NO_LIMIT if order.limit is None else max(min(int(order.limit), NO_LIMIT), 0)
         kind = NONE if order.executor_class is None else int(order.executor_class)
-        return Answer(self._viewer.slot_of(order.stage), limit, kind, bool(order.standing))
+        return Answer(
+            self._viewer.slot_of(order.stage), limit, kind, bool(order.standing), executor
+        )
 
     def _malformed(self, view: View, order: object) -> str:
         if order is None:
             return ""
+        if isinstance(order, Wait):
+            is_ahead = (
+                isinstance(order.until_s, Real) and view.now_s < order.until_s <= MAX_ARRIVAL_S
+            )
+            return (
+                ""
+                if is_ahead
+                else f"cannot wait until {order.until_s!r}, which must be a later time"
+            )
         if not isinstance(order, Order):
-            return f"decide must return an Order or None, not {order!r}"
+            return f"decide must return an Order, a Wait or None, not {order!r}"
         if not isinstance(order.stage, StageView):
             return f"the order's stage must be one of view.open_stages, not {order.stage!r}"
         if self._viewer.slot_of(order.stage) == NONE:
@@ -86,17 +104,25 @@ class Replies:
         kind = order.executor_class
         if kind is not None and kind not in range(len(view.classes)):
             return f"there is no executor class {kind!r}"
+        if order.executor is not None and order.executor not in range(
+            len(self._viewer.state.executors)
+        ):
+            return f"there is no executor {order.executor!r}"
         return ""
 
 
-def _explain(fault: Fault, view: View, order: Order | None) -> str:
-    if order is None:
+def _explain(fault: Fault, view: View, order: Order | Wait | None) -> str:
+    if not isinstance(order, Order):
         return "waiting is not allowed while no task runs and no executor moves"
     stage = order.stage
     if fault == Fault.STAGE_NOT_OPEN and stage.unclaimed_tasks:
         return f"{stage!r} is not open: a parent still has tasks that have not started"
     if fault == Fault.STAGE_NOT_OPEN:
         return f"{stage!r} is not open: it has no unclaimed task"
+    if fault == Fault.NOT_OFFERED:
+        return f"executor {order.executor} is not on offer"
+    if fault == Fault.NOTHING_FITS and order.executor is not None:
+        return f"executor {order.executor} does not fit {stage!r}"
     if fault == Fault.NOTHING_FITS:
         which = "" if order.executor_class is None else f" of class {order.executor_class}"
         return f"no offered executor{which} fits {stage!r} (offered: {view.offered_by_class})"
@@ -104,17 +130,18 @@ def _explain(fault: Fault, view: View, order: Order | None) -> str:
     return f"a limit of {order.limit} places no executor, as {stage.job!r} already has {held}"
 
 
-def as_order(viewer: Viewer, answer: Answer) -> Order | None:
+def as_order(viewer: Viewer, answer: Answer) -> Order | Wait | None:
     """Turn a kernel's answer into the form that Python code gives."""
     if answer.stage < 0:
-        return None
+        return Wait(answer.limit / MICROSECONDS) if answer.limit else None
+    executor = None if answer.executor == NONE else answer.executor
     limit = None if answer.limit >= NO_LIMIT else answer.limit
     kind = None if answer.kind == NONE else answer.kind
-    return Order(viewer.stage(answer.stage), limit, kind, bool(answer.standing))
+    return Order(viewer.stage(answer.stage), limit, kind, bool(answer.standing), executor)
 
 
 def ask_rule(viewer: Viewer, choose: Any, memory: Any, entries: Iterable[Any]) -> Answer:
     """Return what a kernel would answer to the current offer."""
     rule, reply = Rule(choose=choose, memory=memory), Reply()
     viewer.engine.with_rule(ask, rule, entries)(reply)
-    return Answer(reply.stage, reply.limit, reply.kind, bool(reply.standing))
+    return Answer(reply.stage, reply.limit, reply.kind, bool(reply.standing), reply.executor)

@@ -10,7 +10,7 @@ import numpy as np
 from sched_sim._cluster.cluster import Cluster
 from sched_sim._core.engine import Engine
 from sched_sim._core.events import end_stage
-from sched_sim._core.jobs.admission import remember_arrival
+from sched_sim._core.jobs.estimates import remember_arrival
 from sched_sim._core.jobs.stages import count_unstarted_parent, refresh
 from sched_sim._core.rows import JobRow, Meta
 from sched_sim._core.state import State, Status, Stop

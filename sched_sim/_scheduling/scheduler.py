@@ -23,12 +23,26 @@ class Order:
     `executor_class` restricts the order to one class; otherwise the smallest that fits goes first.
     A `standing` order also covers the offer's executors that come free later, and makes those that
     move wait at the stage if its parents still run. Without it, both are offered again.
+
+    `executor` is the number of one of `view.offered_executors`. It alone goes, and is offered again
+    after one task. Otherwise, a stage that needs data gets those on which it would end first.
     """
 
     stage: StageView
     limit: int | None = None
     executor_class: int | None = None
     standing: bool = True
+    executor: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Wait:
+    """Leave the offered executors idle until something changes, or until that time at the latest.
+
+    Unlike None, this is allowed while nothing runs.
+    """
+
+    until_s: float
 
 
 class Scheduler(ABC):
@@ -44,5 +58,5 @@ class Scheduler(ABC):
         """Called before each run, with a generator that follows from the run's seed."""
 
     @abstractmethod
-    def decide(self, view: View) -> Order | None:
+    def decide(self, view: View) -> Order | Wait | None:
         """Answer an offer of executors. None leaves them idle until something changes."""

@@ -8,16 +8,29 @@ from __future__ import annotations
 from collections.abc import Mapping
 from operator import attrgetter
 from types import MappingProxyType
+from typing import NamedTuple
 
+from sched_sim._core.draws import on_class
 from sched_sim._core.engine import Engine
+from sched_sim._core.executors.idle import idle_list
+from sched_sim._core.jobs.packed import MICROSECONDS
 from sched_sim._core.jobs.stages import unclaimed
-from sched_sim._core.packed import MICROSECONDS
+from sched_sim._core.network.data import data_wait
+from sched_sim._core.orders import may_wait
 from sched_sim._core.state import NONE, POOL, State
 from sched_sim._jit.tables import array_of
 from workloads import Stage
 
 _BY_ARRIVAL = attrgetter("arrival_s", "number")
 _NO_OFFER = NONE, 0, -1
+
+
+class ExecutorView(NamedTuple):
+    """Executors and machines are numbered class by class, and then in the order of joining."""
+
+    number: int
+    executor_class: int
+    machine: int
 
 
 class Viewer:
@@ -131,8 +144,20 @@ class View(ClusterView):
         return [self._state.idle[first + kind].length for kind in range(len(self.classes))]
 
     @property
+    def offered_executors(self) -> list[ExecutorView]:
+        """Those that are free now, by number."""
+        state, offered = self._state, []
+        for kind in range(len(self.classes)):
+            idle = idle_list(state, self._viewer.offered[0], kind)
+            number = idle.oldest
+            for _ in range(idle.length):
+                offered.append(ExecutorView(number, kind, state.executors[number].machine))
+                number = state.executors[number].previous
+        return sorted(offered)
+
+    @property
     def may_wait(self) -> bool:
-        return bool(self._state.meta.in_motion)
+        return may_wait(self._state)
 
 
 class JobView:
@@ -199,13 +224,24 @@ class JobView:
 class StageView:
     """One stage of `job`."""
 
-    __slots__ = ("_slot", "_state", "cpu", "job", "memory", "name", "parents", "position", "tasks")
+    __slots__ = (
+        "_slot",
+        "_state",
+        "cpu",
+        "input_bytes",
+        "job",
+        "memory",
+        "name",
+        "parents",
+        "position",
+        "tasks",
+    )
 
     def __init__(self, job: JobView, stage: Stage, state: State, slot: int) -> None:
         self._state, self._slot = state, slot
         self.job, self.position = job, state.stages[slot].position
         self.name, self.parents, self.tasks = stage.name, stage.parents, stage.tasks
-        self.cpu, self.memory = stage.cpu, stage.memory
+        self.cpu, self.memory, self.input_bytes = stage.cpu, stage.memory, stage.input_bytes
 
     def __repr__(self) -> str:
         return f"stage {self.position} of {self.job!r}"
@@ -247,3 +283,20 @@ class StageView:
 
     def fits(self, executor_class: int) -> bool:
         return bool(self._state.stages[self._slot].fits >> executor_class & 1)
+
+    def task_s_on(self, executor_class: int) -> float:
+        row = self._state.stages[self._slot]
+        return on_class(self._state, row, executor_class, row.duration) / MICROSECONDS
+
+    def data_wait_s(self, machine: int) -> float:
+        """How long a task put there now would wait for the output so far, on idle links."""
+        return data_wait(self._state, self._state.stages[self._slot], machine) / MICROSECONDS
+
+    @property
+    def ended_by_machine(self) -> dict[int, int]:
+        """Where its output lies: its ended tasks on each machine. Empty without a network."""
+        counts, row = {}, self._state.stages[self._slot].first_output
+        while row != NONE:
+            output = self._state.outputs[row]
+            counts[output.machine], row = output.tasks, output.next
+        return counts

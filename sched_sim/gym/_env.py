@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from sched_sim._core.packed import MICROSECONDS
+from sched_sim._core.jobs.packed import MICROSECONDS
 from sched_sim._jit.tables import array_of
 from sched_sim._results.result import Result
 from sched_sim._scenario import Scenario, run_seed

@@ -6,7 +6,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from sched_sim._core.packed import MICROSECONDS
+from sched_sim._core.jobs.packed import MICROSECONDS
 from sched_sim._core.state import State, Status
 from sched_sim._jit.tables import array_of
 

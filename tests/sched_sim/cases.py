@@ -7,6 +7,8 @@ from sched_sim import (
     Cluster,
     ExecutorClass,
     Failures,
+    Link,
+    Network,
     Order,
     Scheduler,
     Stragglers,
@@ -25,7 +27,19 @@ from workloads import (
     Workload,
 )
 
-FEATURES = ("draws", "waves", "reclaim", "classes", "failures", "capacity", "delays")
+FEATURES = (
+    "draws",
+    "waves",
+    "reclaim",
+    "classes",
+    "failures",
+    "capacity",
+    "delays",
+    "gangs",
+    "names",
+    "transfers",
+    "fetches",
+)
 TIMES = (0, 0.5, 1, 1, 2, 3)  # few and exact, so that many things happen at once
 
 
@@ -88,7 +102,15 @@ def random_stages(rng, features, make_duration=random_duration):
         cpu, memory = rng.choices((0, 0, 1, 2, 3), k=2) if "classes" in features else (0, 0)
         delay = rng.choice(TIMES) if "delays" in features else 0
         duration = make_duration(rng, tasks, features)
-        stages.append(Stage(tasks, duration, parents, "", cpu, memory, delay))
+        more = {}
+        if "gangs" in features:
+            more["gang"] = rng.choice([size for size in (1, 2, 3) if tasks % size == 0])
+        if "names" in features:
+            more["runs_on"] = rng.choice(("", "", "first", "absent"))
+            more["seconds_by_class"] = {rng.choice(("first", "other")): rng.choice(TIMES)}
+        if "transfers" in features or "fetches" in features:
+            more["input_bytes"] = rng.choices((0, 90, 180, 1000), k=len(parents))
+        stages.append(Stage(tasks, duration, parents, "", cpu, memory, delay, **more))
     return stages
 
 
@@ -101,7 +123,26 @@ def random_cluster(rng, features):
             ExecutorClass(count=rng.randint(1, 3), cpu=c, memory=m, speed=rng.choice((0.5, 1, 2)))
             for c, m in sizes
         ]
+    fewest = 3 if "gangs" in features else 1
+    names = ["first", "other", "other", ""] if "names" in features else [""] * 4
+    classes = [
+        kind.model_copy(
+            update={"name": name, "count": max(kind.count, fewest * (kind is classes[0]))}
+        )
+        for kind, name in zip(classes, names, strict=False)
+    ]
     settings = {"move_delay_s": rng.choice((0, 0, 0.5, 2)), "reclaim": "reclaim" in features}
+    if "transfers" in features or "fetches" in features:
+        classes = [
+            k.model_copy(update={"slots_per_machine": rng.choice((1, 1, 2))}) for k in classes
+        ]
+        slow = Link(between=(classes[0].name, classes[-1].name), bandwidth=45, latency_s=0.5)
+        settings["network"] = Network(
+            bandwidth=90,
+            latency_s=rng.choice((0, 0.5)),
+            links=[slow] * rng.randint(0, 1),
+            fetch="fetches" in features,
+        )
     if "capacity" in features:
         settings["capacity"] = [
             CapacityChange(
@@ -110,7 +151,7 @@ def random_cluster(rng, features):
                 executor_class=rng.randrange(len(classes)),
             )
             for _ in range(rng.randint(1, 5))
-        ] + [CapacityChange(at_s=15, executors=rng.randint(1, 4))]
+        ] + [CapacityChange(at_s=15, executors=max(rng.randint(1, 4), fewest))]
     if "failures" in features:
         settings["failures"] = Failures(mean_time_to_failure_s=12, mean_repair_s=rng.choice((0, 2)))
     if "draws" in features:

@@ -7,12 +7,14 @@ import simpy
 from tests.sched_sim.plain_draws import microseconds
 from tests.sched_sim.plain_model import (
     DECISION_PRIORITY,
+    WAKE_PRIORITY,
     Executor,
     Moment,
     Offer,
     Owner,
     PlainStage,
 )
+from tests.sched_sim.plain_network import PlainNetwork
 
 
 class PlainCluster:
@@ -23,7 +25,8 @@ class PlainCluster:
         self.cluster, self.seed, self.policy = cluster, seed, policy
         self.pool, self.jobs, self.executors, self.spare = Owner(), {}, [], []
         self.line, self.declined = [], set()
-        self.log, self.lost_tasks = [], 0
+        self.log, self.lost_tasks, self.gathering = [], 0, None
+        self.machines, self.network, self.wake_at = [], PlainNetwork(self), None
         self.bell = self.env.event()
         for kind, size in enumerate(cluster.classes):
             self.resize(kind, size.count)
@@ -128,11 +131,25 @@ class PlainCluster:
     def scheduler(self):
         while True:
             yield Moment(self.env, self.env.now, DECISION_PRIORITY)
-            if self.line and self.line[0] not in self.declined and (stages := self.open_stages()):
+            if self.gathering and self.recruit(self.gathering):
+                continue
+            is_due = not self.gathering and self.line and self.line[0] not in self.declined
+            if is_due and (stages := self.open_stages()):
                 self.offer(self.line[0], stages)
             else:
                 self.bell = self.env.event()
                 yield self.bell
+
+    def recruit(self, stage):
+        if not stage.unclaimed or len(stage.claimants) % stage.spec.gang == 0:
+            self.gathering = None
+            return True
+        for owner in self.line:
+            for executor in sorted(owner.idle, key=self.size_of):
+                if stage.fits(executor.kind):
+                    executor.go_to(stage, standing=True)
+                    return True
+        return False
 
     def open_stages(self):
         jobs = sorted(self.jobs.values(), key=lambda job: (job.arrival, job.number))
@@ -152,24 +169,45 @@ class PlainCluster:
         if not choices:
             self.send_back(owner)
             return
+        may_wait = self.in_motion or self.wake_at is not None
+        offered = sorted((e.number, e.kind, e.machine) for e in owner.idle)
         answer = self.policy(
-            Offer(self.env.now, owner.number, by_class, len(later), self.in_motion, choices)
+            Offer(self.env.now, owner.number, by_class, len(later), may_wait, offered, choices)
         )
         if exhausted:
             exhausted.order = None
-        if answer is None:
+        if not isinstance(answer, tuple):  # None, or a time at which to be asked again
+            if answer is not None and (self.wake_at is None or answer < self.wake_at):
+                self.wake_at = answer
+                self.alarm = Moment(self.env, answer, WAKE_PRIORITY)
+                self.alarm.callbacks.append(self.wake_up)
             self.send_back(owner)
             return
         target = self.stage_of(answer)
         room = answer.limit - self.counted(target.job, group)
         candidates = owner.idle[::-1] if target.job is owner else owner.idle[:]
-        for executor in sorted(candidates, key=self.size_of):
+        candidates.sort(key=self.size_of)
+        if answer.executor is not None:
+            candidates, room = [self.executors[answer.executor]], 1
+        elif self.network.inputs(target):
+            candidates = sorted(
+                owner.idle, key=lambda e: (self.network.time_on(target, e), self.size_of(e))
+            )
+        for executor in candidates:
             wanted = target.fits(executor.kind) and answer.kind in (None, executor.kind)
             if wanted and room and target.unclaimed:
                 executor.go_to(target, answer.standing)
+                executor.pinned = answer.executor is not None
                 room -= 1
-        if exhausted and answer.standing and room and target.open:
+        if target.spec.gang > 1:
+            self.gathering = target
+        elif exhausted and answer.standing and room and target.open:
             exhausted.order = answer
+
+    def wake_up(self, alarm):
+        if alarm is self.alarm:
+            self.wake_at = None
+            self.change()
 
     def size_of(self, executor):
         size = self.cluster.classes[executor.kind]

@@ -34,9 +34,10 @@ def drawn_level(levels, held, chance, farther):
     return min(range(len(levels)), key=lambda index: abs(levels[index] - held))
 
 
-def task_duration(name, model, wave, held, cluster, kind):
+def task_duration(name, stage, wave, held, cluster, kind):
     """`name` is (seed, job, stage, task)."""
     first, second, third = uniforms(*name)
+    model = stage.duration
     duration = model.nominal_s * 1e6
     if isinstance(model, Profile):
         level = drawn_level(model.levels, held, second, cluster.farther_level)
@@ -51,4 +52,7 @@ def task_duration(name, model, wave, held, cluster, kind):
         duration *= math.exp(model.sigma * normal - model.sigma**2 / 2)
     if cluster.stragglers and third < cluster.stragglers.chance:
         duration *= cluster.stragglers.factor
+    if (own_s := stage.seconds_by_class.get(cluster.classes[kind].name)) is not None:
+        share = duration / (model.nominal_s * 1e6) if model.nominal_s else 1
+        return math.floor(microseconds(own_s) * share + 0.5)
     return math.floor(duration / cluster.classes[kind].speed + 0.5)

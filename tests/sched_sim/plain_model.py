@@ -12,8 +12,10 @@ import simpy
 
 from tests.sched_sim.plain_draws import microseconds, task_duration
 
-DELAY_PRIORITY = 2  # after SimPy's own two
-FIRST_EXECUTOR_PRIORITY = 3
+WAKE_PRIORITY = 2  # after SimPy's own two
+FETCH_PRIORITY = 3
+DELAY_PRIORITY = 4
+FIRST_EXECUTOR_PRIORITY = 5
 DECISION_PRIORITY = 10**9
 
 
@@ -25,6 +27,7 @@ class Offer(NamedTuple):
     by_class: list[int]
     later: int
     may_wait: bool
+    executors: list[tuple]  # (number, class, machine)
     stages: list[tuple]  # (job, position, runnable, unclaimed tasks, job's executors, classes)
 
 
@@ -34,6 +37,7 @@ class Answer(NamedTuple):
     limit: float
     kind: int | None
     standing: bool
+    executor: int | None = None
 
 
 class Moment(simpy.Event):
@@ -65,10 +69,11 @@ class PlainStage:
         self.model, self.job, self.position, self.spec = model, job, position, spec
         self.unstarted = list(range(spec.tasks))
         self.completed = 0
+        self.outputs = []  # (machine, end) of each ended task
         self.waiting = []
         self.order = None
         self.has_opened = False
-        self.is_delayed = spec.delay_s > 0
+        self.is_delayed = spec.delay_s > 0 or spec.gang > 1
 
     def start_delay_if_ready(self):
         if self.is_delayed and all(parent.ended for parent in self.parents):
@@ -105,7 +110,17 @@ class PlainStage:
 
     @property
     def unclaimed(self):
-        return max(len(self.unstarted) - len(self.executors("moving", "waiting")), 0)
+        return max(len(self.unstarted) - len(self.claimants), 0)
+
+    @property
+    def claimants(self):
+        return [e for e in self.executors("moving", "waiting") if not e.released]
+
+    def break_up_gangs(self):
+        while self.waiting:
+            self.waiting[-1].idle_in(self.job)
+        for executor in self.executors("moving"):
+            executor.released = True
 
     @property
     def open(self):
@@ -114,6 +129,9 @@ class PlainStage:
     def fits(self, kind):
         size = self.model.cluster.classes[kind]
         cpu, memory = size.cpu or math.inf, size.memory or math.inf
+        names = [each.name for each in self.model.cluster.classes]
+        if self.spec.runs_on and self.spec.runs_on in names and size.name != self.spec.runs_on:
+            return False
         return self.spec.cpu <= cpu and self.spec.memory <= memory
 
 
@@ -123,12 +141,17 @@ class Executor:
         self.state, self.owner, self.stage = "offline", None, None
         self.until = self.last_task = None
         self.in_service = self.broken = self.told_to_stand = self.up_to_date = False
+        self.released = self.pinned = False
+        peers = sum(other.kind == kind for other in model.executors)
+        if peers % model.cluster.classes[kind].slots_per_machine == 0:
+            model.machines.append(kind)
+        self.machine = max(m for m, its_kind in enumerate(model.machines) if its_kind == kind)
         self.process = self.env.process(self.live())
 
     def live(self):
         while True:
             try:
-                if self.state not in ("busy", "moving"):
+                if self.state not in ("busy", "moving") or self.until is None:
                     yield self.env.event()
                 yield Moment(self.env, self.until, FIRST_EXECUTOR_PRIORITY + self.number)
             except simpy.Interrupt:
@@ -154,10 +177,13 @@ class Executor:
 
     def go_to(self, stage, standing):
         self.become("placed")
+        self.released = self.pinned = False
         self.stage, self.told_to_stand, self.up_to_date = stage, standing, True
         if self.owner is not stage.job:
             self.state, self.owner, self.last_task = "moving", stage.job, None
             self.until = self.env.now + microseconds(self.model.cluster.move_delay_s)
+        elif stage.spec.gang > 1:
+            self.join_gang()
         elif stage.runnable:
             self.start_task()
         else:
@@ -167,11 +193,20 @@ class Executor:
         self.become("waiting")
         self.stage.waiting.append(self)
 
+    def join_gang(self):
+        stage = self.stage
+        self.wait_at_stage()
+        if len(stage.waiting) == min(stage.spec.gang, len(stage.unstarted)):
+            while stage.waiting:
+                stage.waiting[-1].start_task()
+
     def arrive(self):
         stage = self.stage
-        if stage.job.ended or not stage.unstarted or not stage.parents_started:
+        if stage.job.ended or not stage.unstarted or not stage.parents_started or self.released:
             self.idle_in(self.model.pool if stage.job.ended else stage.job)
             self.model.call_first(self.owner)
+        elif stage.spec.gang > 1:
+            self.join_gang()
         elif stage.runnable:
             self.start_task()
         elif self.told_to_stand:
@@ -188,9 +223,8 @@ class Executor:
             wave = "rest" if self.last_task[0] is stage else "first"
         held = sum(e.owner is stage.job and e.state != "moving" for e in model.executors)
         name = model.seed, stage.job.number, stage.position, self.task
-        self.until = now + task_duration(
-            name, stage.spec.duration, wave, held, model.cluster, self.kind
-        )
+        duration = task_duration(name, stage.spec, wave, held, model.cluster, self.kind)
+        model.network.begin(self, duration)
         model.notice_openings(stage.children)
 
     def finish_task(self):
@@ -199,9 +233,17 @@ class Executor:
             (stage.job.number, stage.position, self.task, self.number, self.since, now)
         )
         stage.completed += 1
+        stage.outputs.append((self.machine, now))
         self.last_task = stage, now
         called_back = model.cluster.reclaim and not self.up_to_date and stage.open
-        if stage.unstarted and self.in_service and not called_back:
+        called_back |= model.cluster.reclaim and model.gathering is not None
+        if (
+            stage.unstarted
+            and self.in_service
+            and not called_back
+            and stage.spec.gang == 1
+            and not self.pinned
+        ):
             self.start_task()
             return
         self.state = "free"
@@ -224,7 +266,7 @@ class Executor:
             model.end_job(stage.job)
 
     def order_holds(self, source):
-        if source.order is None:
+        if source.order is None or self.model.gathering:
             return False
         target = self.model.stage_of(source.order)
         group = [self, *source.job.idle, *source.executors("busy")]
@@ -246,10 +288,14 @@ class Executor:
             return
         if self.state == "busy":
             self.model.lost_tasks += 1
+            self.model.network.cancel(self)
             self.stage.unstarted.insert(0, self.task)
             for child in self.stage.children:
                 while child.waiting:
                     child.waiting[-1].idle_in(child.job)
+        had_stage = self.state not in ("idle", "free") and not self.released
         self.become("offline")
         self.owner = None
         self.model.change()
+        if had_stage and self.stage.spec.gang > 1:
+            self.stage.break_up_gangs()

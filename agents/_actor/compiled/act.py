@@ -17,6 +17,7 @@ from sched_sim._internal import (
     inlined,
     kernel,
     mix,
+    send,
     undecided,
     uniform,
     wait,
@@ -138,7 +139,7 @@ def conclude(s: State, t: Trace) -> Answer:
         return wait()
     counted = counted_executors(s, s.stages[candidate.stage].job)
     limit = counted + extra if c.limit_control else NO_LIMIT
-    return Answer(candidate.stage, limit, candidate.kind, bool(c.standing))
+    return send(candidate.stage, limit, candidate.kind, bool(c.standing))
 
 
 class CompiledActor(Tables):

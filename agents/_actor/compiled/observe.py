@@ -15,23 +15,21 @@ from agents._actor.compiled.trace import (
 )
 from agents._actor.compiled.vectors import copy, fill
 from agents._actor.features.scales import Value, describe
-from agents._offers import is_option
 from sched_sim._internal import (
     NONE,
     POOL,
     JobRow,
-    StageRow,
+    StageOrder,
     State,
     Table,
     Vector,
     child_slot,
-    fits_offer,
     idle_list,
     inlined,
-    is_runnable,
     kernel,
+    list_best_stages,
     may_wait,
-    open_stage_slot,
+    open_classes,
     typical_time,
     unclaimed,
 )
@@ -128,19 +126,16 @@ def _rank(ranked: Table[Ranked], size: int, capacity: int, slot: int, key: float
 
 
 @inlined
-def _is_candidate(s: State, t: Trace, stage: StageRow) -> bool:
-    if t.control.standing:
-        return fits_offer(s, stage)
-    # Without a standing order, keeping executors for a blocked stage is the same as waiting.
-    return is_option(s, stage) and (is_runnable(stage) or stage.job != s.meta.offer_owner)
+def _takes_only_runnable(s: State, t: Trace, job_slot: int) -> bool:
+    """Without a standing order, keeping executors for a blocked stage is the same as waiting."""
+    return not t.control.standing and (s.rules.move_delay == 0 or job_slot == s.meta.offer_owner)
 
 
 @inlined
-def _has_candidate(s: State, t: Trace, job: JobRow) -> bool:
-    for index in range(job.open_stages):
-        if _is_candidate(s, t, s.stages[open_stage_slot(s, job, index)]):
-            return True
-    return False
+def _has_candidate(s: State, t: Trace, job_slot: int) -> bool:
+    fits, runnable_fits = open_classes(s, s.jobs[job_slot])
+    usable = runnable_fits if _takes_only_runnable(s, t, job_slot) else fits
+    return usable & s.meta.offer_classes != 0
 
 
 @inlined
@@ -152,7 +147,7 @@ def _shortlist_jobs(s: State, t: Trace) -> int:
     for index in range(s.meta.open_jobs):
         slot = s.job_lists[index].open
         job = s.jobs[slot]
-        if _has_candidate(s, t, job):
+        if _has_candidate(s, t, slot):
             listed = _rank(smallest, listed, SMALLEST_JOBS, slot, job.remaining_work / job.weight)
             large = _rank(largest, large, LARGEST_JOBS, slot, -job.remaining_work / job.weight)
             owner_is_missing |= slot == owner
@@ -167,19 +162,14 @@ def _shortlist_jobs(s: State, t: Trace) -> int:
 
 
 @inlined
-def _add_stages(s: State, t: Trace, job: JobRow, summary: int, most: int) -> None:
+def _add_stages(s: State, t: Trace, job_slot: int, summary: int, most: int) -> None:
     """Add the job's candidates. The first one's row already describes the job."""
-    decision, ranked = t.decisions[t.control.decisions], t.best_stages
-    listed = 0
-    for index in range(job.open_stages):
-        slot = open_stage_slot(s, job, index)
-        stage = s.stages[slot]
-        if _is_candidate(s, t, stage):
-            key = -stage.path_work - (job.work + 1) * is_runnable(stage)
-            listed = _rank(ranked, listed, most, slot, key)
+    decision, job = t.decisions[t.control.decisions], s.jobs[job_slot]
+    runnable_only = _takes_only_runnable(s, t, job_slot)
+    listed = list_best_stages(s, job, StageOrder.PATH_AS_LISTED, runnable_only, most)
     described = t.candidate_features[decision.first_candidate + decision.candidates]
     for index in range(listed):
-        slot = ranked[index].slot
+        slot = s.shortlist[index]
         for kind in range(len(s.classes)):
             if (s.stages[slot].fits & s.meta.offer_classes) >> kind & 1:
                 row = decision.first_candidate + decision.candidates
@@ -215,7 +205,7 @@ def _has_room(s: State, t: Trace) -> bool:
         c.decisions < len(t.decisions)
         and c.pieces < len(t.pieces)
         and c.members + MOST_MEMBERS <= len(t.members)
-        and c.candidates + len(t.scores) <= len(t.candidates)
+        and c.candidates + MOST_STAGES * len(s.classes) < len(t.candidates)
         and c.limits + MOST_LIMITS <= len(t.limits)
         and len(s.jobs) <= len(t.known_jobs)
         and len(s.stages) <= len(t.stage_nodes)
@@ -246,7 +236,7 @@ def observe(s: State, t: Trace) -> bool:
             return False
         x = t.candidate_features[c.candidates + decision.candidates]
         _describe_job(s, t, slot, rank, ahead, x)
-        _add_stages(s, t, s.jobs[slot], summary, most)
+        _add_stages(s, t, slot, summary, most)
         ahead += s.jobs[slot].remaining_work
     return _add_waiting(s, t) if may_wait(s) and c.limit_control else True
 

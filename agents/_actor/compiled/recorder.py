@@ -58,10 +58,7 @@ class Recorder:
             decisions=rows(Choice),
             candidates=rows(Option),
             scores=np.zeros(_MOST_CANDIDATES),
-            **{
-                name: rows(Ranked, ranked)
-                for name in ("smallest_jobs", "largest_jobs", "best_stages")
-            },
+            **{name: rows(Ranked, ranked) for name in ("smallest_jobs", "largest_jobs")},
             **{
                 name: np.zeros(0, np.int64)
                 for name in ("stage_nodes", "edges", "pooled", "members", "limits")
@@ -95,5 +92,6 @@ class Recorder:
         self.trace.reserve(known_jobs=len(state.jobs), stage_nodes=len(state.stages))
         for counter, tables in _TABLES:
             wanted = self.control.wanted if counter in ("nodes", "edges", "pooled") else 0
+            wanted += MOST_STAGES * len(state.classes) * (counter == "candidates")
             size = getattr(self.control, counter) + wanted + _SPARE_ROWS
             self.trace.reserve(**dict.fromkeys(tables, size))

@@ -137,5 +137,4 @@ class Trace(Tables):
     # Scratch space:
     smallest_jobs: Table[Ranked]
     largest_jobs: Table[Ranked]
-    best_stages: Table[Ranked]
     scores: Table[float]  # of the current candidates or limits

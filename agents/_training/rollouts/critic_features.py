@@ -87,7 +87,7 @@ def _describe_state(s: State, samples: _Samples, tick: int, now: int, unit: floa
         executor = s.executors[number]
         if executor.status == Status.BUSY:
             estimate = s.stages[executor.stage].duration
-            x[20] += (executor.due - now - estimate) / (executors * unit)
+            x[20] += (max(executor.due, now) - now - estimate) / (executors * unit)
         elif executor.status == Status.MOVING:
             x[21] += (executor.due - now) / (executors * unit)
     total = x[4]

@@ -7,7 +7,7 @@ from sched_sim._jit.kernels import inlined
 
 @inlined
 def next_alarm_time(s: State) -> int:
-    return min(s.alarms[0].time, s.move_alarms[0].time)
+    return min(s.alarms[0].time, s.move_alarms[0].time, s.meta.timer)
 
 
 @inlined

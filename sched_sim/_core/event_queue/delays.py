@@ -1,7 +1,10 @@
-"""The driver's time before a stage, which counts as one more parent until it has passed."""
+"""The driver's time before a stage, which counts as one more parent until it has passed.
+
+A gang has one too, if only of no time, so that it does not gather while its parents run.
+"""
 
 from sched_sim._core.event_queue.alarms import push_alarm
-from sched_sim._core.jobs.stages import refresh
+from sched_sim._core.jobs.stages import refresh, reindex
 from sched_sim._core.state import State
 from sched_sim._jit.kernels import inlined, kernel
 
@@ -21,7 +24,8 @@ def submit_when_ready(s: State, slot: int) -> None:
     meta, stage = s.meta, s.stages[slot]
     if stage.unended_parents == 0:
         stage.submitted_at = meta.now
-    elif stage.unended_parents == 1 and stage.delay:
+        reindex(s, stage)
+    elif stage.unended_parents == 1 and (stage.delay or stage.gang > 1):
         push_alarm(s, _FIRST_CODE + (meta.delays << _SLOT_BITS) + slot, meta.now + stage.delay)
         meta.delays += 1
 

@@ -4,6 +4,7 @@ from sched_sim._core.executors.idle import announce_change, end_idleness, make_i
 from sched_sim._core.jobs.admission import count_provisioned, release_slot_if_unused
 from sched_sim._core.jobs.arrival_order import note_change
 from sched_sim._core.jobs.stages import child_slot, count_unstarted_parent, refresh
+from sched_sim._core.network.fetches import cancel_fetch
 from sched_sim._core.state import NONE, POOL, State, Status
 from sched_sim._jit.kernels import inlined, kernel
 
@@ -12,6 +13,7 @@ from sched_sim._jit.kernels import inlined, kernel
 def _count_online(s: State, number: int, difference: int) -> None:
     count_provisioned(s)
     s.meta.executors += difference
+    s.meta.resizes += 1
     s.classes[s.executors[number].kind].online += difference
 
 
@@ -54,10 +56,28 @@ def _stop_waiting(s: State, number: int) -> None:
     refresh(s, executor.stage)
 
 
+@kernel
+def _break_up_gangs(s: State, slot: int) -> None:
+    """Nobody holds on to a stage for which a claimant is now missing."""
+    stage = s.stages[slot]
+    while stage.first_waiting != NONE:
+        number = stage.first_waiting
+        _stop_waiting(s, number)
+        make_idle(s, number, stage.job)
+    for index in range(s.meta.move_alarms):
+        executor = s.executors[s.move_alarms[index].executor]
+        if executor.status == Status.MOVING and executor.stage == slot and not executor.is_released:
+            executor.is_released = True
+            stage.claims -= 1
+    stage.gathered = 0
+    refresh(s, slot)
+
+
 @inlined
 def _lose_task(s: State, number: int) -> None:
     meta, executor = s.meta, s.executors[number]
     stage = s.stages[executor.stage]
+    cancel_fetch(s, number)
     lost = s.lost[meta.lost_tasks]
     lost.task, lost.next = executor.task, stage.first_lost
     stage.first_lost = meta.lost_tasks
@@ -97,8 +117,11 @@ def take_offline(s: State, now: int, number: int, interrupt: bool) -> None:
     else:
         s.meta.in_motion -= 1
         s.jobs[executor.job].incoming -= 1
-        s.stages[executor.stage].claims -= 1
+        s.stages[executor.stage].claims -= 1 - executor.is_released
         refresh(s, executor.stage)
         release_slot_if_unused(s, executor.job)
     executor.due = NONE  # its alarm stays in the heap, and is ignored when it rings
+    had_stage = executor.status != Status.IDLE and not executor.is_released
     switch_off(s, number)
+    if had_stage and s.stages[executor.stage].gang > 1:
+        _break_up_gangs(s, executor.stage)

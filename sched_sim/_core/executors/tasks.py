@@ -5,14 +5,18 @@ from sched_sim._core.event_queue.alarms import push_alarm, push_move_alarm
 from sched_sim._core.executors.idle import make_idle, offer_next
 from sched_sim._core.jobs.admission import has_ended, release_slot_if_unused
 from sched_sim._core.jobs.arrival_order import note_change
+from sched_sim._core.jobs.estimates import observe_task
 from sched_sim._core.jobs.stages import count_unstarted_parent, is_runnable, refresh
+from sched_sim._core.network.data import keep_output, last_transfer
+from sched_sim._core.network.fetches import begin_fetch
+from sched_sim._core.rows import StageRow
 from sched_sim._core.state import NONE, POOL, State, Status
 from sched_sim._jit.kernels import inlined, kernel
 
 
 @inlined
 def begin_task(s: State, number: int, wave: Wave) -> int:
-    """Give an executor the next task of its stage, and return when that ends."""
+    """Give an executor the next task of its stage, and return its end, or NONE while it fetches."""
     executor, now = s.executors[number], s.meta.now
     stage = s.stages[executor.stage]
     if stage.first_lost == NONE:
@@ -29,7 +33,21 @@ def begin_task(s: State, number: int, wave: Wave) -> int:
         refresh(s, executor.stage)
         if stage.started == stage.tasks:
             count_unstarted_parent(s, stage, -1)
-    return int(now + task_duration(s, stage, executor.task, wave, s.classes[executor.kind].speed))
+    duration = task_duration(s, stage, executor.task, wave, executor.kind)
+    return _wait_for_data(s, number, duration) if stage.inputs else now + duration
+
+
+@kernel
+def _wait_for_data(s: State, number: int, duration: int) -> int:
+    executor = s.executors[number]
+    executor.sent = executor.received = NONE
+    if not s.rules.fetch:
+        stage = s.stages[executor.stage]
+        executor.sent, executor.received = last_transfer(s, stage, executor.machine)
+        executor.since = max(executor.since, executor.received)
+    elif begin_fetch(s, number, duration):
+        return NONE
+    return executor.since + duration
 
 
 @inlined
@@ -44,7 +62,19 @@ def complete_task(s: State, number: int) -> None:
     s.outcomes[job.number].busy += duration
     meta.memory_held += duration * s.classes[executor.kind].memory
     meta.memory_used += duration * stage.memory
+    if stage.is_observed:
+        observe_task(s, executor.stage, duration * s.classes[executor.kind].speed)
+    if s.rules.has_network and stage.children:
+        keep_output(s, stage, executor.machine)
     if s.rules.keep_log:
+        if stage.inputs and executor.sent != NONE:
+            transfer = s.transfer_log[meta.transfer_log_size]
+            transfer.task, transfer.start, transfer.end = (
+                meta.log_size,
+                executor.sent,
+                executor.received,
+            )
+            meta.transfer_log_size += 1
         row = s.log[meta.log_size]
         row.job, row.stage, row.task = job.number, stage.position, executor.task
         row.executor, row.start, row.end = number, executor.since, meta.now
@@ -64,7 +94,8 @@ def start_on_stage(s: State, number: int) -> None:
     executor.status = Status.BUSY
     meta.in_motion += 1
     executor.due = begin_task(s, number, wave)
-    push_alarm(s, number, executor.due)
+    if executor.due != NONE:
+        push_alarm(s, number, executor.due)
 
 
 @inlined
@@ -79,9 +110,30 @@ def _wait_at_stage(s: State, number: int) -> None:
 
 
 @kernel
+def _join_gang(s: State, number: int) -> None:
+    slot = s.executors[number].stage
+    stage = s.stages[slot]
+    _wait_at_stage(s, number)
+    stage.gathered += 1
+    if stage.gathered == min(stage.gang, stage.tasks - stage.started):
+        stage.gathered = 0
+        start_waiting(s, stage)
+
+
+@inlined
+def start_waiting(s: State, stage: StageRow) -> None:
+    while stage.first_waiting != NONE:
+        number = stage.first_waiting
+        stage.first_waiting = s.executors[number].next
+        stage.claims -= 1
+        start_on_stage(s, number)
+
+
+@kernel
 def place(s: State, number: int, stage_slot: int, standing: bool) -> None:
     """Send an executor that is on no list to an open stage."""
     meta, executor, stage = s.meta, s.executors[number], s.stages[stage_slot]
+    executor.is_released = executor.is_pinned = False
     executor.stage, executor.standing, executor.placed_at = stage_slot, standing, meta.changes
     if executor.job != stage.job:
         if executor.job != POOL:
@@ -95,6 +147,8 @@ def place(s: State, number: int, stage_slot: int, standing: bool) -> None:
         refresh(s, stage_slot)
         executor.due = meta.now + s.rules.move_delay
         push_move_alarm(s, number, executor.due)
+    elif stage.gang > 1:
+        _join_gang(s, number)
     elif is_runnable(stage):
         start_on_stage(s, number)
     else:
@@ -107,16 +161,18 @@ def end_move(s: State, number: int) -> None:
     stage, job = s.stages[executor.stage], s.jobs[executor.job]
     s.meta.in_motion -= 1
     job.incoming -= 1
-    stage.claims -= 1
+    stage.claims -= 1 - executor.is_released
     if has_ended(job):
         release_slot_if_unused(s, executor.job)
         make_idle(s, number, POOL)
         offer_next(s, POOL)
         return
     job.executors += 1
-    if stage.started == stage.tasks or stage.unstarted_parents:
+    if stage.started == stage.tasks or stage.unstarted_parents or executor.is_released:
         make_idle(s, number, executor.job)
         offer_next(s, executor.job)
+    elif stage.gang > 1:
+        _join_gang(s, number)
     elif is_runnable(stage):
         start_on_stage(s, number)
     elif executor.standing:

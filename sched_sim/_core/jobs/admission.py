@@ -1,18 +1,15 @@
-"""A job's entry into the cluster, with the estimates that schedulers see, and its exit."""
+"""A job's entry into the cluster and its exit."""
 
-import math
-
-from sched_sim._core.draws import mix, normal
+from sched_sim._core.draws import mix
 from sched_sim._core.event_queue.delays import submit_when_ready
 from sched_sim._core.executors.idle import announce_change, end_idleness, idle_list, make_idle
 from sched_sim._core.jobs.arrival_order import forget_job
-from sched_sim._core.jobs.stages import child_slot, refresh
-from sched_sim._core.rows import JobRow, Meta, StageRow
+from sched_sim._core.jobs.estimates import estimate_job, remember_arrival
+from sched_sim._core.jobs.stages import refresh
+from sched_sim._core.network.data import drop_outputs
+from sched_sim._core.rows import JobRow
 from sched_sim._core.state import NONE, POOL, State
 from sched_sim._jit.kernels import inlined, kernel
-
-_FADE = 0.99  # per arrival
-_ESTIMATE_DRAW = 2**40  # no task has this number
 
 
 @inlined
@@ -21,22 +18,6 @@ def count_provisioned(s: State) -> None:
     if meta.arrived_jobs:
         meta.provisioned += meta.executors * float(meta.now - meta.counted_until)
     meta.counted_until = meta.now
-
-
-@inlined
-def typical_time(s: State) -> float:
-    """How long recent jobs need at the least, on average: the unit of scale-free schedulers."""
-    meta = s.meta
-    total = meta.seen_work / max(meta.executors, 1) + meta.seen_path
-    return max(total / max(meta.seen_jobs, 1.0), 1.0)
-
-
-@inlined
-def seen_load(s: State) -> float:
-    """The estimated work that has been arriving, as a share of the cluster. 0 for a batch."""
-    meta = s.meta
-    elapsed = meta.seen_time + (meta.now - meta.last_arrival) + typical_time(s)
-    return meta.seen_later_work / (elapsed * max(meta.executors, 1))
 
 
 @inlined
@@ -79,70 +60,28 @@ def set_up_stage(s: State, job_slot: int, position: int) -> None:
     spec = s.stage_specs[stage.spec]
     stage.job, stage.position = job_slot, position
     stage.first_child, stage.children = job_spec.first_child + spec.first_child, spec.children
+    stage.first_input, stage.first_output = job_spec.first_input + spec.first_input, NONE
+    stage.inputs = spec.inputs * s.rules.has_network
     stage.table, stage.kind = job_spec.first_table + spec.table, spec.kind
     stage.key = mix(mix(s.rules.seed, job.number), position)
     stage.tasks, stage.cpu, stage.memory = spec.tasks, spec.cpu, spec.memory
     stage.started = stage.ended = stage.issued = stage.is_pending = stage.was_open = 0
     stage.first_lost = stage.first_waiting = stage.open_index = stage.order_stage = NONE
-    stage.unstarted_parents = stage.unended_parents = spec.parents + (spec.delay > 0)
-    stage.delay = spec.delay
+    stage.unstarted_parents = stage.unended_parents = spec.parents + (
+        spec.delay > 0 or spec.gang > 1
+    )
+    stage.delay, stage.gang, stage.observed_time = spec.delay, spec.gang, 0.0
+    stage.class_times, stage.first_class_time = (
+        spec.class_times,
+        job_spec.first_table + spec.first_class_time,
+    )
     stage.ready_at, stage.levels_for = 0.0, NONE
-    stage.fits = 0
+    fits = named = 0
     for kind in range(len(s.classes)):
-        if spec.cpu <= s.classes[kind].cpu and spec.memory <= s.classes[kind].memory:
-            stage.fits |= 1 << kind
-
-
-@inlined
-def _estimate_stage(s: State, stage: StageRow) -> None:
-    """Fill in a stage's estimates; those of its children are there already."""
-    rules, spec = s.rules, s.stage_specs[stage.spec]
-    if rules.assumed_duration:
-        stage.duration = rules.assumed_duration
-        stage.first_extra = stage.fresh_extra = stage.slowdown = 0.0
-    else:
-        error = 1.0
-        if rules.estimate_noise:
-            error = math.exp(rules.estimate_noise * normal(mix(stage.key, _ESTIMATE_DRAW)))
-        stage.duration = math.floor(spec.nominal * error + 0.5)  # whole, so that sums stay exact
-        stage.first_extra = max(spec.first_mean - spec.nominal, 0.0) * error
-        stage.fresh_extra = max(spec.fresh_mean - spec.nominal, 0.0) * error
-        stage.slowdown = spec.slowdown
-    path = path_work = 0.0
-    for index in range(stage.children):
-        child = s.stages[child_slot(s, stage, index)]
-        path, path_work = max(path, child.critical_path), max(path_work, child.path_work)
-    stage.critical_path = path + stage.duration
-    stage.path_work = path_work + stage.duration * stage.tasks
-
-
-@inlined
-def _estimate_job(s: State, job: JobRow) -> None:
-    first_spec = s.job_specs[job.spec].first_stage
-    job.work = job.critical_path = job.warm_up = job.slowdown = 0.0
-    for rank in range(job.stages - 1, -1, -1):
-        stage = s.stages[job.first_stage + s.stage_specs[first_spec + rank].sorted_position]
-        _estimate_stage(s, stage)
-        job.work += stage.duration * stage.tasks
-        job.critical_path = max(job.critical_path, stage.critical_path)
-        job.warm_up += stage.fresh_extra / job.stages
-        job.slowdown += stage.slowdown * stage.duration * stage.tasks
-    job.slowdown /= max(job.work, 1.0)
-    job.remaining_work = job.unstarted_work = job.work
-
-
-@inlined
-def remember_arrival(meta: Meta, job: JobRow) -> None:
-    if meta.arrived_jobs == 0:
-        meta.first_arrival = meta.last_arrival = meta.now
-    meta.seen_jobs = _FADE * meta.seen_jobs + 1
-    meta.seen_work = _FADE * meta.seen_work + job.work
-    meta.seen_path = _FADE * meta.seen_path + job.critical_path
-    if meta.now > meta.first_arrival:
-        meta.seen_later_work = _FADE * meta.seen_later_work + job.work
-        meta.seen_time = _FADE * meta.seen_time + (meta.now - meta.last_arrival)
-    meta.last_arrival = meta.now
-    meta.arrived_jobs += 1
+        size = s.classes[kind]
+        fits |= int(spec.cpu <= size.cpu and spec.memory <= size.memory) << kind
+        named |= int(spec.runs_on != 0 and spec.runs_on == size.name) << kind
+    stage.fits = fits & named if named else fits
 
 
 @kernel
@@ -155,13 +94,15 @@ def admit(s: State, now: int, spec_index: int, number: int, fair_pool: int) -> N
     job.number, job.spec, job.arrival = number, spec_index, now
     job.rank, job.fair_pool = meta.arrived_jobs, fair_pool
     job.stages, job.unfinished_tasks, job.ended_stages = spec.stages, spec.tasks, 0
+    job.tree_order = 0
     job.weight, job.deadline = spec.weight, now + spec.deadline
     job.active_index = meta.active_jobs
     s.job_lists[meta.active_jobs].active = slot
     meta.active_jobs += 1
+    meta.unended_tasks += spec.tasks
     for position in range(job.stages):
         set_up_stage(s, slot, position)
-    _estimate_job(s, job)
+    estimate_job(s, job)
     remember_arrival(meta, job)
     outcome = s.outcomes[number]
     outcome.admitted, outcome.spec, outcome.arrival = True, spec_index, now
@@ -182,6 +123,9 @@ def end_job(s: State, slot: int) -> None:
             make_idle(s, number, POOL)
     job.executors = 0
     forget_job(s, job)
+    if s.rules.has_network:
+        drop_outputs(s, job)
+    meta.unended_tasks -= s.job_specs[job.spec].tasks
     meta.active_jobs -= 1
     last = s.job_lists[meta.active_jobs].active
     s.job_lists[job.active_index].active = last

@@ -1,10 +1,10 @@
-"""Finding the earliest open job with few executors, without a look at every job.
+"""Going through the open jobs in the order of arrival, without a look at those of no use.
 
-`State.arrival_order` is a binary tree with a leaf per arrival. A node holds the most room of the
-open jobs below it, where room is NO_LIMIT less the executors. Changed jobs are only noted, so
-schedulers that never ask pay next to nothing.
+`State.arrival_order` is a binary tree with a leaf per arrival. A node sums up the open jobs below
+it. Changed jobs are only noted, so schedulers that never ask pay next to nothing.
 """
 
+from sched_sim._core.jobs.best_stages import open_classes
 from sched_sim._core.rows import JobRow
 from sched_sim._core.state import NO_LIMIT, NONE, State
 from sched_sim._jit.kernels import inlined, kernel
@@ -22,21 +22,24 @@ def note_change(s: State, job_slot: int) -> None:
 
 @inlined
 def _leaf(s: State, job: JobRow) -> int:
-    return int(len(s.arrival_order) // 2 + job.rank)
+    return len(s.arrival_order) // 2 + job.rank
 
 
 @inlined
-def _set_leaf(s: State, node: int, job_slot: int, room: int) -> None:
-    s.arrival_order[node].job = job_slot
-    while node and s.arrival_order[node].room != room:
-        s.arrival_order[node].room = room
-        room = max(room, s.arrival_order[node ^ 1].room)
-        node >>= 1
+def _set_leaf(s: State, index: int, room: int, fits: int, runnable_fits: int) -> None:
+    while index:
+        node, sibling = s.arrival_order[index], s.arrival_order[index ^ 1]
+        if node.room == room and node.fits == fits and node.runnable_fits == runnable_fits:
+            return
+        node.room, node.fits, node.runnable_fits = room, fits, runnable_fits
+        room, fits = max(room, sibling.room), fits | sibling.fits
+        runnable_fits |= sibling.runnable_fits
+        index >>= 1
 
 
 @inlined
 def forget_job(s: State, job: JobRow) -> None:
-    _set_leaf(s, _leaf(s, job), NONE, 0)
+    _set_leaf(s, _leaf(s, job), 0, 0, 0)
 
 
 @kernel
@@ -51,17 +54,32 @@ def catch_up(s: State) -> None:
         job.is_open_and_idle = is_open_and_idle
         if job.stages:  # the pool has none
             room = NO_LIMIT - job.executors - job.incoming if job.open_stages else 0
-            _set_leaf(s, _leaf(s, job), slot, room)
+            fits, runnable_fits = open_classes(s, job)
+            s.arrival_order[_leaf(s, job)].job = slot
+            _set_leaf(s, _leaf(s, job), room, fits, runnable_fits)
     meta.changed_jobs = 0
 
 
 @kernel
-def earliest_open_job_below(s: State, executors: int) -> int:
-    """Return the earliest open job that holds and awaits fewer than `executors`, or NONE."""
+def next_open_job(s: State, after: int, below: int, runnable_only: bool) -> int:
+    """Return the earliest job later than the slot `after` that can use the offer, or NONE.
+
+    It holds and awaits fewer than `below` executors. With NONE for `after`, any job may be first.
+    """
     catch_up(s)
-    needed, node = NO_LIMIT - executors, 1
-    if s.arrival_order[node].room <= needed:
-        return NONE
-    while node < len(s.arrival_order) // 2:
-        node = 2 * node + (s.arrival_order[2 * node].room <= needed)
-    return s.arrival_order[node].job
+    leaves = len(s.arrival_order) // 2
+    index = 1 if after == NONE else _leaf(s, s.jobs[after])
+    is_done = after != NONE
+    while True:
+        node = s.arrival_order[index]
+        fits = node.runnable_fits if runnable_only else node.fits
+        if not is_done and fits & s.meta.offer_classes and node.room > NO_LIMIT - below:
+            if index >= leaves:
+                return node.job
+            index *= 2
+            continue
+        while index & 1:
+            index >>= 1
+        if index == 0:
+            return NONE
+        index, is_done = index + 1, False

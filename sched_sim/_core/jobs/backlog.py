@@ -1,7 +1,7 @@
 """What an autoscaler looks at."""
 
 from sched_sim._core.jobs.stages import is_runnable, open_stage_slot, unclaimed
-from sched_sim._core.state import NEVER, State
+from sched_sim._core.state import NEVER, NONE, State
 from sched_sim._jit.kernels import kernel
 from sched_sim._jit.tables import Row, record
 
@@ -15,6 +15,8 @@ class Backlog(Row):
 @kernel
 def measure_backlog(s: State, backlog: Backlog) -> None:
     backlog.tasks, backlog.since = 0, NEVER
+    if s.meta.gathering != NONE:
+        backlog.tasks += s.stages[s.meta.gathering].gathered
     for job_index in range(s.meta.open_jobs):
         job = s.jobs[s.job_lists[job_index].open]
         for index in range(job.open_stages):

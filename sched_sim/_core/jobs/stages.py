@@ -2,6 +2,7 @@
 
 from sched_sim._core.executors.idle import announce_change
 from sched_sim._core.jobs.arrival_order import note_change
+from sched_sim._core.jobs.best_stages import update_tree
 from sched_sim._core.rows import JobRow, StageRow
 from sched_sim._core.state import NONE, State
 from sched_sim._jit.kernels import inlined, kernel
@@ -33,14 +34,23 @@ def open_stage_slot(s: State, job: JobRow, index: int) -> int:
 
 
 @inlined
+def reindex(s: State, stage: StageRow) -> None:
+    """Call this when what orders a stage among the open ones has changed."""
+    if is_open(stage):
+        note_change(s, stage.job)
+        if s.jobs[stage.job].tree_order:
+            update_tree(s, s.jobs[stage.job], stage.open_index)
+
+
+@inlined
 def _open(s: State, slot: int) -> None:
     meta, stage = s.meta, s.stages[slot]
     job = s.jobs[stage.job]
     stage.open_index = job.open_stages
     s.stage_lists[job.first_stage + job.open_stages].open = slot
     job.open_stages += 1
+    reindex(s, stage)
     if job.open_stages == 1:
-        note_change(s, stage.job)
         job.open_index = meta.open_jobs
         s.job_lists[meta.open_jobs].open = stage.job
         meta.open_jobs += 1
@@ -54,9 +64,12 @@ def _close(s: State, slot: int) -> None:
     last_stage = open_stage_slot(s, job, job.open_stages)
     s.stage_lists[job.first_stage + stage.open_index].open = last_stage
     s.stages[last_stage].open_index = stage.open_index
+    if job.tree_order:
+        update_tree(s, job, job.open_stages)
+        update_tree(s, job, stage.open_index)
     stage.open_index = NONE
+    note_change(s, stage.job)
     if job.open_stages == 0:
-        note_change(s, stage.job)
         meta.open_jobs -= 1
         last_job = s.job_lists[meta.open_jobs].open
         s.job_lists[job.open_index].open = last_job

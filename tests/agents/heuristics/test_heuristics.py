@@ -10,7 +10,7 @@ import pytest
 
 import workloads
 from agents import make_scheduler
-from sched_sim import Cluster, ExecutorClass, Scenario, simulate, validate
+from sched_sim import Cluster, ExecutorClass, Order, Scenario, simulate, validate
 from tests.sched_sim.cases import (
     Deciding,
     random_case,
@@ -219,3 +219,38 @@ def test_a_heuristic_runs_without_torch_or_gymnasium():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert output.stdout.strip() == "[]"
+
+
+@pytest.mark.parametrize("name", [name for name in HEURISTICS if name != "tuned"])
+def test_without_a_move_delay_no_executor_idles_beside_runnable_work(name):
+    for seed in range(30):
+        rng = random.Random(seed)
+        jobs = [random_stages(rng, ()) for _ in range(rng.randint(1, 5))]
+        result = run(sequence_of(*jobs), build(name), executors=4, move_delay_s=0)
+        log = result.task_log
+        for task in log:
+            parents = jobs[task["job"]][task["stage"]].parents
+            before = log[(log["job"] == task["job"]) & np.isin(log["stage"], parents)]
+            ready_s = before["end_s"].max(initial=0)
+            for time_s in {ready_s, *log["end_s"]}:
+                if ready_s <= time_s < task["start_s"]:
+                    assert sum(running_at(result, time_s)) == 4, f"seed {seed}"
+
+
+@pytest.mark.parametrize("name", ["fifo", "sjf-cp"])
+def test_the_tree_of_a_wide_job_gives_the_order_of_a_plain_search(name):
+    rng = random.Random(0)
+    stages = [stage(rng.randint(1, 2), rng.randint(1, 9), memory=rng.random()) for _ in range(200)]
+    stages += [stage(1, 1, parent, memory=rng.random()) for parent in range(200)]
+    paths = [s.work_s + (position < 200) for position, s in enumerate(stages)]
+
+    def search(view):
+        path = paths.__getitem__ if name == "sjf-cp" else lambda _: 0
+        return Order(min(view.open_stages, key=lambda s: (not s.is_runnable, -path(s.position))))
+
+    classes = [ExecutorClass(count=3, memory=memory) for memory in (0.3, 1)]
+    fast, slow = (
+        run(sequence_of(stages), each, classes=classes, move_delay_s=1)
+        for each in (build(name), search)
+    )
+    assert timeline(fast) == timeline(slow)

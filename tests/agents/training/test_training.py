@@ -267,8 +267,8 @@ def test_damaged_and_newer_policies_are_refused(finished, tmp_path):
     with pytest.raises(InputError, match=r"policy\.safetensors: is truncated"):
         make_scheduler(f"learned:{tmp_path}")
     config = json.loads((tmp_path / "policy.json").read_text())
-    (tmp_path / "policy.json").write_text(json.dumps(config | {"version": 2}))
-    with pytest.raises(InputError, match="has format version 2"):
+    (tmp_path / "policy.json").write_text(json.dumps(config | {"version": 3}))
+    with pytest.raises(InputError, match="has format version 3"):
         make_scheduler(f"learned:{tmp_path}")
 
 

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from sched_sim import Order, simulate, validate
+from sched_sim import Order, Wait, simulate, validate
 from sched_sim._processes.executors import Executors
 from tests.sched_sim.cases import FEATURES, Deciding, random_case
 from tests.sched_sim.plain_cluster import PlainCluster
@@ -27,10 +27,18 @@ class Whim:
         rng = self.rng
         if offer.may_wait and rng.random() < self.waiting:
             return None
+        if rng.random() < self.waiting / 4:
+            return offer.now + rng.choice((500_000, 2_000_000))
         job, position, _, _, held, kinds = rng.choice(offer.stages)
         limit = held + rng.choice((1, 2, 3, math.inf))
         kind = rng.choice((None, rng.choice(kinds)))
-        return Answer(job, position, limit, kind, rng.random() < self.standing)
+        usable = [
+            e
+            for e, its_kind, _ in offer.executors
+            if its_kind in kinds and kind in (None, its_kind)
+        ]
+        executor = rng.choice(usable) if rng.random() < 0.2 else None
+        return Answer(job, position, limit, kind, rng.random() < self.standing, executor)
 
 
 def as_scheduler(policy):
@@ -43,11 +51,21 @@ def as_scheduler(policy):
             for usable in [[kind for kind, count in enumerate(by_class) if count and s.fits(kind)]]
         ]
         now, source = microseconds(view.now_s), view.source and view.source.number
-        answer = policy(Offer(now, source, by_class, view.offered_later, view.may_wait, choices))
-        if answer is None:
-            return None
+        answer = policy(
+            Offer(
+                now,
+                source,
+                by_class,
+                view.offered_later,
+                view.may_wait,
+                view.offered_executors,
+                choices,
+            )
+        )
+        if not isinstance(answer, Answer):
+            return answer and Wait(answer / 1e6)
         limit = None if answer.limit == math.inf else answer.limit
-        return Order(stages[answer[:2]], limit, answer.kind, answer.standing)
+        return Order(stages[answer[:2]], limit, answer.kind, answer.standing, answer.executor)
 
     return Deciding(decide)
 
@@ -89,6 +107,19 @@ def test_each_feature(features, outages):
     for seed in range(25):
         outages.clear()
         assert_same_run(seed, *random_case(seed, features), outages)
+
+
+@pytest.mark.parametrize("transfers", ["transfers", "fetches"])
+def test_transfers_with_failures_on_streams(transfers, outages):
+    moved = lost = 0
+    for seed in range(60):
+        outages.clear()
+        result = assert_same_run(
+            seed, *random_case(seed, (transfers, "failures", "classes", "names")), outages
+        )
+        moved, lost = moved + len(result.transfers), lost + result.lost_tasks
+    assert moved > 300
+    assert lost > 100
 
 
 def test_mixed_features(outages):

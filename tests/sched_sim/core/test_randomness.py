@@ -52,7 +52,9 @@ def test_all_schedulers_meet_the_same_luck(monkeypatch):
     }
     failures, results, fail = [], [], Executors.fail
     monkeypatch.setattr(
-        Executors, "fail", lambda self, n: (failures[-1].append((self._clock(), n)), fail(self, n))
+        Executors,
+        "fail",
+        lambda self, n: (failures[-1].append((self._engine.now(), n)), fail(self, n)),
     )
     for name in ("fifo", "fair", "random"):
         failures.append([])

@@ -4,7 +4,7 @@ import pytest
 
 from agents import make_scheduler
 from sched_sim import ExecutorClass, Simulation, simulate
-from sched_sim._core.packed import packed
+from sched_sim._core.jobs.packed import packed
 from tests.sched_sim.cases import random_case, run, sequence_of, stage, timeline
 from workloads import InputError, Job
 

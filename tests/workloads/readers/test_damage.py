@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sched_sim._core.packed import packed
+from sched_sim._core.jobs.packed import packed
 from workloads import FORMATS, InputError, load, load_arrivals, save
 
 FILES = [

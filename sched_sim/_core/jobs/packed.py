@@ -4,15 +4,27 @@ from collections.abc import Sequence
 from enum import IntEnum
 from itertools import accumulate, chain
 from math import inf, log
-from statistics import fmean, linear_regression
+from statistics import fmean, linear_regression, median
 from typing import NamedTuple
 
 import numpy as np
+import xxhash
 
 from sched_sim._jit.tables import Row, dtype_of, record
-from workloads import Constant, Duration, Exponential, Job, LogNormal, Profile, Recorded, Workload
+from workloads import (
+    Constant,
+    Duration,
+    Exponential,
+    Job,
+    LogNormal,
+    Profile,
+    Recorded,
+    Stage,
+    Workload,
+)
 
 MICROSECONDS = 1_000_000
+STATED, FIRST_RUN = -1.0, -2.0
 
 
 class DurationKind(IntEnum):
@@ -28,6 +40,7 @@ class JobSpec(Row):
     first_stage: int
     first_child: int
     first_table: int
+    first_input: int
     stages: int
     edges: int
     tasks: int
@@ -47,6 +60,13 @@ class StageSpec(Row):
     children: int
     sorted_position: int  # in row i: the i-th stage in topological order
     table: int
+    first_input: int
+    inputs: int
+    first_class_time: int  # in the tables: pairs of a class's name and a nominal duration
+    class_times: int
+    gang: int
+    runs_on: int  # the name of a class, or 0
+    earlier: float  # the duration in earlier runs, STATED or FIRST_RUN
     delay: int
     cpu: float
     memory: float
@@ -58,15 +78,29 @@ class StageSpec(Row):
     slowdown: float  # durations grow about as executors ** slowdown
 
 
+@record
+class Input(Row):
+    """An edge that carries data."""
+
+    parent: int
+    bytes: float
+
+
 class PackedJobs(NamedTuple):
     jobs: np.ndarray  # JobSpec
     stages: np.ndarray  # StageSpec
     children: np.ndarray  # int64 stage positions
     tables: np.ndarray  # int64, laid out as DurationKind says
+    inputs: np.ndarray  # Input
 
 
 def to_microseconds(seconds: Sequence[float] | np.ndarray) -> np.ndarray:
     return np.rint(np.asarray(seconds, dtype=np.float64) * MICROSECONDS).astype(np.int64)
+
+
+def name_code(name: str) -> int:
+    """A number for a class's name that is the same in every pack. No name gives 0."""
+    return xxhash.xxh64_intdigest(name.encode(errors="replace")) >> 1 if name else 0
 
 
 def packed(workload: Workload) -> PackedJobs:
@@ -82,10 +116,11 @@ def pack(jobs: Sequence[Job]) -> PackedJobs:
     stage_rows: list[tuple[float, ...]] = []
     children: list[int] = []
     tables = [np.zeros(0, np.int64)]
+    inputs: list[tuple[int, float]] = []
     table_size = 0
     for job in jobs:
-        first_child, first_table = len(children), table_size
-        starts = len(stage_rows), first_child, first_table
+        first_child, first_table, first_input = len(children), table_size, len(inputs)
+        starts = len(stage_rows), first_child, first_table, first_input
         sizes = len(job.stages), job.edges, job.tasks
         times = job.work_s * MICROSECONDS, job.critical_path_s * MICROSECONDS
         weight = float(job.attributes.get("weight", 1))
@@ -95,19 +130,32 @@ def pack(jobs: Sequence[Job]) -> PackedJobs:
             job.stages, _children(job), job.topological_order, strict=True
         ):
             links = len(stage.parents), len(children) - first_child, len(own), sorted_position
-            table_offset = table_size - first_table
-            timing = _timing(stage.duration)
-            needs = round(stage.delay_s * MICROSECONDS), stage.cpu, stage.memory
-            stage_rows.append((stage.tasks, *links, table_offset, *needs, *timing))
             children += own
+            table, earlier_inputs = table_size - first_table, len(inputs)
             if isinstance(stage.duration, Recorded | Profile):
                 tables.append(_table(stage.duration))
                 table_size += len(tables[-1])
+            class_times = table_size - first_table, len(stage.seconds_by_class)
+            if stage.seconds_by_class:
+                tables.append(_class_times(stage))
+                table_size += len(tables[-1])
+            if stage.input_bytes:
+                inputs += [
+                    edge for edge in zip(stage.parents, stage.input_bytes, strict=True) if edge[1]
+                ]
+            data = earlier_inputs - first_input, len(inputs) - earlier_inputs
+            rules = stage.gang, name_code(stage.runs_on), _earlier(stage.earlier_runs_s)
+            needs = round(stage.delay_s * MICROSECONDS), stage.cpu, stage.memory
+            timing = _timing(stage.duration)
+            stage_rows.append(
+                (stage.tasks, *links, table, *data, *class_times, *rules, *needs, *timing)
+            )
     return PackedJobs(
         np.array(job_rows, dtype_of(JobSpec)),
         np.array(stage_rows, dtype_of(StageSpec)),
         np.array(children, np.int64),
         np.concatenate(tables),
+        np.array(inputs, dtype_of(Input)),
     )
 
 
@@ -117,6 +165,17 @@ def _children(job: Job) -> list[list[int]]:
         for parent in stage.parents:
             children[parent].append(position)
     return children
+
+
+def _earlier(runs_s: Sequence[float] | None) -> float:
+    return STATED if runs_s is None else median(runs_s) * MICROSECONDS if runs_s else FIRST_RUN
+
+
+def _class_times(stage: Stage) -> np.ndarray:
+    pairs = [
+        (name_code(name), round(s * MICROSECONDS)) for name, s in stage.seconds_by_class.items()
+    ]
+    return np.array(pairs, np.int64).ravel()
 
 
 def _timing(duration: Duration) -> tuple[float, ...]:

@@ -1,0 +1,72 @@
+"""The links between a cluster's machines."""
+
+from collections.abc import Sequence
+from itertools import combinations_with_replacement
+from typing import Annotated
+
+import numpy as np
+from pydantic import BeforeValidator, ByteSize, Field, TypeAdapter
+
+from sched_sim._cluster.settings import Settings
+from workloads import InputError
+from workloads._internal import MAX_SECONDS, unknown_name
+
+FASTEST = 1e30  # bytes per second
+
+
+def _per_second(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    return float(TypeAdapter(ByteSize).validate_python(value.removesuffix("/s")))
+
+
+Bandwidth = Annotated[float, BeforeValidator(_per_second), Field(gt=0, le=FASTEST)]
+
+
+class Link(Settings):
+    """It joins the machines of two executor classes, or of one class with each other."""
+
+    between: tuple[str, str]
+    bandwidth: Bandwidth
+    latency_s: float | None = Field(default=None, ge=0, le=MAX_SECONDS)
+
+
+class Network(Settings):
+    """`bandwidth` and `latency_s` hold between all machines for which `links` say nothing else.
+
+    A bandwidth is in bytes per second, or text such as "10 Gbit/s". Data sets out as its source
+    task ends, and meets no contention. With `fetch`, a task pulls its inputs once it is placed,
+    and the fetches in progress share their machines' bandwidth.
+    """
+
+    bandwidth: Bandwidth | None = None
+    latency_s: float = Field(default=0.0, ge=0, le=MAX_SECONDS)
+    links: tuple[Link, ...] = ()
+    fetch: bool = False
+
+
+def link_matrices(network: Network, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the bandwidths and the latencies between the classes of these names."""
+    bandwidths = np.full((len(names), len(names)), network.bandwidth or np.nan)
+    latencies = np.full_like(bandwidths, network.latency_s)
+    for link in network.links:
+        for name in set(link.between) - set(names):
+            raise InputError(
+                f"network.links: {unknown_name('executor class', name, filter(None, names))}"
+            )
+        one, other = (np.equal(names, name) for name in link.between)
+        joined = np.outer(one, other) | np.outer(other, one)
+        bandwidths[joined] = link.bandwidth
+        latencies[joined] = network.latency_s if link.latency_s is None else link.latency_s
+    return bandwidths, latencies
+
+
+def check_links(network: Network, names: Sequence[str], machines: Sequence[int]) -> None:
+    bandwidths, _ = link_matrices(network, names)
+    for one, other in combinations_with_replacement(range(len(names)), 2):
+        if np.isnan(bandwidths[one, other]) and (one != other or machines[one] > 1):
+            first, second = (repr(names[kind]) if names[kind] else kind for kind in (one, other))
+            raise InputError(
+                f"network: there is no link between the executor classes {first} and {second}; "
+                "add one, or give the network a `bandwidth`"
+            )
