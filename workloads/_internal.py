@@ -17,6 +17,7 @@ from workloads._model.durations import MAX_SECONDS
 from workloads._model.jobs import MAX_ARRIVAL_S
 from workloads._model.profiles import profiled_job
 from workloads._model.recorded import RecordedApplication
+from workloads._readers.dbt.order import for_threads
 from workloads._readers.spark.history import RUNS_KEPT, stages_by_fingerprint
 
 __all__ = [
@@ -34,6 +35,7 @@ __all__ = [
     "counted",
     "exclusive",
     "first_arrival_s",
+    "for_threads",
     "in_pools",
     "is_hidden",
     "label_of",

@@ -32,6 +32,8 @@ def describe(scenario: Scenario) -> dict[str, str]:
 
 def unit_of(workload: Workload) -> str:
     """To a user of Spark, an executor is a process with several task slots."""
+    if workload.format == "dbt":
+        return "thread"
     return "task slot" if workload.applications or workload.recorded_cluster else "executor"
 
 

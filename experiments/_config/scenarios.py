@@ -26,7 +26,7 @@ from workloads import (
     load_arrivals,
     with_slowdown,
 )
-from workloads._internal import counted, label_of, quoted, warn_about
+from workloads._internal import counted, for_threads, label_of, quoted, warn_about
 
 _DEFAULT_SOURCE = "tpch"
 _STAND_IN = "synthetic"  # its jobs are about as long as those of Decima's profiles
@@ -68,6 +68,7 @@ class ScenarioBuilder:
         workload, training = self._workloads[settings.workload]
         arrivals = _arrivals(settings.arrivals, workload)
         cluster = under_sparks_rules(_cluster(settings, workload), workload)
+        workload = for_threads(workload, cluster.executors or workload.executors)
         scenario = Scenario(workload, arrivals, cluster, settings.seed, training)
         warn_about("executors", _mix_ups(scenario))
         _warn_about_cores(settings.cluster, scenario)

@@ -34,7 +34,9 @@ def under_sparks_rules(cluster: Cluster, workload: Workload) -> Cluster:
 
 
 def own_scheduler(scenario: Scenario) -> str | None:
-    """The scheduler of the log, if the scenario has one and follows Spark's rules."""
+    """The scheduler of the log, if the scenario has one and follows Spark's rules; or dbt's."""
+    if scenario.workload.format == "dbt":
+        return "fifo"  # its stages are in dbt's order
     is_spark = scenario.workload.applications and scenario.cluster.reclaim
     return own_setup(scenario.workload)[1] if is_spark else None
 

@@ -17,10 +17,10 @@ from experiments._config.executor_size import (
 )
 from experiments._config.recorded_cluster import own_autoscaler, own_setup
 from experiments._config.settings import Config
-from experiments._config.spark_rules import has_other_pools
+from experiments._config.spark_rules import has_other_pools, own_scheduler
 from experiments._sizing.answer import Answer, Billing, Scaling, Trial
-from experiments._sizing.doubts import doubts
-from experiments._sizing.search import Search, cheapest
+from experiments._sizing.doubts import doubts, thread_doubts
+from experiments._sizing.search import Search, cheapest, smallest
 from experiments._sizing.targets import Target
 from experiments._sizing.trials import Trials, resized
 from experiments._text import number
@@ -51,7 +51,7 @@ def as_it_ran(config: Config, scenario: Scenario, scheduler: str | None) -> Conf
     workload, cluster, arrivals = scenario.workload, scenario.cluster, config.arrivals
     if len(cluster.classes) > 1 or cluster.capacity:
         raise InputError("size needs one class of executors and no `capacity`; use sweep instead")
-    usual = own_setup(workload)[1] if workload.applications else "fair"
+    usual = own_setup(workload)[1] if workload.applications else own_scheduler(scenario) or "fair"
     name = scheduler or ("spark-fair" if has_other_pools(scenario) else usual)
     sequences = config.compare.sequences
     if isinstance(scenario.arrivals, Poisson):
@@ -109,24 +109,34 @@ def advise(
     barrier = max(stage.gang for stage in stages)
     if barrier > most * step:
         raise InputError(f"--max-executors: a barrier stage needs {barrier:,} task slots at once")
+    jobs, counts_threads = scenario.workload.jobs, scenario.workload.format == "dbt"
+    if counts_threads:
+        most = min(most, sum(job.tasks for job in jobs))
     search = Search(run, trials.limits, -(-barrier // step), most)
-    search.fixed(trials.present.maximum)
-    if question.may_autoscale and barrier == 1:  # Spark refuses the two together
-        search.autoscaled()
+    if counts_threads:
+        search.fewest(trials.present.maximum, max(job.critical_path_s for job in jobs))
+    else:
+        search.fixed(trials.present.maximum)
+        if question.may_autoscale and barrier == 1:  # Spark refuses the two together
+            search.autoscaled()
+    best = smallest if counts_threads else cheapest
     answer = Answer(
         targets=trials.limits,
         scheduler=names[0],
         billing=billing,
+        counts_threads=counts_threads,
         slots_per_executor=step,
         cores_per_slot=scenario.cluster.cores_per_slot or 1,
         scaling=scaling,
         pools=scenario.cluster.pools,
-        advice=cheapest(search.trials()),
-        fixed=cheapest(search.trials("fixed")),
+        advice=best(search.trials()),
+        fixed=best(search.trials("fixed")),
         autoscaled=cheapest(search.trials("autoscaled")),
         present=trials.present,
         trials=tuple(search.trials()),
     )
+    if counts_threads:
+        return answer.model_copy(update={"notes": (*thread_doubts(answer, scenario.workload),)})
     notes = [*doubts(answer, scenario.workload, question.targets, is_start_up_given, barrier)]
     more: dict[str, object] = {}
     if recorded := _whole_applications(unfiltered, scenario.workload):
@@ -140,6 +150,10 @@ def advise(
 
 
 def _step(scenario: Scenario, question: Question) -> int:
+    if scenario.workload.format == "dbt" and (
+        question.executor_cores or scenario.cluster.autoscaler
+    ):
+        raise InputError("dbt has a fixed number of threads; drop --executor-cores and --autoscale")
     if question.executor_cores is None:
         own = scenario.cluster.autoscaler
         return own.step if own else slots_per_executor(scenario.workload)

@@ -66,7 +66,8 @@ class Scaling(Settings):
 class Answer(Settings):
     """`present` has the scenario's own size, and `advice` is the cheaper of the other two.
 
-    `validation` is the summary of `sched-sim validate` on the same applications.
+    `validation` is the summary of `sched-sim validate` on the same applications. With
+    `counts_threads`, sizes are a dbt run's threads, and `advice` has the fewest that will do.
     """
 
     format: str = "dag-sched-sim sizing"
@@ -75,6 +76,7 @@ class Answer(Settings):
     targets: tuple[Limit, ...] = Field(min_length=1)
     scheduler: str
     billing: Billing = "standing"
+    counts_threads: bool = False
     slots_per_executor: int = Field(ge=1)
     cores_per_slot: float
     scaling: Scaling

@@ -89,3 +89,20 @@ def _about_the_advice(answer: Answer, advice: Trial, workload: Workload) -> Iter
         yield "Spark's pools have no cap and only whole weights, so its settings differ in those."
     if workload.applications and answer.scheduler not in SCHEDULER_MODES:
         yield f"Stock Spark does not have {answer.scheduler}, so the settings alone will not do."
+
+
+def thread_doubts(answer: Answer, workload: Workload) -> Iterator[str]:
+    job = max(workload.jobs, key=lambda job: job.critical_path_s)
+    threads, real_s = (float(job.attributes.get(f"dbt_{k}", 0)) for k in ("threads", "elapsed_s"))
+    replays_s = [trial.others_s["max JCT"] for trial in answer.trials if trial.maximum == threads]
+    if real_s and replays_s and answer.scheduler == "fifo":
+        yield (
+            f"dbt reported {number(real_s)} s for this run, and its replay takes "
+            f"{number(replays_s[0])} s. The time that dbt spends before, between and after the "
+            "nodes is not simulated, so allow for the difference in the target."
+        )
+    yield f"No number of threads beats the longest chain of nodes, {number(job.critical_path_s)} s."
+    yield (
+        "Every node keeps its recorded time. If the warehouse queues or slows its queries, more "
+        "threads than in the recorded run gain less than this."
+    )

@@ -22,7 +22,8 @@ _WIDTH = 100
 
 
 def answer_text(answer: Answer) -> str:
-    parts = [_wrapped(_verdict(answer)), _table(answer), _settings(answer)]
+    table = _threads_table(answer) if answer.counts_threads else _table(answer)
+    parts = [_wrapped(_verdict(answer)), table, _settings(answer)]
     return "\n\n".join(filter(None, [*parts, "\n".join(_wrapped(n, "- ") for n in answer.notes)]))
 
 
@@ -33,12 +34,37 @@ def _wrapped(text: str, bullet: str = "") -> str:
 
 def _verdict(answer: Answer) -> str:
     wanted = " and ".join(f"{t.name} under {number(t.limit_s)} s" for t in answer.targets)
+    if answer.counts_threads:
+        return _threads_verdict(answer, wanted)
     if advice := answer.advice:
         cores = f"{answer.cores_per_executor:g} core{'s' * (answer.cores_per_executor != 1)}"
         executors = f"{advice.size} Spark executor{'s' * (advice.size != '1')}"
         return f"Cheapest with {wanted}: {executors} of {cores}, {advice.kind}."
     largest = max(trial.maximum for trial in answer.trials)
     return f"No cluster of up to {largest:,} Spark executors has {wanted}."
+
+
+def _threads_verdict(answer: Answer, wanted: str) -> str:
+    if advice := answer.advice:
+        count = advice.maximum
+        return (
+            f"Fewest threads with {wanted}: {count:,}. Run dbt with `--threads {count}`, or set "
+            f"`threads: {count}` in profiles.yml."
+        )
+    return f"No number of threads up to {answer.trials[-1].maximum:,} has {wanted}."
+
+
+def _threads_table(answer: Answer) -> str:
+    rows = [["threads", *(f"{target.name} (s)" for target in answer.targets), "busy", ""]]
+    by_count = {trial.maximum: trial for trial in (*answer.trials, answer.present)}
+    for count, trial in sorted(by_count.items()):
+        marks = {"present": trial is answer.present, "advised": trial == answer.advice}
+        marks["misses"] = not trial.meets
+        held = trial.provisioned_core_hours
+        busy = f"{trial.busy_core_hours / held if held else 0:.0%}"
+        said = ", ".join(word for word, applies in marks.items() if applies)
+        rows.append([f"{count:,}", *map(number, trial.values_s), busy, said])
+    return aligned(rows, left=(len(rows[0]) - 1,))
 
 
 def _closest(answer: Answer) -> Trial:

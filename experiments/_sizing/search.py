@@ -14,6 +14,7 @@ Size = tuple[int | None, int]  # an autoscaler's minimum, or None, and the maxim
 _GROWTH = 2**0.5
 _HOPELESS = 4.0  # times a limit; smaller clusters take ever longer to simulate
 _FEWEST_LARGER = 3  # sizes above the first that meets the targets, for the plot
+_EVERY_COUNT_UP_TO = 16
 _STALLED_STEPS = 4
 _AUTOSCALED_MINIMUMS = (0, 0.25, 0.5, 0.75)  # as shares of the cheapest fixed size
 _AUTOSCALED_MAXIMUMS = (1, 1.4, 2, 4)
@@ -26,6 +27,10 @@ def cheapest(trials: Iterable[Trial]) -> Trial | None:
         key=lambda t: (float(f"{t.provisioned_core_hours:.9g}"), t.minimum is not None, t.maximum),
         default=None,
     )
+
+
+def smallest(trials: Iterable[Trial]) -> Trial | None:
+    return min((trial for trial in trials if trial.meets), key=lambda t: t.maximum, default=None)
 
 
 class Search:
@@ -53,6 +58,22 @@ class Search:
             pairs = zip(self._try(None, size).values_s, before.values_s, strict=True)
             stalled = 0 if any(now < 0.999 * then for now, then in pairs) else stalled + 1
         self._refine("fixed")
+
+    def fewest(self, present: int, shortest_s: float) -> None:
+        """Try more and more threads until the longest job has its `shortest_s`, and then find the
+        fewest that meet the targets."""
+        size = 1
+        self._try(None, min(present, self._most))
+        while size < self._most:
+            if self._try(None, size).others_s["max JCT"] < 1.0001 * shortest_s and size >= present:
+                break
+            size = size + 1 if size < _EVERY_COUNT_UP_TO else min(ceil(size * _GROWTH), self._most)
+        self._try(None, size)
+        while (best := smallest(self.trials())) and best.maximum > 1:
+            below = max(trial.maximum for trial in self.trials() if trial.maximum < best.maximum)
+            if below + 1 == best.maximum:
+                break
+            self._try(None, (below + best.maximum) // 2)
 
     def autoscaled(self) -> None:
         """An autoscaler is hardly faster than a fixed cluster of its maximum, so start there."""

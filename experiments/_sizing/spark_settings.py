@@ -17,7 +17,7 @@ SCHEDULER_MODES = {"fifo": "FIFO", "spark-fifo": "FIFO", "fair": "FAIR", "spark-
 
 
 def spark_settings(answer: Answer, folder: Path) -> dict[str, str]:
-    if not (advice := answer.advice):
+    if answer.counts_threads or not (advice := answer.advice):
         return {}
     settings = {"spark.executor.cores": str(ceil(answer.cores_per_executor))}
     # A standalone cluster ignores the number of instances, and gives an application all its cores.

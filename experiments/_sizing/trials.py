@@ -16,7 +16,7 @@ from experiments._statistics import backlog_grows
 from sched_sim import Autoscaler, Cluster, Result, Scenario, Scheduler
 from sched_sim._internal import peak_counts
 from workloads import InputError, Job, Poisson
-from workloads._internal import label_of
+from workloads._internal import for_threads, label_of
 
 _CLOCK_S = 1e-6
 _HOUR_S = 3600
@@ -81,7 +81,12 @@ class Trials:
 
     def _resized(self, minimum: int | None, maximum: int) -> list[Scenario]:
         cluster = resized(self._scenario.cluster, minimum, maximum, self._step, self._scaling)
-        return [replace(part, cluster=cluster) for part in self._parts]
+        return [
+            replace(
+                part, workload=for_threads(part.workload, maximum * self._step), cluster=cluster
+            )
+            for part in self._parts
+        ]
 
     def _jobs_of(self, target: Target) -> list[np.ndarray]:
         """Return the numbers of the jobs that count, for each result of `_run`."""

@@ -22,6 +22,9 @@ def sizing_chart(answer: Answer) -> Chart:
         fontsize=9,
         labelspacing=1,
     )
+    if answer.counts_threads:
+        panels[0].set_title("Hollow marks miss a target.", loc="left", fontsize=10)
+        return Chart("size", "Threads against completion time", "", figure)
     title = f"Numbers are Spark executors of {answer.cores_per_executor:g} cores. Hollow marks miss"
     panels[0].set_title(f"{title} a target.", loc="left", fontsize=10)
     return Chart("size", "Cost against completion time", "", figure)
@@ -29,7 +32,8 @@ def sizing_chart(answer: Answer) -> Chart:
 
 def _draw(axes: Axes, answer: Answer, position: int) -> None:
     def place(trial: Trial) -> tuple[float, float]:
-        return trial.values_s[position], trial.cost or trial.provisioned_core_hours
+        paid = trial.cost or trial.provisioned_core_hours
+        return trial.values_s[position], trial.maximum if answer.counts_threads else paid
 
     target = answer.targets[position]
     fixed = [trial for trial in answer.trials if trial.minimum is None]
@@ -39,13 +43,16 @@ def _draw(axes: Axes, answer: Answer, position: int) -> None:
             faces = [colour if trial.meets else "white" for trial in own]
             xs, ys = zip(*map(place, own), strict=True)
             axes.scatter(xs, ys, 30, faces, marker=marker, edgecolors=colour, zorder=3)
-            axes.plot([], [], marker, color=colour, label=kind)
+            axes.plot(
+                [], [], marker, color=colour, label="tried" if answer.counts_threads else kind
+            )
     axes.axvline(target.limit_s, color=INK, linestyle=":", linewidth=1.2, label="target")
     axes.plot(*place(answer.present), "s", color=INK, fillstyle="none", ms=12, label="present")
     if advice := answer.advice:
-        label = f"cheapest: {advice.size}"
+        label = f"{'fewest' if answer.counts_threads else 'cheapest'}: {advice.size}"
         axes.plot(*place(advice), "o", color=_ADVICE, fillstyle="none", ms=16, mew=2, label=label)
     paid = "Cost" if answer.present.cost else "Core-hours held"
+    paid = "dbt threads" if answer.counts_threads else paid
     style(axes, f"{plain(target.name[0].upper() + target.name[1:], 70)} (s)", paid)
     places = np.array([place(trial) for trial in (*answer.trials, answer.present)])
     times_s = np.append(places[:, 0], target.limit_s)

@@ -5,6 +5,15 @@ from dataclasses import replace
 from heapq import heappop, heappush
 
 from workloads._model.jobs import Job
+from workloads._model.workload import Workload
+
+
+def for_threads(workload: Workload, threads: int) -> Workload:
+    """Keep `fifo` the same as dbt on another number of threads. Other workloads are left alone."""
+    if workload.format != "dbt" or threads == workload.executors:
+        return workload
+    jobs = [in_dbt_order(job, threads) for job in workload.jobs]
+    return replace(workload, jobs=jobs, executors=threads)
 
 
 def in_dbt_order(job: Job, threads: int) -> Job:

@@ -109,15 +109,14 @@ def read_dbt(folder: Path) -> Workload:
 
     threads = run.args.threads or len({result.thread_id for result in pooled.values()}) or 1
     name = f"{manifest.metadata.project_name or 'dbt'} {command}"
-    job = in_dbt_order(Job(name, stages), max(threads, 1))
+    recorded = {"dbt_threads": threads, "dbt_elapsed_s": run.elapsed_time or 0.0}
+    job = in_dbt_order(Job(name, stages, attributes=recorded), max(threads, 1))
     source = "its arguments state" if run.args.threads else "its results name"
     notes = [
-        f"an executor is a dbt thread, and the run had {threads}, as {source}",
+        f"the run had {counted(threads, 'thread')}, as {source}",
         "stages are in the order in which dbt starts them, so `fifo` is dbt's own scheduler",
         "a node takes its recorded time however many others run, which a busy warehouse may not do",
     ]
-    if run.elapsed_time:
-        notes.append(f"dbt reported {run.elapsed_time:.1f} s, with its own start and end")
     warnings = _warnings(run, manifest)
     return Workload([job], str(folder), "dbt", threads, notes=tuple(notes), warnings=warnings)
 

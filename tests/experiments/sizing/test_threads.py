@@ -1,0 +1,45 @@
+"""`size` and `compare` on a dbt run."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture
+def target(cli):
+    """40 models of 1 s that feed one of 2 s, run on 4 threads."""
+    parents = {f"model.p.m{number}": [] for number in range(40)}
+    parents["model.p.last"] = list(parents)
+    nodes = {node: {"depends_on": {"nodes": own}} for node, own in parents.items()}
+    results = [
+        {"unique_id": node, "status": "success", "execution_time": 2 if own else 1}
+        for node, own in parents.items()
+    ]
+    Path("target").mkdir()
+    Path("target/manifest.json").write_text(json.dumps({"nodes": nodes}))
+    run = {"results": results, "elapsed_time": 13, "args": {"which": "run", "threads": 4}}
+    Path("target/run_results.json").write_text(json.dumps(run))
+    return "--workload target --figures none"
+
+
+@pytest.mark.parametrize(("limit", "threads"), [("7s", 8), ("4s", 20), ("100%", 4), ("2s", None)])
+def test_the_fewest_threads(cli, target, limit, threads):
+    answer = cli(f"size {target} --json --target", f"wall under {limit}").json
+    assert (answer["advice"] or {}).get("maximum") == threads
+    assert (answer["scheduler"], answer["present"]["values_s"]) == ("fifo", [12])
+
+
+def test_the_answer_is_in_dbts_terms(cli, target):
+    outcome = cli(f"size {target} --out answer --target", "wall under 7s")
+    assert "`--threads 8`" in outcome.out
+    assert "reported 13.00 s for this run, and its replay takes 12.00 s" in outcome.out
+    assert not re.search("(?i)spark|executor|slot|core", outcome.out + outcome.err)
+    files = {path.name for path in Path("answer").iterdir()}
+    assert files == {"size.json", "size.csv", "config.toml"}
+
+
+def test_compare_holds_schedulers_against_dbts_order(cli, target):
+    results = cli(f"compare {target} --schedulers fair,fifo --workers 1 --json").json
+    assert results["baseline"] == "fifo"
