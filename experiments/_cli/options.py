@@ -22,7 +22,8 @@ Workers = Annotated[int | None, option("Processes to use. Default: all cores.", 
 Format = Annotated[
     str | None,
     option(
-        "json, spark, alibaba, wfformat, dax, dot, table or decima. Default: by content.", "NAME"
+        "json, spark, dbt, alibaba, wfformat, dax, dot, saga, table or decima. Default: found.",
+        "NAME",
     ),
 ]
 Overwrite = Annotated[bool, option("Replace what is already there.", None, "--overwrite")]
@@ -77,6 +78,12 @@ class ScenarioFlags:
     reclaim: Annotated[
         bool | None,
         option("Take executors back between tasks, as Spark does. Default: on for its logs."),
+    ] = None
+    bandwidth: Annotated[
+        str | None, option("Data moves between machines at this rate, as in 1Gbit/s.", "RATE")
+    ] = None
+    hindsight: Annotated[
+        bool | None, option("Show schedulers a log's true durations, which no real one knows.")
     ] = None
     memory: Annotated[
         str | None, option("Memory requests: recorded (the default), random or scaled.", "KIND")
@@ -177,6 +184,8 @@ SETTINGS = {
     "executors": "cluster.executors",
     "move_delay": "cluster.move_delay_s",
     "reclaim": "cluster.reclaim",
+    "bandwidth": "cluster.network.bandwidth",
+    "hindsight": "cluster.estimates.hindsight",
     "pools": "pools_file",
     "start_up": "cluster.autoscaler.start_up_s",
     "idle_timeout": "cluster.autoscaler.idle_timeout_s",

@@ -6,7 +6,7 @@ from typing import Any
 
 from agents import SCHEDULERS, make_scheduler
 from agents._internal import SchedulerName, WorkerChoice, available_cores
-from experiments._compare.descriptions import describe
+from experiments._compare.descriptions import describe, estimates_of
 from experiments._compare.labels import has_label, labels_of
 from experiments._compare.results import Results, Setup
 from experiments._compare.runner import Runner
@@ -203,6 +203,7 @@ def setup_of(
     return Setup(
         seed=scenario.seed,
         description=describe(scenario),
+        estimates=estimates_of(scenario),
         notes=(*scenario.workload.notes, *scenario.workload.warnings),
         cluster=scenario.cluster,
         sequences=tuple(numbers),

@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from sched_sim import Cluster, Pool, Scenario
 
 _MOST_POOLS = 8
+_ESTIMATES = {
+    "history": "from earlier runs of a query, or else from the tasks that have ended",
+    "hindsight": "with hindsight, from each stage's own run, which no real scheduler knows",
+}
 
 
 def describe(scenario: Scenario) -> dict[str, str]:
@@ -27,7 +31,19 @@ def describe(scenario: Scenario) -> dict[str, str]:
         lines["Pools"] = _describe_pools(scenario.cluster.pools)
     if recorded := describe_recorded(workload, sum(peak_counts(scenario.cluster))):
         lines["Slots"] = recorded
+    if estimates := _ESTIMATES.get(estimates_of(scenario)):
+        lines["Estimates"] = estimates
     return lines
+
+
+def estimates_of(scenario: Scenario) -> str:
+    """What schedulers know of durations: `stated`, `hidden`, `history` or `hindsight`."""
+    workload, estimates = scenario.workload, scenario.cluster.estimates
+    if estimates.hidden:
+        return "hidden"
+    if any(stage.earlier_runs_s is not None for job in workload.jobs for stage in job.stages):
+        return "hindsight" if estimates.hindsight else "history"
+    return "hindsight" if workload.applications else "stated"  # a log converted by version 1
 
 
 def unit_of(workload: Workload) -> str:
@@ -95,6 +111,10 @@ def _describe_cluster(cluster: Cluster, unit: str) -> str:
             f"{scaler.step:,} (start-up {scaler.start_up_s:g} s, "
             f"idle timeout {scaler.idle_timeout_s:g} s)"
         )
+    if network := cluster.network:
+        rates = sorted({link.bandwidth for link in network.links} | {network.bandwidth or 0} - {0})
+        span = " to ".join(dict.fromkeys(f"{rate:.3g}" for rate in rates[:1] + rates[-1:]))
+        features[f"{'shared ' * network.fetch}links of {span} bytes/s"] = bool(rates)
     if (price := cluster.price_per_core_hour) is not None:
         features[f"{price:g} per core-hour"] = True
     delay = f"move delay {cluster.move_delay_s:g} s"

@@ -28,6 +28,7 @@ class Setup(Settings):
     config: dict[str, Any] = Field(default_factory=dict)
     seed: int
     description: dict[str, str]
+    estimates: str | None = None
     notes: tuple[str, ...] = ()
     cluster: Cluster
     sequences: tuple[int, ...] = Field(min_length=1)
@@ -63,6 +64,7 @@ class Results:
             "baseline": setup.baseline,
             "lower_bound_mean_jct_s": float(np.mean(setup.lower_bounds_s)) if bounded else None,
             "alone_mean_jct_s": self._alone_mean_jct_s,
+            "estimates": setup.estimates,
             "own_scheduler": setup.own_scheduler,
             "spark_settings": setup.spark_settings,
             "applications": {key: a.model_dump() for key, a in setup.labels.applications.items()},

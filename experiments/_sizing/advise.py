@@ -11,10 +11,8 @@ from experiments._compare.compare import (
     sequence_numbers,
     warn_about_pools,
 )
-from experiments._config.executor_size import (
-    slots_per_executor,
-    with_usual_timing,
-)
+from experiments._compare.descriptions import estimates_of
+from experiments._config.executor_size import slots_per_executor, with_usual_timing
 from experiments._config.recorded_cluster import own_autoscaler, own_setup
 from experiments._config.settings import Config
 from experiments._config.spark_rules import has_other_pools, own_scheduler
@@ -123,6 +121,7 @@ def advise(
     answer = Answer(
         targets=trials.limits,
         scheduler=names[0],
+        estimates=estimates_of(scenario),
         billing=billing,
         counts_threads=counts_threads,
         slots_per_executor=step,

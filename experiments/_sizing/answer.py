@@ -75,6 +75,7 @@ class Answer(Settings):
     command: str = ""
     targets: tuple[Limit, ...] = Field(min_length=1)
     scheduler: str
+    estimates: str | None = None
     billing: Billing = "standing"
     counts_threads: bool = False
     slots_per_executor: int = Field(ge=1)

@@ -1,23 +1,31 @@
 """The links between a cluster's machines."""
 
+import re
 from collections.abc import Sequence
 from itertools import combinations_with_replacement
 from typing import Annotated
 
 import numpy as np
-from pydantic import BeforeValidator, ByteSize, Field, TypeAdapter
+from pydantic import BeforeValidator, Field
 
 from sched_sim._cluster.settings import Settings
 from workloads import InputError
-from workloads._internal import MAX_SECONDS, unknown_name
+from workloads._internal import MAX_SECONDS, quoted, unknown_name
 
 FASTEST = 1e30  # bytes per second
+_RATE = re.compile(r"(?i)(\d*\.?\d+(?:e\d+)?) ?(?:([kmgt])(i)?)?(b|bits?|bytes?)(?:/s|/sec|ps)?")
 
 
 def _per_second(value: object) -> object:
-    if not isinstance(value, str):
+    """As on data sheets, b is a bit and B a byte. `mb/s` is typed for both, so it is refused."""
+    if not isinstance(value, str) or not value.strip().strip("0123456789.e+-"):
         return value
-    return float(TypeAdapter(ByteSize).validate_python(value.removesuffix("/s")))
+    found = _RATE.fullmatch(value.strip())
+    if not found or re.search("(?<![KMGT])b(/s)?$", found[0]):
+        raise InputError(f"write it like 10Gbit/s or 125MB/s, not {quoted(value)}")
+    number, prefix, binary, unit = found.groups("")
+    scale = (1024 if binary else 1000) ** (" kmgt".index(prefix.lower()))
+    return float(number) * scale / (8 if unit == "b" or "bit" in unit.lower() else 1)
 
 
 Bandwidth = Annotated[float, BeforeValidator(_per_second), Field(gt=0, le=FASTEST)]

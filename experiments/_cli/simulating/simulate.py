@@ -71,6 +71,7 @@ def simulate(
             task_log.write_trace(result, trace)
     if output.as_json:
         about = {"scheduler": scheduler, "sequence": numbers[0], "seed": scenario.seed}
+        about["estimates"] = setup.estimates
         row = saved.summary()["schedulers"][scheduler]
         more = {key: row[key] for key in ("application_wall_s", "by", "parameters")}
         terminal.json(about | run.summary | more | {"cpu_s": run.cpu_s, "folder": str(folder)})

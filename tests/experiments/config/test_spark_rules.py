@@ -50,3 +50,17 @@ def test_an_autoscaler_takes_what_is_not_given_from_the_log():
     scaler = cluster.autoscaler
     assert (cluster.executors, scaler.step, scaler.allocation_ratio) == (6, 2, 0.5)
     assert (scaler.shuffle_tracking, scaler.shuffle_timeout_s) == (True, 120)
+
+
+@pytest.mark.parametrize(
+    "command", ["compare --schedulers fifo", "simulate --scheduler fifo", "size --target max<99s"]
+)
+def test_every_result_says_what_schedulers_knew(cli, command):
+    for flags, estimates, said in (
+        ("--workload log", "history", "from earlier runs"),
+        ("--workload log --hindsight", "hindsight", "with hindsight"),
+    ):
+        outcome = cli(f"{command} {flags} --figures none --json")
+        assert outcome.json["estimates"] == estimates
+        assert said in outcome.err
+    assert cli(f"{command} --workload jobs.csv --figures none --json").json["estimates"] == "stated"
