@@ -2,10 +2,15 @@
 
 import csv
 import io
+import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from math import floor, log10
+from typing import NamedTuple
 
+WIDTH = 80
+_NARROWEST_TEXT = 22
 _REORDERING = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufffe\uffff")
 
 
@@ -48,16 +53,84 @@ def inert(cell: str) -> str:
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
-def aligned(rows: Sequence[Sequence[str]], left: Iterable[int] = (0,)) -> str:
-    """Lay out a table as plain text. Columns are set flush right, except those in `left`."""
+def wrapped(text: str, width: int = WIDTH) -> str:
+    """Break each line between words. A line that starts with a dash is an item of a list."""
+    wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+    lines = []
+    for line in printable(text, keep="\n").splitlines():
+        wrapper.subsequent_indent = "  " * line.startswith("- ")
+        lines.append(wrapper.fill(line))
+    return "\n".join(lines)
+
+
+def aligned(rows: Sequence[Sequence[str]], left: Iterable[int] = (0,), width: float = WIDTH) -> str:
+    """Lay out a table as plain text. Columns are set flush right, except those in `left`.
+
+    To fit the width, those wrap. Columns that still have no room go on below, beside the first.
+    """
     from rich.cells import cell_len
 
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    flush_left = set(left)
+    texts = [column for column in set(left) if column < len(widths)]
+
+    def room(columns: Iterable[int]) -> float:
+        return width + 2 - sum(widths[column] + 2 for column in columns)
+
+    while texts and room(range(len(widths))) < 0:
+        if widths[widest := max(texts, key=widths.__getitem__)] <= _NARROWEST_TEXT:
+            break
+        widths[widest] -= 1
+    parts = [[0]]
+    for column in range(1, len(widths)):
+        if len(parts[-1]) > 1 and room([*parts[-1], column]) < 0:
+            parts.append([0])
+        parts[-1].append(column)
 
     def padded(column: int, cell: str) -> str:
         padding = " " * (widths[column] - cell_len(cell))
-        return cell + padding if column in flush_left else padding + cell
+        return cell + padding if column in texts else padding + cell
 
-    return "\n".join("  ".join(padded(*cell) for cell in enumerate(row)).rstrip() for row in cells)
+    def lines(row: Sequence[str], part: Sequence[int]) -> Iterable[str]:
+        pieces = (textwrap.wrap(row[c], widths[c] or 1, break_on_hyphens=False) for c in part)
+        for line in list(zip_longest(*pieces, fillvalue="")) or [[""] * len(part)]:
+            yield "  ".join(map(padded, part, line)).rstrip()
+
+    return "\n\n".join("\n".join(n for row in cells for n in lines(row, part)) for part in parts)
+
+
+class Table(NamedTuple):
+    """The first `heading_rows` name the columns, and those in `left` hold text."""
+
+    rows: Sequence[Sequence[str]]
+    left: Sequence[int] = (0,)
+    title: str = ""
+    note: str = ""
+    heading_rows: int = 1
+
+
+# A result for people to read, in the terminal and in its report. The first block is its answer.
+Blocks = Sequence[str | Table]
+
+
+def as_text(blocks: Blocks, table_width: float = WIDTH) -> str:
+    def text(block: str | Table) -> str:
+        if isinstance(block, str):
+            return wrapped(block)
+        table = aligned(block.rows, block.left, table_width)
+        return "\n".join(filter(None, [wrapped(block.title), table, wrapped(block.note)]))
+
+    return "\n\n".join(map(text, filter(None, blocks)))
+
+
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def duration(seconds: float) -> str:
+    return f"{number(seconds, 3)} s"
+
+
+def percent(share: float) -> str:
+    """The size of a change, to be followed by a word for its direction."""
+    return f"{abs(share):,.{0 if abs(share) >= 0.0995 else 1}%}"

@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from experiments._cli.binding import bind
+from experiments._cli.help import Command, Commands
 from experiments._cli.interrupts import Interrupts
 from experiments._cli.learning import explain, reproduce, train, tune
 from experiments._cli.own_jobs import deploy, record, size, sources, validate
@@ -18,24 +19,35 @@ from experiments._cli.simulating import benchmark, compare, optimum, plot, simul
 from experiments._cli.terminal import Terminal
 
 
-def _commands() -> dict[str, Callable[..., None]]:
+def _commands() -> dict[str, dict[Callable[..., None], str]]:
+    """By section of the help, each with the arguments of an example."""
     return {
-        "compare": compare.compare,
-        "simulate": simulate.simulate,
-        "train": train.train,
-        "tune": tune.tune,
-        "sweep": sweep.sweep,
-        "explain": explain.explain,
-        "reproduce": reproduce.reproduce,
-        "plot": plot.plot,
-        "inspect": sources.inspect,
-        "convert": sources.convert,
-        "record": record.record,
-        "validate": validate.validate,
-        "size": size.size,
-        "deploy": deploy.deploy,
-        "optimum": optimum.optimum,
-        "benchmark": benchmark.benchmark,
+        "Try schedulers": {
+            compare.compare: "--workload my-logs/ --executors 64 --schedulers fair,learned",
+            simulate.simulate: "--config demo --scheduler fair --tasks-csv tasks.csv",
+            sweep.sweep: "--workload synthetic --over load=0.2,0.3,0.4 --schedulers fair,tuned",
+            plot.plot: "runs/mine --figures pdf",
+        },
+        "Understand your own jobs": {
+            sources.inspect: "my-logs/",
+            size.size: '--workload my-logs/ --target "p95 under 60s" --price 0.05',
+            sources.convert: "my-logs/ jobs.json.gz",
+        },
+        "Make a better scheduler": {
+            train.train: "--workload my-logs/ --load 0.6 --minutes 5 --out runs/mine",
+            tune.tune: "--workload my-logs/ --load 0.6 --out tuned.json",
+            explain.explain: "--config demo --scheduler learned",
+        },
+        "Work with real Spark": {
+            validate.validate: "my-logs/",
+            deploy.deploy: "--scheduler least-work --workload my-logs/ --out plugin/",
+            record.record: "queries/ --tables parquet/ --levels 1,2,4 --out profiles/",
+        },
+        "Check the method": {
+            reproduce.reproduce: "streams --workload decima-tpch --out runs/paper",
+            optimum.optimum: "--schedulers fair,tuned,learned",
+            benchmark.benchmark: "--config demo --schedulers fair,learned",
+        },
     }
 
 
@@ -61,12 +73,17 @@ def _root(
 def run(words: list[str], interrupts: Interrupts) -> None:
     terminal = Terminal(words, interrupts)
     app = typer.Typer(
+        cls=Commands,
         callback=_root,
         add_completion=False,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 80},
     )
-    for name, command in _commands().items():
-        app.command(name)(bind(command, terminal))
+    for section, examples in _commands().items():
+        for command, example in examples.items():
+            add = app.command(
+                command.__name__, cls=Command, epilog=example, rich_help_panel=section
+            )
+            add(bind(command, terminal))
     app(words or ["--help"], prog_name="sched-sim")

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
-from experiments._cli.options import option
+from experiments._cli.options import running
 
 if TYPE_CHECKING:
     from agents._internal import WorkerChoice
@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class BackendFlags:
     workers: Annotated[
-        int | None, option("Processes to use. Default: all cores, or Ray's free CPUs.", "N")
+        int | None, running("Processes to use. Default: all cores, or Ray's free CPUs.", "N")
     ] = None
-    backend: Annotated[str | None, option("local (the default) or ray.", "NAME")] = None
+    backend: Annotated[str | None, running("local (the default) or ray.", "NAME")] = None
     address: Annotated[
-        str | None, option("The Ray cluster to join, or auto. Default: start one.", "HOST:PORT")
+        str | None, running("The Ray cluster to join, or auto. Default: start one.", "HOST:PORT")
     ] = None
 
 

@@ -1,15 +1,31 @@
 """The flags that several commands share."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 
-def option(help: str, metavar: str | None = None, *names: str) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, show_default=False)
+def option(help: str, metavar: str | None = None, *names: str, section: str | None = None) -> Any:
+    return typer.Option(
+        *names, help=help, metavar=metavar, show_default=False, rich_help_panel=section
+    )
 
+
+SECTIONS = (
+    "Scenario",
+    "Arrivals",
+    "Cluster",
+    "Choosing and changing jobs",
+    "Sharing a cluster",
+    "Where it runs",
+    "Output",
+)
+_scenario, _arrivals, _cluster, _jobs, _sharing, running, _output = (
+    partial(option, section=title) for title in SECTIONS
+)
 
 SCHEDULER_NAMES = (
     "random, fifo, fair, spark-fifo, spark-fair, least-work, sjf-cp, weighted-fair, tetris, "
@@ -17,18 +33,18 @@ SCHEDULER_NAMES = (
     "or FILE.py:Class"
 )
 
-Json = Annotated[bool, option("Print one JSON document instead of text.", None, "--json")]
-Workers = Annotated[int | None, option("Processes to use. Default: all cores.", "N")]
+Json = Annotated[bool, _output("Print one JSON document instead of text.", None, "--json")]
+Workers = Annotated[int | None, running("Processes to use. Default: all cores.", "N")]
 Format = Annotated[
     str | None,
-    option(
+    _scenario(
         "json, spark, dbt, alibaba, wfformat, dax, dot, saga, table or decima. Default: found.",
         "NAME",
     ),
 ]
-Overwrite = Annotated[bool, option("Replace what is already there.", None, "--overwrite")]
+Overwrite = Annotated[bool, _output("Replace what is already there.", None, "--overwrite")]
 Figures = Annotated[
-    str, option("Any of png (the default), svg and pdf, or none.", "A,B", "--figures")
+    str, _output("Any of png (the default), svg and pdf, or none.", "A,B", "--figures")
 ]
 Schedulers = Annotated[str | None, option(f"Any of {SCHEDULER_NAMES}.", "A,B,C")]
 Sequences = Annotated[
@@ -44,6 +60,7 @@ ObjectiveName = Annotated[
 By = Annotated[
     str | None, option("Also show results by application, user, pool or query.", "A,B", "--by")
 ]
+Wide = Annotated[bool, _output("Print every column, however wide.", None, "--wide")]
 DEFAULT_FIGURES = "png"
 
 
@@ -51,111 +68,115 @@ DEFAULT_FIGURES = "png"
 class ScenarioFlags:
     config: Annotated[
         str | None,
-        option("A TOML file, or a shipped config such as batch20 or multi-resource.", "FILE"),
+        _scenario("A TOML file, or a shipped config such as batch20 or multi-resource.", "FILE"),
     ] = None
     workload: Annotated[
         str | None,
-        option(
+        _scenario(
             "A file or folder, or tpch (the default), synthetic, workflows or batch-trace.",
             "SOURCE",
         ),
     ] = None
     format: Format = None
-    executors: Annotated[int | None, option("Task slots. Default: the workload's.", "N")] = None
-    jobs: Annotated[int | None, option("Draw this many jobs per sequence.", "N")] = None
+    executors: Annotated[int | None, _cluster("Task slots. Default: the workload's.", "N")] = None
+    jobs: Annotated[int | None, _arrivals("Draw this many jobs per sequence.", "N")] = None
     interarrival: Annotated[
-        float | None, option("Mean gap between Poisson arrivals; 0 is a batch.", "SECONDS")
+        float | None, _arrivals("Mean gap between Poisson arrivals; 0 is a batch.", "SECONDS")
     ] = None
     load: Annotated[
-        float | None, option("Poisson arrivals that bring this nominal load.", "FRACTION")
+        float | None, _arrivals("Poisson arrivals that bring this nominal load.", "FRACTION")
     ] = None
     arrivals: Annotated[
-        str | None, option("Fixed sequences: a table of sequence, arrival_s and job.", "FILE")
+        str | None, _arrivals("Fixed sequences: a table of sequence, arrival_s and job.", "FILE")
     ] = None
     move_delay: Annotated[
-        float | None, option("Time to join a job. Default: the workload's.", "SECONDS")
+        float | None, _cluster("Time to join a job. Default: the workload's.", "SECONDS")
     ] = None
     reclaim: Annotated[
         bool | None,
-        option("Take executors back between tasks, as Spark does. Default: on for its logs."),
+        _cluster("Take executors back between tasks, as Spark does. Default: on for its logs."),
     ] = None
     bandwidth: Annotated[
-        str | None, option("Data moves between machines at this rate, as in 1Gbit/s.", "RATE")
+        str | None, _cluster("Data moves between machines at this rate, as in 1Gbit/s.", "RATE")
     ] = None
     hindsight: Annotated[
-        bool | None, option("Show schedulers a log's true durations, which no real one knows.")
+        bool | None, _cluster("Show schedulers a log's true durations, which no real one knows.")
     ] = None
     memory: Annotated[
-        str | None, option("Memory requests: recorded (the default), random or scaled.", "KIND")
+        str | None, _jobs("Memory requests: recorded (the default), random or scaled.", "KIND")
     ] = None
     slowdown: Annotated[
         float | None,
-        option("Beyond the measured levels, tasks slow down as executors ** this.", "EXPONENT"),
+        _jobs("Beyond the measured levels, tasks slow down as executors ** this.", "EXPONENT"),
     ] = None
     test_fraction: Annotated[
-        float | None, option("Test on this share of the jobs, and fit on the rest.", "FRACTION")
+        float | None, _jobs("Test on this share of the jobs, and fit on the rest.", "FRACTION")
     ] = None
     training_workload: Annotated[
-        str | None, option("Fit on this source, and test on --workload.", "SOURCE")
+        str | None, _jobs("Fit on this source, and test on --workload.", "SOURCE")
     ] = None
     only: Annotated[
         list[str] | None,
-        option(
+        _jobs(
             "Keep the jobs that match, as in user=ana or 'query=select*'. "
             "Fields: name, application, user, pool, query.",
             "FIELD=PATTERN",
         ),
     ] = None
     exclude: Annotated[
-        list[str] | None, option("Leave out the jobs that match.", "FIELD=PATTERN")
+        list[str] | None, _jobs("Leave out the jobs that match.", "FIELD=PATTERN")
     ] = None
     since: Annotated[
         str | None,
-        option("Leave out earlier jobs: 90min after the first, or 2025-03-01T22:00 (UTC).", "TIME"),
+        _jobs("Leave out earlier jobs: 90min after the first, or 2025-03-01T22:00 (UTC).", "TIME"),
     ] = None
-    until: Annotated[str | None, option("Leave out jobs from this time on.", "TIME")] = None
+    until: Annotated[str | None, _jobs("Leave out jobs from this time on.", "TIME")] = None
     min_work: Annotated[
-        float | None, option("Leave out jobs whose tasks add up to less.", "SECONDS")
+        float | None, _jobs("Leave out jobs whose tasks add up to less.", "SECONDS")
     ] = None
     dependent: Annotated[
         bool | None,
-        option("A replayed job waits for those it followed (default), or keeps its recorded time."),
+        _arrivals(
+            "A replayed job waits for those it followed (default), or keeps its recorded time."
+        ),
     ] = None
-    overlay: Annotated[bool | None, option("Start all applications at the same time.")] = None
+    overlay: Annotated[bool | None, _sharing("Start all applications at the same time.")] = None
     start: Annotated[
         list[str] | None,
-        option("Move applications to this time, as in 10min:user=ana.", "TIME:FIELD=PATTERN"),
+        _sharing("Move applications to this time, as in 10min:user=ana.", "TIME:FIELD=PATTERN"),
     ] = None
     assign: Annotated[
         list[str] | None,
-        option("Put jobs in a pool, as in nightly:user=etl.", "POOL:FIELD=PATTERN"),
+        _sharing("Put jobs in a pool, as in nightly:user=etl.", "POOL:FIELD=PATTERN"),
     ] = None
     pool_by: Annotated[
-        str | None, option("Give each application, user or query a pool.", "FIELD")
+        str | None, _sharing("Give each application, user or query a pool.", "FIELD")
     ] = None
-    pools: Annotated[str | None, option("Read pools from a fairscheduler.xml.", "FILE")] = None
+    pools: Annotated[str | None, _sharing("Read pools from a fairscheduler.xml.", "FILE")] = None
     pool: Annotated[
         list[str] | None,
-        option(
+        _sharing(
             "A pool's weight, min_share, cap or mode, as in nightly:weight=2,cap=64.",
             "NAME:KEY=VALUE",
         ),
     ] = None
     autoscale: Annotated[
-        str | None, option("Dynamic allocation between these numbers of task slots.", "MIN:MAX")
+        str | None, _cluster("Dynamic allocation between these numbers of task slots.", "MIN:MAX")
     ] = None
     start_up: Annotated[
         float | None,
-        option("Time until a new executor works. Default: the log's, or 30.", "SECONDS"),
+        _cluster("Time until a new executor works. Default: the log's, or 30.", "SECONDS"),
     ] = None
     idle_timeout: Annotated[
-        float | None, option("Time until an idle one goes. Default: the log's, or 60.", "SECONDS")
+        float | None, _cluster("Time until an idle one goes. Default: the log's, or 60.", "SECONDS")
     ] = None
-    price: Annotated[float | None, option("The price of a core-hour.", "AMOUNT")] = None
-    seed: Annotated[int | None, option("Fixes every draw of the run. Default: 0.", "N")] = None
+    price: Annotated[float | None, _cluster("The price of a core-hour.", "AMOUNT")] = None
+    seed: Annotated[int | None, _scenario("Fixes every draw of the run. Default: 0.", "N")] = None
     settings: Annotated[
         list[str] | None,
-        option("Any setting of a config, as in cluster.estimates.noise=0.5.", "KEY=VALUE", "--set"),
+        _scenario(
+            "Any setting of a config, as in cluster.estimates.noise=0.5.", "KEY=VALUE", "--set"
+        ),
     ] = None
 
 
@@ -218,7 +239,7 @@ class CompareFlags:
 @dataclass(frozen=True)
 class OutputFlags:
     out: Annotated[
-        Path | None, option("The run's folder. Default: a new one under runs/.", "DIR")
+        Path | None, _output("The run's folder. Default: a new one under runs/.", "DIR")
     ] = None
     overwrite: Overwrite = False
     figures: Figures = DEFAULT_FIGURES

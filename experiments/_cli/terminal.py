@@ -6,11 +6,12 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from math import inf
 from time import monotonic
 from typing import Any, Protocol
 
 from experiments._cli.interrupts import Interrupts
-from experiments._text import aligned, printable
+from experiments._text import Blocks, aligned, as_text, printable, wrapped
 
 _FIRST_LINE_AFTER_S = 5.0
 _LINE_EVERY_S = 20.0
@@ -25,7 +26,7 @@ class Terminal:
         self.interrupts = interrupts
         self.command = printable(shlex.join(["sched-sim", *words]))
         self._results = sys.stdout
-        self._warned: set[str] = set()
+        self.warnings: list[str] = []
         self._compilations = 0
 
     def result(self, text: str) -> None:
@@ -35,6 +36,9 @@ class Terminal:
             print(shown, file=self._results, flush=True)
         except BrokenPipeError:  # as after `| head`; the run must still be saved
             os.dup2(os.open(os.devnull, os.O_WRONLY), self._results.fileno())
+
+    def show(self, blocks: Blocks, is_wide: bool = False) -> None:
+        self.result(f"\n{as_text(blocks, inf) if is_wide else as_text(blocks)}")
 
     def json(self, document: Mapping[str, Any]) -> None:
         without_nan = json.loads(json.dumps(document), parse_constant=lambda _: None)
@@ -47,9 +51,10 @@ class Terminal:
         self.note(aligned([[f"{key}:", value] for key, value in lines.items()], left=(0, 1)))
 
     def warn(self, text: str) -> None:
-        if text not in self._warned:
-            self._warned.add(text)
-            self.note(f"warning: {printable(text)}")
+        if text not in self.warnings:
+            self.warnings.append(text)
+            line = f"warning: {printable(text)}"
+            self.note(wrapped(line) if sys.stderr.isatty() else line)  # a log keeps it whole
 
     def compiling(self, has_begun: bool) -> None:
         if has_begun and not self._compilations:

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from math import ceil
+from math import ceil, inf
 from pathlib import Path
 from urllib.parse import unquote
 from xml.etree import ElementTree
@@ -58,7 +58,7 @@ def spark_settings(answer: Answer, folder: Path) -> dict[str, str]:
 def properties_text(settings: Mapping[str, str]) -> str:
     escaped = {key: value.replace("\\", "\\\\") for key, value in settings.items()}
     advice = "# Append this to spark-defaults.conf. As a --properties-file it would replace that."
-    return f"{advice}\n{aligned(list(escaped.items()), left=(0, 1))}\n"
+    return f"{advice}\n{aligned(list(escaped.items()), left=(0, 1), width=inf)}\n"
 
 
 def submit_script(settings: Mapping[str, str]) -> str:

@@ -32,7 +32,7 @@ def record(
     queries: Annotated[str | None, option("For tpch: query numbers. Default: all.", "A,B")] = None,
     as_json: Json = False,
 ) -> None:
-    """Run queries on real Spark, and save their profiles as a workload.
+    """Profile queries on real Spark, and save them as a workload.
 
     Each query runs alone at each level. Needs Java and the extra [spark].
     """
