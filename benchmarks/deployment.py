@@ -63,7 +63,7 @@ class Case:
 CASES = {
     "sleeping": Case(8, 0.8, 8, spread=0.2),
     "warm-up": Case(8, 0.7, 7, spread=0.2, warm_up_s=0.05),
-    "tpch": Case(2, 0.8, 1, sleeps=False),
+    "tpch": Case(2, 0.8, 2, sleeps=False),
 }
 
 
@@ -103,12 +103,11 @@ class Bench:
         self._class_path: ClassPath | None = None
 
     def profile(self) -> None:
-        """Run each template alone. That log is all that the plug-in and the prediction know."""
+        """Run each template a few times. The plug-in and the prediction know only that log."""
         logs = self.folder / "profile"
         if not (self.folder / "profiled").exists():
             with self._application("FIFO", logs, warm_up_s=0) as (_, submit, names):
-                for name in names * PROFILE_RUNS:
-                    submit(name, 1.0, None)
+                self._in_turn(submit, names * PROFILE_RUNS, 1.0)
             (self.folder / "profiled").touch()
 
     def measure(self, scheduler: str, jobs: Stream, logs: Path) -> dict[str, Any]:
@@ -157,9 +156,13 @@ class Bench:
             for scale in TPCH_SCALES:
                 tpch.write_tables(scale, self.folder / "data")
         with self._started({}, self.folder / "warm-up", 0) as (_, submit, names):
-            for name in names * (8 if self.case.sleeps else 2):
-                submit(name, 0.0, None)
+            self._in_turn(submit, names * (40 if self.case.sleeps else 3), 0.0)
         return ClassPath()
+
+    def _in_turn(self, submit: Submit, names: list[str], factor: float) -> None:
+        """A client for every two slots keeps the cluster busy, as it will be in the streams."""
+        with ThreadPoolExecutor(self.case.slots // 2) as clients:
+            list(clients.map(lambda name: submit(name, factor, None), names))
 
     @contextmanager
     def _started(
@@ -207,7 +210,7 @@ def read_profiles(folder: Path) -> dict[str, Job]:
     profiles = {}
     for name, jobs in runs.items():
         if name.startswith(("template", "q")) and len(jobs) == PROFILE_RUNS:
-            middle = sorted(jobs, key=lambda job: job.attributes["recorded_jct_s"])[len(jobs) // 2]
+            middle = sorted(jobs, key=lambda job: job.work_s)[len(jobs) // 2]
             stages = [replace(s, earlier_runs_s=(s.duration.nominal_s,)) for s in middle.stages]
             profiles[name] = Job(name, stages)
     return profiles
