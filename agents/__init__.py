@@ -1,6 +1,7 @@
 """Who decides: heuristics, the learned scheduler, and the means to fit both."""
 
 from agents._actor.features.own import Features
+from agents._actor.scheduler import action_probabilities
 from agents._objectives import Objective
 from agents._registry import SCHEDULERS, make_scheduler
 from agents._training.recipe import Recipe
@@ -18,6 +19,7 @@ __all__ = [
     "Ray",
     "Recipe",
     "TrainingRun",
+    "action_probabilities",
     "make_scheduler",
     "train",
     "tune",

@@ -8,6 +8,7 @@ import numpy as np
 
 from agents._user_code import make_user_object, names_user_code
 from sched_sim import Result
+from sched_sim._internal import MICROSECONDS, NONE, Run, array_of, ideal_times_s
 from workloads import InputError, Job
 from workloads._internal import unknown_name
 
@@ -19,6 +20,18 @@ class Stays(NamedTuple):
     arrival_s: np.ndarray
     end_s: np.ndarray
     ideal_s: np.ndarray
+
+
+def stays_in(run: Run) -> Stays:
+    state = run.engine.state
+    outcomes = array_of(state.outcomes)
+    outcomes = outcomes[outcomes["admitted"] > 0]
+    return Stays(
+        jobs=[run.engine.catalogue[spec] for spec in outcomes["spec"].tolist()],
+        arrival_s=outcomes["arrival"] / MICROSECONDS,
+        end_s=np.where(outcomes["end"] == NONE, np.inf, outcomes["end"] / MICROSECONDS),
+        ideal_s=ideal_times_s(array_of(state.job_specs)[outcomes["spec"]], run.engine.cluster),
+    )
 
 
 class Objective(ABC):

@@ -31,6 +31,7 @@ from sched_sim._jit.tables import (
     Tables,
     Vector,
     array_of,
+    as_rows,
     fields_of,
     record,
     rows,
@@ -38,7 +39,8 @@ from sched_sim._jit.tables import (
 from sched_sim._processes.run import Run
 from sched_sim._results.least_times import least_times
 from sched_sim._results.result import CAPACITY, ideal_times_s
-from sched_sim._scenario import run_seed
+from sched_sim._scenario import begin_run, run_seed
+from sched_sim._scheduling.arrays import StageArrays
 from sched_sim._scheduling.drivers import CompiledScheduler, Replies, as_order, ask_rule
 from sched_sim._scheduling.mirror import LiveJob, Mirror
 from sched_sim._scheduling.views import Viewer, viewer_of
@@ -68,6 +70,7 @@ __all__ = [
     "Row",
     "Run",
     "Settings",
+    "StageArrays",
     "StageOrder",
     "StageRow",
     "State",
@@ -79,7 +82,9 @@ __all__ = [
     "Viewer",
     "array_of",
     "as_order",
+    "as_rows",
     "ask_rule",
+    "begin_run",
     "catch_up",
     "child_slot",
     "counted_executors",

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 import numpy as np
 
 from sched_sim._cluster.cluster import Cluster
+from sched_sim._processes.run import Run
 from sched_sim._results.result import Result
 from sched_sim._scheduling.scheduler import Scheduler
-from sched_sim._simulation import Process, simulate
+from sched_sim._simulation import Process, Simulation, simulate, start
 from workloads import Arrivals, Fixed, InputError, JobSequence, Poisson, Replay, Workload
 
 
@@ -27,7 +28,8 @@ class Purpose(IntEnum):
 class Scenario:
     """Numbered job sequences. For each number, all schedulers meet the same jobs and luck.
 
-    Training and tuning draw their jobs from `training_workload`, if there is one.
+    Training and tuning draw their jobs from `training_workload`, if there is one. The SimPy
+    `processes` and `sources` take part in every run, those of `compare` and `train` included.
     """
 
     workload: Workload
@@ -36,6 +38,8 @@ class Scenario:
     seed: int = 0
     training_workload: Workload | None = None
     _purpose: Purpose = field(default=Purpose.TEST, repr=False)
+    processes: Sequence[Process] = field(default=(), kw_only=True)
+    sources: Sequence[Process] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
         if self.seed < 0:
@@ -65,8 +69,8 @@ class Scenario:
             self.cluster,
             seed=run_seed(self, sequence),
             task_log=task_log,
-            processes=processes,
-            sources=sources,
+            processes=(*self.processes, *processes),
+            sources=(*self.sources, *sources),
         )
 
     @property
@@ -121,3 +125,10 @@ def _seeds(scenario: Scenario, number: int) -> list[np.random.SeedSequence]:
 def run_seed(scenario: Scenario, number: int) -> int:
     """The seed of the draws that a sequence meets in its run."""
     return int(_seeds(scenario, number)[1].generate_state(1, np.uint64)[0])
+
+
+def begin_run(scenario: Scenario, number: int, task_log: bool = False) -> Run:
+    """The run that `Scenario.run` would finish, for those who drive it themselves."""
+    sequence, seed = scenario.sequence(number), run_seed(scenario, number)
+    simulation = Simulation(sequence, scenario.cluster, seed, task_log)
+    return start(simulation, scenario.processes, scenario.sources)

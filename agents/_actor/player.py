@@ -1,18 +1,18 @@
 """A policy at work: the compiled actor, with a user's features or network where there are any."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from agents._actor.compiled import act, forward
 from agents._actor.compiled.recorder import Recorder
-from agents._actor.compiled.trace import Choice, Mode, Trace
+from agents._actor.compiled.trace import Mode, Trace
 from agents._actor.compiled.weights import compiled_network
 from agents._actor.features import table
 from agents._actor.features.columns import GROUPS, blanked
-from agents._actor.features.own import own_features
+from agents._actor.features.own import own_features, write_features
 from agents._actor.policy import Architecture, Weights
 from sched_sim import View
 from sched_sim._internal import (
@@ -29,8 +29,15 @@ from sched_sim._internal import (
     viewer_of,
     wait,
 )
-from workloads import InputError
 
+if TYPE_CHECKING:
+    from agents._actor.network.scoring import TorchScorer
+
+T = TypeVar("T")
+# Plays a run with the player that it is given, and yields whenever the player's driver stops.
+Episode = Callable[["Player"], Generator[Any, None, T]]
+
+_MOST_IN_LOCKSTEP = 128
 _KERNELS = (
     act.choose,
     act.begin_decision,
@@ -42,31 +49,58 @@ _KERNELS = (
 )
 
 
-class Player:
-    """Takes one run's decisions at a time, and keeps in `recorder` those that training wants."""
+class _Steps(NamedTuple):
+    """The kernels of a decision that Python takes part in, as one run calls them."""
 
-    def __init__(self, architecture: Architecture) -> None:
+    viewer: Viewer
+    begin: Callable[..., int]
+    score_candidates: Callable[..., None]
+    pick: Callable[..., int]
+    score_limits: Callable[..., None]
+
+
+class Player:
+    """Takes one run's decisions at a time, and keeps in `recorder` those that training wants.
+
+    With a user's torch network, it has mates that play other runs in lockstep. `trace` holds the
+    decisions of them all.
+    """
+
+    def __init__(
+        self, architecture: Architecture, device: str = "cpu", mate_of: "Player | None" = None
+    ) -> None:
         self.architecture = architecture
         self._own_features = own = own_features(architecture.features)
-        columns = architecture.all_columns
+        columns, count = architecture.all_columns, own.count if own else 0
         if own and not own.keep_built_in:
             columns = blanked(columns)
-        self.recorder = Recorder(columns, own.count if own else 0)
+        self._scorer: TorchScorer | None = mate_of._scorer if mate_of else None  # noqa: SLF001
+        if architecture.network == "default":
+            self.recorder = Recorder(columns, count)
+        else:
+            from agents._actor.network import scoring, shared_trace
+
+            self._scorer = self._scorer or scoring.TorchScorer(
+                architecture, shared_trace.SharedTrace(columns, count), device
+            )
+            self.recorder = shared_trace.BlockRecorder(columns, count, self._scorer.shared)
+        self.trace = (self._scorer.shared if self._scorer else self.recorder).trace
         self.recorder.control.standing = architecture.standing_orders
         self.recorder.control.limit_control = architecture.parallelism_control
-        self._torch_scorer: Callable[[Trace, int | None], None] | None = None
         self._actor = act.CompiledActor(trace=self.recorder.trace, network=0)
+        self._mates: list[Player] = []
+        self._steps: _Steps | None = None
         self._is_linked = False
 
     def set_weights(self, weights: Weights) -> None:
-        if self.architecture.network == "default":
+        """This empties the trace."""
+        if self._scorer:
+            self._scorer.set_weights(weights)
+            self._scorer.shared.clear()
+        else:
             self._actor.network = compiled_network(self.architecture, self.recorder.names, weights)
             self._fit_network_to_trace()
             self.clear()
-        else:
-            from agents._actor.network.scoring import torch_scorer
-
-            self._torch_scorer = torch_scorer(self.architecture, self.recorder.names, weights)
 
     def clear(self) -> None:
         self.recorder.clear()
@@ -81,42 +115,135 @@ class Player:
         control = self.recorder.control
         control.mode, control.seed, control.keep_rate, control.imitate = mode, seed, keep_rate, 0
 
-    def driver(self, viewer: Viewer) -> Driver:
-        if self._own_features or self._torch_scorer:
-            return partial(self._drive_in_python, viewer, Replies(viewer))
+    def play(self, episodes: Sequence[Episode[T]]) -> list[T]:
+        """Return what each episode returns. A torch network scores for many in each call."""
+        width = min(len(episodes), _MOST_IN_LOCKSTEP) if self._scorer else 1
+        while len(self._mates) < width - 1:
+            self._mates.append(Player(self.architecture, mate_of=self))
+        unplayed, outcomes = iter(enumerate(episodes)), {}
+
+        def turns(player: Player) -> Iterator[Any]:
+            for index, episode in unplayed:
+                outcomes[index] = yield from episode(player)
+
+        playing = [(each.recorder, turns(each)) for each in (self, *self._mates)]
+        while playing := [pair for pair in playing if next(pair[1], None)]:
+            assert self._scorer
+            self._scorer.score([recorder for recorder, _ in playing])
+        return [outcomes[index] for index in range(len(episodes))]
+
+    def driver(self, viewer: Viewer, in_lockstep: bool = False) -> Driver:
+        """In lockstep, it stops at a decision whenever it needs the torch network's scores."""
+        if self._own_features or self._scorer:
+            return self._driver_in_python(viewer, in_lockstep)
         drive = viewer.engine.driving(act.choose, self._actor, _KERNELS)
         self._link()
         return partial(self._drive, viewer.state, drive)
 
     def answer(self, view: View, inspect: Callable[[Trace], None] | None = None) -> Answer:
         """Take one decision in steps. `inspect` sees the trace once the candidates are scored."""
-        viewer, trace, attempts = viewer_of(view), self.recorder.trace, 0
-        while (candidates := self._call(viewer, act.begin_decision, viewer.state, trace)) == NONE:
-            self._make_room(viewer.state, attempts)
+        steps = self._steps_of(viewer_of(view))
+        if not self._alone(self._score_candidates(steps)):
+            return wait()
+        if inspect:
+            inspect(self.recorder.trace)
+        self._alone(self._score_limits(steps))
+        return ask_rule(steps.viewer, act.finish_decision, self._actor, _KERNELS)
+
+    def answers(self, view: View) -> Iterator[tuple[Answer, float]]:
+        """Yield all that it could answer, with the probabilities, by forcing each in turn."""
+        steps, trace = self._steps_of(viewer_of(view)), self.recorder.trace
+        if not (candidates := self._alone(self._score_candidates(steps))):
+            yield wait(), 1.0
+        for chance in self._forcing_each(candidates):
+            limits = max(self._alone(self._score_limits(steps)), 1)
+            for limit_chance in self._forcing_each(limits):
+                trace.decisions[trace.control.decisions].limits = limits
+                answer = ask_rule(steps.viewer, act.finish_decision, self._actor, _KERNELS)
+                yield answer, chance * limit_chance
+
+    def _forcing_each(self, count: int) -> Iterator[float]:
+        scores = array_of(self.recorder.trace.scores)[:count]
+        weights = np.exp(scores - scores.max(initial=-np.inf))
+        for index, weight in enumerate(weights):
+            scores[:] = -np.inf
+            scores[index] = 0
+            yield float(weight / weights.sum())
+
+    def _driver_in_python(self, viewer: Viewer, in_lockstep: bool) -> Driver:
+        steps, replies, horizon = self._steps_of(viewer), Replies(viewer), 0
+        conclude = replies.asking(act.finish_decision, self._actor, _KERNELS)
+
+        def stops() -> Iterator[int]:
+            while True:
+                while (stop := replies.run_until(horizon)) == Stop.DECISION:
+                    if (yield from self._score_candidates(steps)):
+                        yield from self._score_limits(steps)
+                        conclude()
+                    else:
+                        replies.send(wait(), 0)
+                yield stop
+
+        def drive(until: int) -> int:
+            nonlocal horizon
+            horizon = until
+            while (stop := next(running)) == Stop.DECISION and not in_lockstep:
+                assert self._scorer
+                self._scorer.score([self.recorder])
+            return stop
+
+        running = stops()
+        return drive
+
+    def _score_candidates(self, steps: _Steps) -> Generator[int, None, int]:
+        """Like the next, it yields for a torch network to score, and returns how many there are."""
+        state, trace, attempts = steps.viewer.state, self.recorder.trace, 0
+        while (candidates := steps.begin(state, trace)) == NONE:
+            self._make_room(state, attempts)
             attempts += 1
         if not candidates:
-            return wait()
+            return 0
         decision = trace.decisions[trace.control.decisions]
-        if self._own_features:
-            self._add_own_features(view, decision)
-        if self._torch_scorer:
-            self._torch_scorer(trace, None)
+        if own := self._own_features:
+            rows = slice(decision.first_candidate, decision.first_candidate + candidates)
+            x = array_of(trace.candidate_features)[rows, -own.count :]
+            write_features(own, steps.viewer.offer(), array_of(trace.candidates)["stage"][rows], x)
+        if not self._scorer:
+            steps.score_candidates(trace, self._actor.network)
+        elif candidates == 1:
+            trace.scores[0] = 0
         else:
-            self._call(viewer, forward.score_candidates, trace, self._actor.network)
-        if inspect:
-            inspect(trace)
-        limits = self._call(viewer, act.pick_candidate, viewer.state, trace)
-        if limits > 1 and self._torch_scorer:
-            self._torch_scorer(trace, decision.acted)
-        elif limits > 1:
-            network = self._actor.network
-            self._call(viewer, forward.score_limits, trace, network, decision.acted, limits)
-        return ask_rule(viewer, act.finish_decision, self._actor, _KERNELS)
+            decision.limits = 0
+            yield Stop.DECISION
+        return candidates
 
-    def _call(self, viewer: Viewer, function: Any, *arguments: Any) -> Any:
-        kernel = viewer.engine.kernel(function, _KERNELS)
-        self._link()
-        return kernel(*arguments)
+    def _score_limits(self, steps: _Steps) -> Generator[int, None, int]:
+        trace = self.recorder.trace
+        limits = steps.pick(steps.viewer.state, trace)
+        if limits > 1 and self._scorer:
+            yield Stop.DECISION
+        elif limits > 1:
+            acted = trace.decisions[trace.control.decisions].acted
+            steps.score_limits(trace, self._actor.network, acted, limits)
+        return limits
+
+    def _alone(self, scoring: Generator[int, None, int]) -> int:
+        try:
+            while next(scoring) and self._scorer:
+                self._scorer.score([self.recorder])
+        except StopIteration as done:
+            return int(done.value)
+        raise AssertionError("only a torch network is waited for")
+
+    def _steps_of(self, viewer: Viewer) -> _Steps:
+        if not self._steps or self._steps.viewer is not viewer:
+            self.recorder.forget_jobs()
+            kernel: Any = partial(viewer.engine.kernel, entries=_KERNELS)
+            candidates = map(kernel, (act.begin_decision, forward.score_candidates))
+            limits = map(kernel, (act.pick_candidate, forward.score_limits))
+            self._steps = _Steps(viewer, *candidates, *limits)
+            self._link()
+        return self._steps
 
     def _link(self) -> None:
         if not self._is_linked and (library := library_of(*_KERNELS)).is_ready(wait=False):
@@ -131,12 +258,6 @@ class Player:
             self._make_room(state, attempts)
         return stop
 
-    def _drive_in_python(self, viewer: Viewer, replies: Replies, until: int) -> int:
-        stop = replies.run_until(until)
-        while stop == Stop.DECISION:
-            stop = replies.send(self.answer(viewer.offer()), until)
-        return stop
-
     def _make_room(self, state: State, attempts: int) -> None:
         """Outside training, old rows are dropped, so that memory follows the jobs in the system."""
         if not self.recorder.control.keep_rate and not attempts:
@@ -149,19 +270,3 @@ class Player:
             nodes, summaries = len(self.recorder.trace.nodes), len(self.recorder.trace.summaries)
             network.reserve(embeddings=nodes, messages=nodes, node_terms=nodes)
             network.reserve(job_vectors=summaries, job_terms=summaries)
-
-    def _add_own_features(self, view: View, decision: Choice) -> None:
-        assert self._own_features
-        trace, count = self.recorder.trace, self._own_features.count
-        for row in range(decision.first_candidate, decision.first_candidate + decision.candidates):
-            slot = trace.candidates[row].stage
-            stage = None if slot == NONE else viewer_of(view).stage(slot)
-            given = self._own_features.describe(view, stage)
-            try:
-                own = np.asarray(given, np.float32)
-            except (TypeError, ValueError):
-                own = np.zeros(0, np.float32)
-            if own.shape != (count,) or not np.isfinite(own).all():
-                name = self.architecture.features
-                raise InputError(f"{name}: describe must give {count} finite numbers, not {given}")
-            array_of(trace.candidate_features)[row, -count:] = own

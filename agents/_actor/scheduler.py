@@ -1,5 +1,8 @@
 """A stored policy as a scheduler."""
 
+from collections import defaultdict
+from collections.abc import Generator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,29 +12,56 @@ from agents._actor.compiled.trace import Mode
 from agents._actor.player import Player
 from agents._actor.policy import Policy, load_policy
 from agents._user_code import names_user_code
-from sched_sim import Order, View, Wait
-from sched_sim._internal import CompiledScheduler, Driver, Viewer, as_order, viewer_of
+from sched_sim import Order, Result, Scenario, Scheduler, View, Wait
+from sched_sim._internal import CompiledScheduler, Driver, Viewer, as_order, begin_run, viewer_of
 from workloads import InputError
 
 
 class PolicyScheduler(CompiledScheduler):
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Policy, device: str = "cpu") -> None:
         self._policy = policy
-        self.player = Player(policy.architecture)
+        self.player = Player(policy.architecture, device)
         self.player.set_weights(policy.weights)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PolicyScheduler, (self._policy,)  # the player's buffers need not travel
 
     def reset(self, rng: np.random.Generator) -> None:
+        self._begin(self.player, rng)
+
+    def _begin(self, player: Player, rng: np.random.Generator) -> None:
         mode = Mode.SAMPLE if self._policy.architecture.sample else Mode.GREEDY
-        self.player.begin(mode, int(rng.integers(2**62)))
+        player.begin(mode, int(rng.integers(2**62)))
 
     def decide(self, view: View) -> Order | Wait | None:
         return as_order(viewer_of(view), self.player.answer(view))
 
     def driver(self, viewer: Viewer) -> Driver:
         return self.player.driver(viewer)
+
+    def run_all(self, scenario: Scenario, sequences: Sequence[int]) -> list[Result]:
+        """As `scenario.run` on each, but in lockstep if the network is a user's."""
+
+        def play(sequence: int, player: Player) -> Generator[View, None, Result]:
+            run = begin_run(scenario, sequence)
+            self._begin(player, run.scheduler_rng)
+            yield from run.offers(player.driver(run.viewer, in_lockstep=True))
+            return run.result()
+
+        return self.player.play([partial(play, sequence) for sequence in sequences])
+
+
+def action_probabilities(policy: Scheduler, view: View) -> dict[Order | Wait | None, float]:
+    """Return each answer that a learned policy could give, with its probability, likeliest first.
+
+    This leaves the run, and the policy's own random numbers, as they are.
+    """
+    if not isinstance(policy, PolicyScheduler):
+        raise InputError(f"only a learned policy has probabilities, not {type(policy).__name__}")
+    chances: dict[Order | Wait | None, float] = defaultdict(float)
+    for answer, chance in policy.player.answers(view):
+        chances[as_order(viewer_of(view), answer)] += chance
+    return dict(sorted(chances.items(), key=lambda pair: -pair[1]))
 
 
 class Learned(PolicyScheduler):

@@ -5,9 +5,10 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from math import inf, isnan, nan
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -21,17 +22,19 @@ from agents._objectives import Objective, check_scores, make_objective
 from agents._registry import make_scheduler
 from agents._training import folder as store
 from agents._training.recipe import Recipe
-from agents._training.record import RUN_FILE, LogRow, RunFile, read_run_file
-from agents._training.rollouts.cases import Case, plan_case
+from agents._training.record import RUN_FILE, START, LogRow, RunFile, read_run_file
+from agents._training.rollouts.cases import Case, plan_cases
 from agents._training.rollouts.worker import Worker
 from agents._training.updates.learner import Learner
+from agents._training.updates.losses import Loss, Ppo, Reinforce
+from agents._training.updates.time_based_baseline import Baseline, TimeBasedBaseline
+from agents._user_code import make_user_object
 from agents._workers.backend import Backend
 from agents._workers.pool import Workers
 from sched_sim import Scenario, Scheduler
 from sched_sim._internal import packed
 from workloads import InputError
 
-_VALIDATION_EFFORT = 5_000_000  # in tasks
 _TRAINING_PER_VALIDATION = 16  # in decisions
 _SAVE_INTERVAL_S = 20
 _BASELINES = ("fair", "sjf-cp", "tuned")
@@ -52,17 +55,53 @@ class Budget:
         if self.iterations or not log:
             return len(log) / (self.iterations or 1)
         first, latest = log[0]["minutes"], log[-1]["minutes"]
-        return float((latest - first) / (self.minutes - first))
+        return float((latest - first) / max(self.minutes - first, 1e-9))
 
     def spent(self, iterations: int, minutes: float) -> float:
         return max(iterations / (self.iterations or inf), minutes / (self.minutes or inf))
 
 
+class Parts(NamedTuple):
+    """A user's objects, which replace those that the recipe names."""
+
+    objective: Objective | None
+    loss: Loss | None
+    baseline: Baseline | None
+    teacher: Scheduler | None
+
+
+def _parts_of(recipe: Recipe, given: Parts) -> tuple[Objective, Loss, Baseline, Scheduler]:
+    time_based = TimeBasedBaseline(recipe.discount_horizon, recipe.critic_horizon)
+    ours = {"ppo": Ppo(recipe.clip_range), "reinforce": Reinforce(), "time-based": time_based}
+
+    def part(name: str, own: object, base: type) -> Any:
+        if own is None and name.startswith("object:"):
+            raise InputError(f"the run was started from Python with an {name}; pass it again")
+        if own is not None and not isinstance(own, base):
+            raise InputError(f"{own!r} is no instance of a subclass of {base.__name__}")
+        make = make_scheduler if base is Scheduler else partial(make_user_object, base=base)
+        return own or (ours[name] if isinstance(ours.get(name), base) else make(name))
+
+    return (
+        given.objective or make_objective(recipe.objective),
+        part(recipe.algorithm, given.loss, Loss),
+        part(recipe.baseline, given.baseline, Baseline),
+        part(recipe.teacher, given.teacher, Scheduler),
+    )
+
+
 class _Validator:
     """Scores on the validation sequences. A mix gets the geometric mean of its ratios to fair."""
 
-    def __init__(self, workers: Workers[Worker], cases: Sequence[Case]) -> None:
+    def __init__(self, workers: Workers[Worker], cases: Sequence[Case], hands: int) -> None:
         self._workers, self._cases = workers, cases
+        # A hand's sequences run in lockstep, so they must not depend on the number of workers.
+        self._hands = [
+            (position, hand.tolist())
+            for position, case in enumerate(cases)
+            for hand in np.array_split(np.arange(case.validation_sequences), hands)
+            if len(hand)
+        ]
         self._units = self._by_case(make_scheduler("fair")) if len(cases) > 1 else None
 
     def score(self, scheduler: Weights | Scheduler) -> float:
@@ -74,25 +113,17 @@ class _Validator:
 
     def _by_case(self, scheduler: Weights | Scheduler) -> np.ndarray:
         counts = np.array([case.validation_sequences for case in self._cases])
-        tasks = [(scheduler, case, k) for case, count in enumerate(counts) for k in range(count)]
-        scores = self._workers.deal(Worker.validate, tasks)
+        tasks = [(scheduler, *hand) for hand in self._hands]
+        scores = np.concatenate(self._workers.deal(Worker.validate, tasks))
         check_scores(scores, is_mix=len(self._cases) > 1)
         return np.asarray(np.add.reduceat(scores, np.cumsum(counts) - counts) / counts)
-
-
-def plan_cases(scenarios: Sequence[Scenario], recipe: Recipe, objective: Objective) -> list[Case]:
-    # A recipe with tiny iterations should not spend all its time validating.
-    effort = _VALIDATION_EFFORT * min(recipe.decisions_per_rollout / 1000, 1) ** 1.5
-    return [
-        plan_case(each, recipe, objective, effort / len(scenarios) ** 0.7) for each in scenarios
-    ]
 
 
 def run_training(
     scenarios: Sequence[Scenario],
     out: Path,
     recipe: Recipe,
-    objective: Objective | None,
+    parts: Parts,
     budget: Budget,
     *,
     backend: Backend,
@@ -111,8 +142,7 @@ def run_training(
     if recipe.ageing and recipe.objective != "jct":
         raise InputError(f"ageing goes with the objective jct, not {recipe.objective}")
     seed = scenarios[0].seed
-    objective = objective or make_objective(recipe.objective)
-    teacher = make_scheduler(recipe.teacher)
+    objective, loss, baseline, teacher = _parts_of(recipe, parts)
     if not isinstance(teacher, Tuned):
         raise InputError(f"teacher: must be tuned or tuned:FILE, not {recipe.teacher}")
     is_fresh = not (resume and store.load_state(out)[0])
@@ -124,21 +154,26 @@ def run_training(
     if start:
         load_weights(network, start.weights)
     cases = plan_cases(scenarios, recipe, objective)
-    learner = Learner(recipe, network, len(cases))
-    worker = Worker(recipe, cases, teacher.as_row(), seed, device)
+    learner = Learner(recipe, network, loss, len(cases))
+    worker = Worker(recipe, cases, loss, baseline, teacher, seed, device)
     with Workers(worker, backend, most=recipe.groups) as pool, _one_torch_thread():
         fingerprint = _fingerprint(scenarios)
         if (out / RUN_FILE).exists():
             _check_same_run(out, recipe, seed, fingerprint)
-        validator = _Validator(pool, cases)
+        validator = _Validator(pool, cases, recipe.groups)
         if not (out / RUN_FILE).exists():
             label = dict(_LABELS).get(recipe.objective, recipe.objective)
+            rivals: dict[str, Weights | Scheduler] = {n: make_scheduler(n) for n in _BASELINES}
+            if start:
+                rivals[START] = start.weights
+            elif recipe.imitate:
+                rivals[recipe.teacher] = teacher
             run = RunFile(
                 recipe=recipe,
                 seed=seed,
                 scenarios=fingerprint,
                 score_label=label if len(cases) == 1 else f"{label.removesuffix(' (s)')} / fair's",
-                baselines={name: validator.score(make_scheduler(name)) for name in _BASELINES},
+                baselines={name: validator.score(rival) for name, rival in rivals.items()},
                 origin=dict(origin),
             )
             store.write_run_file(out, run)
@@ -149,6 +184,8 @@ def run_training(
             when = {key: row[key] for key in ("iteration", "minutes", "validation_score")}
             Policy(recipe.architecture, weights).save(out, about | when)
 
+        if start and (score := read_run_file(out).baselines.get(START)) is not None:
+            keep_policy(start.weights, {"iteration": 0, "minutes": 0, "validation_score": score})
         _iterate(out, learner, pool, validator, interval, budget, keep_policy, progress, started)
 
 
@@ -168,6 +205,7 @@ def _iterate(
         learner.restore(state)
         started -= 60 * log[-1]["minutes"]
     scores = [row["validation_score"] for row in log]
+    scores.append(read_run_file(out).baselines.get(START, nan))
     best = min((score for score in scores if not isnan(score)), default=inf)
     minutes, saved_at = log[-1]["minutes"] if log else 0.0, time.monotonic()
     finished = state, len(log)  # one value, so that Ctrl-C cannot come between its two parts
@@ -179,7 +217,11 @@ def _iterate(
             row = {"iteration": len(log) + 1, "minutes": minutes, **figures}
             row["validation_score"] = nan
             spent = budget.spent(len(log) + 1, minutes)
-            if spent >= 1 or _validation_is_due([*log, row], validation_interval):
+            so_far = [*log, row]
+            is_taught = row["phase"] == "imitation" and not learner.imitates(
+                budget.schedule(so_far)
+            )
+            if spent >= 1 or is_taught or _validation_is_due(so_far, validation_interval):
                 row["validation_score"] = score = validator.score(learner.averaged)
                 if score < best:
                     best = score

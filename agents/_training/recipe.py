@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from agents._actor.policy import Architecture
 
@@ -14,7 +14,7 @@ class Recipe(Architecture):
     objective: str = "jct"
     # For streams under `jct`: time costs 1 + ageing * (age / mean completion time) ** 2.
     ageing: float = Field(default=0.0, ge=0)
-    algorithm: Literal["ppo", "reinforce"] = "ppo"
+    algorithm: str = "ppo"  # or reinforce, or a Loss as FILE.py:Class
 
     # The start
     start_from: str | None = None  # a policy's folder or shipped name; it replaces imitation
@@ -27,20 +27,30 @@ class Recipe(Architecture):
     rollouts: int = Field(default=3, ge=2, le=64)  # of each sequence
     decisions_per_rollout: int = Field(default=8000, ge=1, le=200_000)  # of a group, roughly
     growing_episodes: bool = False  # end streams at random, and later as training goes on
+    validation_tasks: int = Field(default=5_000_000, ge=1)  # that one validation simulates, roughly
 
     # Advantages
+    baseline: str = "time-based"  # or a Baseline as FILE.py:Class
     shared_sequences: bool = True  # False: the baseline's rollouts meet other jobs
     discount_horizon: float | None = Field(default=30.0, gt=0)  # None: no discount
     critic_horizon: float | None = Field(default=0.7, gt=0)  # None: no critic
 
     # Updates
-    epochs: int = Field(default=1, ge=1, le=100)  # PPO only, as are the next two
+    epochs: int = Field(default=1, ge=1, le=100)  # not for REINFORCE, nor are the next two
     minibatches: int = Field(default=4, ge=1, le=1000)
     clip_range: float = Field(default=0.2, gt=0, lt=1)
     learning_rate: float = Field(default=5e-3, gt=0, le=1)  # falls linearly to nearly 0
     entropy_start: float = Field(default=0.005, ge=0)
     entropy_end: float = Field(default=0.0, ge=0)
     max_gradient_norm: float = Field(default=1.0, gt=0)
+
+    @field_validator("algorithm", "baseline")
+    @classmethod
+    def _check_name(cls, name: str, info: ValidationInfo) -> str:
+        known = ("ppo", "reinforce") if info.field_name == "algorithm" else ("time-based",)
+        if name not in known and ":" not in name:
+            raise ValueError(f"must be {', '.join(known)} or FILE.py:Class, not {name!r}")
+        return name
 
     @model_validator(mode="before")
     @classmethod

@@ -16,6 +16,7 @@ from workloads import InputError
 LogRow = Mapping[str, Any]
 RUN_FILE = "training.json"
 LOG_FILE = "log.csv"
+START = "start"  # among the baselines: the policy that a run is fine-tuned from
 _COUNTS = ("iteration", "decisions", "stored_decisions")
 
 
@@ -83,6 +84,8 @@ class TrainingRun:
 
     def _best(self) -> LogRow:
         validated = [row for row in self.log if not isnan(row.get("validation_score", nan))]
+        if START in self.baselines:
+            validated.insert(0, {"iteration": 0, "validation_score": self.baselines[START]})
         nothing = {"iteration": 0, "validation_score": nan}
         return min(validated, key=lambda row: row["validation_score"], default=nothing)
 

@@ -4,15 +4,19 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from math import inf
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agents._objectives import Objective
 from agents._training.recipe import Recipe
 from agents._training.record import LogRow, TrainingRun
 from agents._workers.pool import WorkerChoice, backend_for
-from sched_sim import Scenario
+from sched_sim import Scenario, Scheduler
 from workloads import InputError
 from workloads._internal import exclusive
+
+if TYPE_CHECKING:
+    from agents._training.updates.losses import Loss
+    from agents._training.updates.time_based_baseline import Baseline
 
 _DEFAULT_MINUTES = 10.0
 
@@ -23,6 +27,9 @@ def train(
     recipe: Recipe | None = None,
     *,
     objective: Objective | None = None,
+    loss: "Loss | None" = None,
+    baseline: "Baseline | None" = None,
+    teacher: Scheduler | None = None,
     minutes: float | None = None,
     iterations: int | None = None,
     workers: WorkerChoice = None,
@@ -35,8 +42,9 @@ def train(
 
     The run ends after `minutes` or `iterations`, counted over all resumptions; 10 minutes if
     neither is given. With `iterations`, the first scenario's seed fixes the weights, however many
-    workers there are. An `objective` replaces the one that the recipe names. `origin` is stored
-    with the policy, and `progress` gets the share that is done and the latest row of the log.
+    workers there are. An `objective`, `loss`, `baseline` or `teacher` replaces the one that the
+    recipe names. `origin` is stored with the policy, and `progress` gets the share that is done
+    and the latest row of the log.
     """
     started = time.monotonic()
     mix = [scenarios] if isinstance(scenarios, Scenario) else list(scenarios)
@@ -48,6 +56,9 @@ def train(
     recipe = recipe or Recipe()
     if objective:
         recipe = recipe.model_copy(update={"objective": type(objective).__name__})
+    parts = {"algorithm": loss, "baseline": baseline, "teacher": teacher}
+    names = {key: f"object:{type(part).__name__}" for key, part in parts.items() if part}
+    recipe = recipe.model_copy(update=names)
 
     from agents._training.folder import check_usable
 
@@ -56,13 +67,13 @@ def train(
         others = min(backend.count, recipe.groups) - backend.is_local
         backend.warm_up(others, "agents._training.rollouts.worker")
 
-        from agents._training.loop import Budget, run_training
+        from agents._training.loop import Budget, Parts, run_training
 
         run_training(
             mix,
             Path(out),
             recipe,
-            objective,
+            Parts(objective, loss, baseline, teacher),
             Budget(minutes or (None if iterations else _DEFAULT_MINUTES), iterations),
             backend=backend,
             resume=resume,

@@ -56,14 +56,12 @@ class Run:
 
     def finish(self, drive: Driver, until_s: float | None = None) -> None:
         """Run to the end, or to that time if it comes first."""
-        env = self.engine.env
-        scheduling = env.process(self._scheduling(drive))
-        env.run(until=scheduling if until_s is None else scheduling | env.timeout(until_s))
+        self.engine.env.run(until=self._end(drive, until_s))
 
-    def offers(self, drive: Driver) -> Iterator[View]:
+    def offers(self, drive: Driver, until_s: float | None = None) -> Iterator[View]:
         """Run, and pause at each decision, which the caller answers before it asks for the next."""
-        scheduling = self.engine.env.process(self._scheduling(drive))
-        while not scheduling.processed:
+        end = self._end(drive, until_s)
+        while not end.processed:
             self.engine.env.step()
             if self._awaited_answer:
                 yield self.viewer.offer()
@@ -75,6 +73,11 @@ class Run:
             self.engine, self.executors.kinds, self.executors.sizes, self._scheduling_time_s
         )
         return result if self._returns_log else replace(result, task_log=None)
+
+    def _end(self, drive: Driver, until_s: float | None) -> simpy.Event:
+        env = self.engine.env
+        scheduling = env.process(self._scheduling(drive))
+        return scheduling if until_s is None else scheduling | env.timeout(until_s)
 
     def _scheduling(self, drive: Driver) -> Steps:
         """The scheduler's process. It runs the core ahead, then sleeps until SimPy catches up."""

@@ -1,7 +1,8 @@
 """How a scheduler's answers get to the core: from Python, or from a kernel."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -56,6 +57,11 @@ class Replies:
         reply = self._reply
         reply.stage, reply.limit, reply.kind, reply.standing, reply.executor = answer
         return self.run_until(until)
+
+    def asking(self, choose: Any, memory: Any, entries: Iterable[Any]) -> Callable[[], None]:
+        """Return a function that has a kernel answer the offer, for the next `run_until`."""
+        rule = Rule(choose=choose, memory=memory)
+        return partial(self._viewer.engine.with_rule(ask, rule, entries), self._reply)
 
     def send_order(self, view: View, order: Order | Wait | None, until: int, author: str) -> int:
         """Carry out an order and run on, or raise a SchedulerError that says why it is illegal."""

@@ -33,7 +33,7 @@ def test_the_python_example(page, tmp_path, monkeypatch, capsys):
 
 def test_the_api_page_has_exactly_the_public_names():
     sections = (ROOT / "docs/api.md").read_text("utf-8").split("\n## ")[1:]
-    assert len(sections) == 6
+    assert len(sections) == 7
     for section in sections:
         heading, *lines = section.splitlines()
         cells = "".join(line.split("|")[1] for line in lines if line.startswith("|"))

@@ -23,7 +23,7 @@ from sched_sim._internal import MAX_CLASSES, NONE, Library, State, array_of, row
 
 _MOST_CANDIDATES = MOST_STAGES * MAX_CLASSES + 1
 # Each counter of CONTROL, and the tables that it counts the rows of.
-_TABLES = (
+TABLES = (
     ("nodes", ("nodes", "node_features")),
     ("edges", ("edges",)),
     ("pooled", ("pooled",)),
@@ -34,7 +34,7 @@ _TABLES = (
     ("candidates", ("candidates", "candidate_features")),
     ("limits", ("limits", "limit_features")),
 )
-_SPARE_ROWS = 4096
+SPARE_ROWS = 4096
 
 
 class Recorder:
@@ -85,13 +85,20 @@ class Recorder:
 
     def clear(self) -> None:
         self.forget_jobs()
-        for counter, _ in _TABLES:
+        for counter, _ in TABLES:
             setattr(self.control, counter, 0)
 
     def grow(self, state: State) -> None:
         self.trace.reserve(known_jobs=len(state.jobs), stage_nodes=len(state.stages))
-        for counter, tables in _TABLES:
+        for counter, tables in TABLES:
             wanted = self.control.wanted if counter in ("nodes", "edges", "pooled") else 0
             wanted += MOST_STAGES * len(state.classes) * (counter == "candidates")
-            size = getattr(self.control, counter) + wanted + _SPARE_ROWS
-            self.trace.reserve(**dict.fromkeys(tables, size))
+            self._reserve(counter, tables, wanted)
+
+    def _reserve(self, counter: str, tables: tuple[str, ...], wanted: int) -> None:
+        size = getattr(self.control, counter) + wanted + SPARE_ROWS
+        self.trace.reserve(**dict.fromkeys(tables, size))
+
+    def stored(self) -> np.ndarray:
+        """The rows of its decisions since the last `clear`."""
+        return np.arange(self.control.decisions)

@@ -1,46 +1,51 @@
 """Rollouts of a user's own torch network, which has no compiled twin."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 
-from agents._actor.compiled.trace import Trace
+from agents._actor.compiled.recorder import Recorder
 from agents._actor.network.actor import build_network, load_weights
+from agents._actor.network.shared_trace import SharedTrace
 from agents._actor.network.state_change_batching import make_batch
 from agents._actor.policy import Architecture, Weights
 from sched_sim._internal import array_of
 from workloads import InputError
 
 
-def torch_scorer(
-    architecture: Architecture, names: Mapping[str, tuple[str, ...]], weights: Weights
-) -> Callable[[Trace, int | None], None]:
-    """The function writes the scores of the pending decision's candidates, or of one's limits."""
-    network = build_network(architecture, names)
-    load_weights(network, weights)
+class TorchScorer:
+    def __init__(self, architecture: Architecture, shared: SharedTrace, device: str) -> None:
+        self.shared = shared
+        self._name, self._device = architecture.network, device
+        self._network = build_network(architecture, shared.names).to(device)
 
-    def score(trace: Trace, limits_of: int | None) -> None:
-        control = trace.control
-        decision = trace.decisions[control.decisions]
-        label = decision.chosen
-        decision.first_limit, decision.chosen = control.limits, limits_of or 0
-        if limits_of is None:
-            decision.limits = 0
+    def set_weights(self, weights: Weights) -> None:
+        load_weights(self._network, weights)
+
+    def score(self, recorders: Sequence[Recorder]) -> None:
+        """In one call, score each pending decision's limits, or if it has none its candidates."""
+        rows = np.array([recorder.control.decisions for recorder in recorders])
+        decisions = array_of(self.shared.trace.decisions)
+        pending = decisions[rows]
+        limits, candidates = pending["limits"], pending["candidates"]
+        # The limits are those of the candidate that the actor took, whatever its teacher says.
+        decisions["chosen"][rows] = np.where(limits, pending["acted"], 0)
+        decisions["chosen_limit"][rows] = 0
+        decisions["first_limit"][rows] = [recorder.control.limits for recorder in recorders]
         with torch.inference_mode():
-            heads = network(make_batch(trace, names, np.array([control.decisions])))
-        decision.chosen = label
-        shapes = (
-            [getattr(head, "shape", None) for head in heads]
-            if isinstance(heads, tuple | list)
-            else []
-        )
-        if shapes != [(decision.candidates,), (decision.limits,)]:
+            batch = make_batch(self.shared.trace, self.shared.names, rows, self._device)
+            heads = self._network(batch)
+        decisions[rows] = pending
+        is_pair = isinstance(heads, tuple | list)
+        shapes = [getattr(head, "shape", None) for head in heads] if is_pair else []
+        if shapes != [(candidates.sum(),), (limits.sum(),)]:
             raise InputError(
-                f"{architecture.network}: forward must give two tensors, "
+                f"{self._name}: forward must give two tensors, "
                 "with one score per candidate and one per limit"
             )
-        scores = heads[0 if limits_of is None else 1]
-        array_of(trace.scores)[: len(scores)] = scores.numpy()
-
-    return score
+        scores = torch.cat(heads).cpu().numpy()
+        ends = np.where(limits, candidates.sum() + limits.cumsum(), candidates.cumsum())
+        counts = np.where(limits, limits, candidates)
+        for recorder, end, count in zip(recorders, ends.tolist(), counts.tolist(), strict=True):
+            array_of(recorder.trace.scores)[:count] = scores[end - count : end]

@@ -1,7 +1,8 @@
 """Deriving horizons and episode lengths from a scenario, so that no recipe has to state them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import ceil, exp
+from math import ceil
 
 import numpy as np
 
@@ -36,8 +37,13 @@ class Case:
     keep_rate: float
     validation_decisions: float
 
-    def decay_per_tick(self, horizon: float | None) -> float:
-        return 1.0 if horizon is None else exp(-self.tick_s / (horizon * self.jct_s))
+
+def plan_cases(scenarios: Sequence[Scenario], recipe: Recipe, objective: Objective) -> list[Case]:
+    # A recipe with tiny iterations should not spend all its time validating.
+    effort = recipe.validation_tasks * min(recipe.decisions_per_rollout / 1000, 1) ** 1.5
+    return [
+        plan_case(each, recipe, objective, effort / len(scenarios) ** 0.7) for each in scenarios
+    ]
 
 
 def plan_case(scenario: Scenario, recipe: Recipe, objective: Objective, effort: float) -> Case:

@@ -1,56 +1,130 @@
-"""Playing one episode, and reading off its costs."""
+"""Playing the episodes of some sequences, and reading off their costs."""
 
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from agents._actor.compiled.trace import Mode, Trace
+from agents._actor.network.state_change_batching import Batch, make_batch
 from agents._actor.player import Player
-from agents._objectives import Stays, costs_between
+from agents._objectives import Stays, costs_between, stays_in
+from agents._training.recipe import Recipe
 from agents._training.rollouts.cases import Case
 from agents._training.rollouts.critic_features import CriticSampler
-from agents._training.updates.time_based_baseline import Episodes
-from sched_sim._internal import MICROSECONDS, NONE, Run, array_of, ideal_times_s, run_seed
+from agents._training.updates.time_based_baseline import Group
+from sched_sim import Scheduler, View
+from sched_sim._internal import MICROSECONDS, array_of, begin_run
 
 
-class Rollout(NamedTuple):
-    decisions: slice  # its rows in the player's trace
+@dataclass(frozen=True, eq=False)
+class Rollouts:
+    """Stored decisions, numbered group by group, and in a group rollout by rollout.
+
+    A decision that was nearly certain is seldom stored, so sums over decisions need `weight`.
+    """
+
+    groups: Sequence[Group]
+    weight: np.ndarray
+    log_probability: np.ndarray  # of each decision's action, when it was taken
+    jct_s: np.ndarray  # of the jobs that ended
+    jobs: int  # that arrived, in all rollouts
+    decisions_taken: int  # stored or not
+    _trace: Trace = field(repr=False)
+    _names: Mapping[str, tuple[str, ...]] = field(repr=False)
+    _rows: np.ndarray = field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def batch(self, decisions: np.ndarray | None = None, device: str = "cpu") -> Batch:
+        """The network's input for the decisions with these numbers, or for all."""
+        rows = self._rows if decisions is None else self._rows[np.asarray(decisions)]
+        return make_batch(self._trace, self._names, rows, device)
+
+    @property
+    def candidates(self) -> np.ndarray:
+        """How many each decision had."""
+        return np.asarray(array_of(self._trace.decisions)["candidates"][self._rows])
+
+
+class Lesson(NamedTuple):
+    """With a teacher, its choices are stored in place of the actor's."""
+
+    mode: Mode = Mode.SAMPLE
+    teacher: Scheduler | None = None
+    progress: float = 1.0
+
+
+class _Played(NamedTuple):
+    rows: np.ndarray
     value_features: np.ndarray
     stays: Stays
     decisions_taken: int
 
 
-def play(player: Player, case: Case, sequence: int, until_s: float | None) -> Rollout:
-    """Run a training sequence with a player that has begun a run."""
-    scenario, control = case.training, player.recorder.control
-    first = control.decisions
-    run = Run(scenario.sequence(sequence), scenario.cluster, run_seed(scenario, sequence))
+def collect(
+    player: Player, case: Case, recipe: Recipe, lesson: Lesson, rng: np.random.Generator
+) -> Rollouts:
+    """They are good until the player gets new weights."""
+    episodes = []
+    for _ in range(case.sequences):
+        until_s = case.episode_s
+        if until_s and recipe.growing_episodes:
+            until_s *= min(rng.exponential(0.25 + lesson.progress), 3.0) + 0.02
+        sequence = int(rng.integers(2**62))
+        for sibling in range(recipe.rollouts):
+            if sibling and (not recipe.shared_sequences or lesson.mode == Mode.OBEY_TEACHER):
+                sequence += 1
+            seed = int(rng.integers(2**62))
+            episodes.append(partial(_play, case, lesson, sequence, until_s, seed))
+    played = player.play(episodes)
+    rows, decisions = (
+        np.concatenate([each.rows for each in played]),
+        array_of(player.trace.decisions),
+    )
+    ages = np.concatenate([each.stays.end_s - each.stays.arrival_s for each in played])
+    return Rollouts(
+        groups=[
+            _group(played[first : first + recipe.rollouts], case, decisions["time"])
+            for first in range(0, len(played), recipe.rollouts)
+        ],
+        weight=decisions["weight"][rows],
+        log_probability=decisions["log_probability"][rows],
+        jct_s=ages[np.isfinite(ages)],
+        jobs=len(ages),
+        decisions_taken=sum(each.decisions_taken for each in played),
+        _trace=player.trace,
+        _names=player.recorder.names,
+        _rows=rows,
+    )
+
+
+def _play(
+    case: Case, lesson: Lesson, sequence: int, until_s: float | None, seed: int, player: Player
+) -> Generator[View, None, _Played]:
+    run = begin_run(case.training, sequence)
+    player.begin(lesson.mode, seed, case.keep_rate)
+    if lesson.teacher:
+        player.recorder.control.imitate = True
+        player.recorder.trace.teacher = lesson.teacher.as_row()  # type: ignore[attr-defined]
+    before = len(player.recorder.stored())
     tick, unit = round(case.tick_s * MICROSECONDS), case.jct_s * MICROSECONDS
-    sampler = CriticSampler(run.engine, player.driver(run.viewer), tick, unit)
-    run.finish(sampler, until_s)
-
-    state = run.engine.state
-    outcomes = array_of(state.outcomes)
-    outcomes = outcomes[outcomes["admitted"] > 0]
-    stays = Stays(
-        jobs=[scenario.workload.jobs[spec] for spec in outcomes["spec"].tolist()],
-        arrival_s=outcomes["arrival"] / MICROSECONDS,
-        end_s=np.where(outcomes["end"] == NONE, np.inf, outcomes["end"] / MICROSECONDS),
-        ideal_s=ideal_times_s(array_of(state.job_specs)[outcomes["spec"]], scenario.cluster),
-    )
-    return Rollout(
-        decisions=slice(first, control.decisions),
-        value_features=sampler.features,
-        stays=stays,
-        decisions_taken=state.meta.decisions,
-    )
+    sampler = CriticSampler(run.engine, player.driver(run.viewer, in_lockstep=True), tick, unit)
+    yield from run.offers(sampler, until_s)
+    rows, taken = player.recorder.stored()[before:], run.engine.state.meta.decisions
+    return _Played(rows, sampler.features, stays_in(run), taken)
 
 
-def on_common_ticks(rollouts: list[Rollout], case: Case) -> Episodes:
+def _group(played: Sequence[_Played], case: Case, times: np.ndarray) -> Group:
     """A rollout that has ended sooner than the others has an empty cluster from then on."""
-    ticks = max(2, *(len(rollout.value_features) for rollout in rollouts))
+    ticks = max(2, *(len(each.value_features) for each in played))
     ticks_s = np.arange(ticks) * case.tick_s
-    features = np.zeros((len(rollouts), ticks, rollouts[0].value_features.shape[1]))
-    for padded, rollout in zip(features, rollouts, strict=True):
-        padded[: len(rollout.value_features)] = rollout.value_features
-    costs = np.array([costs_between(case.objective, each.stays, ticks_s) for each in rollouts])
-    return Episodes(ticks_s, costs, features)
+    features = np.zeros((len(played), ticks, played[0].value_features.shape[1]))
+    for padded, each in zip(features, played, strict=True):
+        padded[: len(each.value_features)] = each.value_features
+    costs = np.array([costs_between(case.objective, each.stays, ticks_s) for each in played])
+    times_s = [times[each.rows] / MICROSECONDS for each in played]
+    return Group(ticks_s, costs, features, times_s, case.jct_s)

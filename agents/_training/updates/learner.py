@@ -10,15 +10,15 @@ from agents._actor.compiled.trace import Mode
 from agents._actor.network.actor import load_weights, weights_of
 from agents._actor.policy import Weights
 from agents._training.recipe import Recipe
-from agents._training.rollouts.critic_features import VALUE_FEATURES
 from agents._training.rollouts.worker import Collect, Collected, Learn, Worker
-from agents._training.updates.losses import Phase, Rule
-from agents._training.updates.time_based_baseline import fit_critic
+from agents._training.updates.losses import Loss
 from agents._workers.pool import Workers
 
 _CRITIC_MEMORY = 0.998  # per group of the same case
 _SCALE_MEMORY = 0.95
-_WILD = 10  # times the usual squared advantage
+_WILD = 10  # times the usual squared advantage; a group beyond that is scaled down to it
+# Of a job's mean cost. Below it, no choice mattered, and scaling would magnify rounding errors.
+_LEAST_SPREAD = 0.01
 _AVERAGING = 7  # the average of the weights reaches back over about a seventh of the iterations
 _LAST_LEARNING_RATE = 0.03  # as a share of the first
 _TEACHER_LEADS = 0.15  # of the imitation; then the actor acts, and is told what it should have done
@@ -38,11 +38,11 @@ def _cases_in_turn(iteration: int, count: int, cases: int) -> list[int]:
 class Learner:
     """`averaged` follows the network's weights with less noise. It is what gets validated."""
 
-    def __init__(self, recipe: Recipe, network: nn.Module, cases: int) -> None:
-        self._recipe = recipe
+    def __init__(self, recipe: Recipe, network: nn.Module, loss: Loss, cases: int) -> None:
+        self._recipe, self._loss = recipe, loss
         self._network = network
         self._optimiser = self._new_optimiser()
-        self._critic_moments = np.zeros((cases, VALUE_FEATURES, VALUE_FEATURES + 1))
+        self._critic_moments = np.zeros((cases, 0))  # or whatever else the baseline remembers
         self._square_advantages = np.zeros(cases)
         self._groups_seen = np.zeros(cases, np.int64)
         self._phase_steps = np.zeros(2, np.int64)  # imitating, and after it
@@ -53,8 +53,8 @@ class Learner:
     ) -> dict[str, object]:
         """Collect experience and learn from it. `progress` runs from 0 to 1 over the budget."""
         recipe = self._recipe
-        rule, mode, rate = self._schedule(progress)
-        imitating = rule.phase == Phase.IMITATION
+        imitating = self.imitates(progress)
+        mode, entropy, rate = self._schedule(progress)
         if not imitating and not self._phase_steps[1]:
             self._optimiser = self._new_optimiser()  # imitation's gradients have another scale
         self._phase_steps[int(not imitating)] += 1
@@ -64,20 +64,21 @@ class Learner:
         cases = _cases_in_turn(iteration, recipe.groups, len(self._square_advantages))
         weights = weights_of(self._network)
         tasks = [
-            Collect(iteration, group, case, weights, self._critic(case), rule.phase, mode, progress)
+            Collect(iteration, group, case, weights, self._memory(case), imitating, mode, progress)
             for group, case in enumerate(cases)
         ]
         collected = workers.deal(Worker.collect, tasks, keep=True)
         if not all(np.isfinite(group.square_advantage) for group in collected):
             raise FloatingPointError("a cost is not finite")
+        scales = [1.0] * len(cases)
         if mode != Mode.OBEY_TEACHER:
-            for case, group_result in zip(cases, collected, strict=True):
-                self._absorb(case, group_result)
+            scales = [self._absorb(*pair) ** 0.5 for pair in zip(cases, collected, strict=True)]
 
-        epochs, parts = (recipe.epochs, recipe.minibatches) if rule.phase == Phase.PPO else (1, 1)
-        parts = _IMITATION_PARTS if imitating else parts
+        epochs, parts = (1, 1) if self._loss.single_step else (recipe.epochs, recipe.minibatches)
+        if imitating:
+            epochs, parts = 1, max(_IMITATION_PARTS, recipe.minibatches)
         steps = [
-            self._step(workers, cases, epoch, part, parts, rule)
+            self._step(workers, scales, epoch, part, parts, entropy)
             for epoch in range(epochs)
             for part in range(parts)
         ]
@@ -87,10 +88,12 @@ class Learner:
             for name, value in weights_of(self._network).items()
         }
         row = {name: float(np.mean([step.get(name, 0) for step in steps])) for name in _STEP_LOG}
+        # In units of a job's cost, since the cases of a mix differ by orders of magnitude.
+        unexplained = [g.square_advantage / (g.cost_per_job**2 or 1) for g in collected]
         return row | {
-            "phase": rule.phase.value,
+            "phase": "imitation" if imitating else recipe.algorithm,
             "learning_rate": rate,
-            "baseline_loss": float(np.mean([group.square_advantage for group in collected])),
+            "baseline_loss": float(np.mean(unexplained)),
             "rollout_jct_s": float(np.mean([group.mean_jct_s for group in collected])),
             "decisions": sum(group.decisions for group in collected),
             "stored_decisions": sum(group.stored_decisions for group in collected),
@@ -98,28 +101,39 @@ class Learner:
             "learning_cpu_s": sum(step["seconds"] for step in steps),
         }
 
-    def _schedule(self, progress: float) -> tuple[Rule, Mode, float]:
+    def imitates(self, progress: float) -> bool:
+        """A longer budget does not go back to it."""
+        return progress < self._imitation_share and not self._phase_steps[1]
+
+    @property
+    def _imitation_share(self) -> float:
         recipe = self._recipe
-        share = recipe.imitation_share if recipe.imitate and not recipe.start_from else 0.0
-        if progress < share and not self._phase_steps[1]:  # a longer budget does not go back to it
+        return recipe.imitation_share if recipe.imitate and not recipe.start_from else 0.0
+
+    def _schedule(self, progress: float) -> tuple[Mode, float, float]:
+        """Return who acts, the weight of the entropy, and the learning rate."""
+        recipe, share = self._recipe, self._imitation_share
+        if self.imitates(progress):
             done = progress / share
             mode = Mode.OBEY_TEACHER if done < _TEACHER_LEADS else Mode.SAMPLE
-            rule = Rule(Phase.IMITATION, _IMITATION_ENTROPY, recipe.clip_range)
-            return rule, mode, _IMITATION_RATE * (1 - 0.7 * done)
+            return mode, _IMITATION_ENTROPY, _IMITATION_RATE * (1 - 0.7 * done)
         done = max(progress - share, 0) / max(1 - share, 1e-9)
         entropy = recipe.entropy_start + done * (recipe.entropy_end - recipe.entropy_start)
         # A new optimiser's first steps are too bold for a policy that is already good.
         warm_up = min((self._phase_steps[1] + 1) / 5, 1.0)
         rate = recipe.learning_rate * warm_up * (1 - done * (1 - _LAST_LEARNING_RATE))
-        return Rule(Phase(recipe.algorithm), entropy, recipe.clip_range), Mode.SAMPLE, float(rate)
+        return Mode.SAMPLE, entropy, float(rate)
 
-    def _critic(self, case: int) -> np.ndarray:
-        return fit_critic(self._critic_moments[case])
+    def _memory(self, case: int) -> np.ndarray | None:
+        return self._critic_moments[case] if self._groups_seen[case] else None
 
-    def _absorb(self, case: int, collected: Collected) -> None:
-        new = collected.square_advantage
+    def _absorb(self, case: int, collected: Collected) -> float:
+        """Remember a group, and return the square of the scale of its advantages."""
+        new = max(collected.square_advantage, (_LEAST_SPREAD * collected.cost_per_job) ** 2)
         if not new > 0:
-            return
+            return 1.0
+        if self._critic_moments.shape[1:] != collected.statistics.shape:
+            self._critic_moments = np.zeros((len(self._groups_seen), *collected.statistics.shape))
         # Memory starts short, so that an untrained actor's wild costs are soon forgotten.
         self._groups_seen[case] += 1
         youth = (self._groups_seen[case] - 1) / (self._groups_seen[case] + 4)
@@ -127,23 +141,24 @@ class Learner:
         scale = self._square_advantages[case] ** memory * new ** (1 - memory)
         self._square_advantages[case] = scale
         # Dividing by the group's own spread would teach the critic from quiet sequences alone.
+        scale = max(scale, new / _WILD)
         self._critic_moments[case] *= min(_CRITIC_MEMORY, youth)
-        self._critic_moments[case] += collected.critic_moments / max(scale, new / _WILD)
+        self._critic_moments[case] += collected.statistics / scale
+        return float(scale)
 
     def _step(
         self,
         workers: Workers[Worker],
-        cases: list[int],
+        scales: list[float],
         epoch: int,
         part: int,
         parts: int,
-        rule: Rule,
+        entropy_weight: float,
     ) -> dict[str, float]:
         weights = weights_of(self._network)
-        scales = np.sqrt(self._square_advantages) + 1e-12
         tasks = [
-            Learn(group, epoch, part, parts, weights, float(scales[case]), rule)
-            for group, case in enumerate(cases)
+            Learn(group, epoch, part, parts, weights, scale, entropy_weight)
+            for group, scale in enumerate(scales)
         ]
         learned = workers.deal(Worker.learn, tasks)
         gradient = torch.from_numpy(np.mean([group.gradient for group in learned], axis=0))

@@ -1,25 +1,62 @@
 """The update rules. Each loss is a weighted sum over decisions, so batches can be added up."""
 
-from enum import StrEnum
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch_geometric.utils import scatter
 
 from agents._actor.network.state_change_batching import Batch
+from workloads import InputError
 
 
-class Phase(StrEnum):
-    IMITATION = "imitation"
-    REINFORCE = "reinforce"
-    PPO = "ppo"
+class Choices(NamedTuple):
+    """What a network makes of a batch. The tensors carry gradients."""
+
+    batch: Batch
+    log_probability: Tensor  # [decisions]: of the action that was taken
+    entropy: Tensor  # [decisions]: over the candidates, plus that over the chosen one's limits
+    candidates: Tensor  # [candidates]: each one's log probability in its decision
+    limits: Tensor  # [limits]: likewise
+
+
+class Loss(ABC):
+    """An update rule. The trainer weighs the decisions, and adds the entropy bonus."""
+
+    single_step: ClassVar[bool] = False  # per iteration, in place of epochs and minibatches
+
+    @abstractmethod
+    def __call__(self, choices: Choices, advantage: Tensor, old_log_probability: Tensor) -> Tensor:
+        """Return each decision's loss. Advantages have a spread of about 1."""
+
+
+class Imitation(Loss):
+    def __call__(self, choices: Choices, advantage: Tensor, old_log_probability: Tensor) -> Tensor:
+        return -choices.log_probability
+
+
+class Reinforce(Loss):
+    single_step = True
+
+    def __call__(self, choices: Choices, advantage: Tensor, old_log_probability: Tensor) -> Tensor:
+        return -choices.log_probability * advantage
+
+
+class Ppo(Loss):
+    def __init__(self, clip_range: float) -> None:
+        self._clip_range = clip_range
+
+    def __call__(self, choices: Choices, advantage: Tensor, old_log_probability: Tensor) -> Tensor:
+        ratio = (choices.log_probability - old_log_probability).clamp(max=3).exp()
+        clipped = ratio.clamp(1 - self._clip_range, 1 + self._clip_range)
+        return -torch.minimum(ratio * advantage, clipped * advantage)
 
 
 class Rule(NamedTuple):
-    phase: Phase
+    loss: Loss
     entropy_weight: float
-    clip_range: float
+    clip_range: float  # for the log
 
 
 class Targets(NamedTuple):
@@ -40,8 +77,8 @@ def _log_softmax(scores: Tensor, decision: Tensor, decisions: int) -> tuple[Tens
     return log_probability, entropy
 
 
-def evaluate(network: nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
-    """Return the log probability of each decision's action, and the entropy of its choices."""
+def evaluate(network: nn.Module, batch: Batch) -> Choices:
+    """Run the network, and turn its scores into probabilities."""
     decisions = len(batch.offer_features)
     candidate_scores, limit_scores = network(batch)
     candidates, entropy = _log_softmax(candidate_scores, batch.candidate_decision, decisions)
@@ -49,28 +86,27 @@ def evaluate(network: nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
     log_probability = candidates.index_select(0, batch.chosen_candidates).index_add(
         0, batch.limit_decision[batch.chosen_limits], limits.index_select(0, batch.chosen_limits)
     )
-    return log_probability, entropy + limit_entropy
+    return Choices(batch, log_probability, entropy + limit_entropy, candidates, limits)
 
 
 def loss(
     network: nn.Module, batch: Batch, targets: Targets, rule: Rule
 ) -> tuple[Tensor, dict[str, float]]:
     """Return the loss to minimise, and weighted sums for the log."""
-    log_probability, entropy = evaluate(network, batch)
-    log_ratio = log_probability - targets.old_log_probability
+    choices = evaluate(network, batch)
+    losses = rule.loss(choices, targets.advantage, targets.old_log_probability)
+    if getattr(losses, "shape", None) != targets.weight.shape or not losses.requires_grad:
+        raise InputError(
+            f"{type(rule.loss).__name__}: must return a tensor with a loss for each decision, "
+            "computed from `choices`"
+        )
+    log_ratio = choices.log_probability.detach() - targets.old_log_probability
     ratio = log_ratio.clamp(max=3).exp()
-    if rule.phase == Phase.IMITATION:
-        actor_loss = -log_probability
-    elif rule.phase == Phase.REINFORCE:
-        actor_loss = -log_probability * targets.advantage
-    else:
-        clipped = ratio.clamp(1 - rule.clip_range, 1 + rule.clip_range)
-        actor_loss = -torch.minimum(ratio * targets.advantage, clipped * targets.advantage)
     logged = {
-        "actor_loss": actor_loss,
-        "entropy": entropy,
+        "actor_loss": losses,
+        "entropy": choices.entropy,
         "kl": ratio - 1 - log_ratio,
         "clip_fraction": (ratio - 1).abs() > rule.clip_range,
     }
     sums = {name: float((targets.weight * value.detach()).sum()) for name, value in logged.items()}
-    return (targets.weight * (actor_loss - rule.entropy_weight * entropy)).sum(), sums
+    return (targets.weight * (losses - rule.entropy_weight * choices.entropy)).sum(), sums

@@ -5,19 +5,69 @@ so lower is better. Whatever all rollouts have in common at a time, such as a bu
 or the paper's average reward, cancels in the baseline.
 """
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from math import exp
 from typing import NamedTuple
 
 import numpy as np
 from scipy.signal import lfilter
 
 _RIDGE = 1e-3
+_FITTING_HORIZON = 1.0  # longer is less biased, but much noisier
 _TICKS_PER_SAMPLE = 4  # neighbouring ticks tell the critic nearly the same
 
 
-class Episodes(NamedTuple):
+class Group(NamedTuple):
+    """The rollouts of one sequence, on a common grid of simulated time."""
+
     ticks_s: np.ndarray  # [ticks]
     costs: np.ndarray  # [rollouts, ticks - 1]: from each tick to the next
     features: np.ndarray  # [rollouts, ticks, critic features]
+    times_s: Sequence[np.ndarray]  # of each rollout's stored decisions
+    unit_s: float  # the scenario's mean JCT under `tuned`
+
+
+class Baseline(ABC):
+    """Turns costs into advantages. It runs in many workers, so it keeps nothing itself."""
+
+    @abstractmethod
+    def advantages(self, group: Group, memory: np.ndarray | None) -> Sequence[np.ndarray]:
+        """For each rollout, how much less than expected it cost from each of its decisions on.
+
+        `memory` is a fading, weighted sum of the scenario's earlier `statistics`, or at first None.
+        """
+
+    def statistics(self, group: Group) -> np.ndarray:
+        """Sums to remember, always of one shape, such as the equations of a critic."""
+        return np.zeros(0)
+
+
+class TimeBasedBaseline(Baseline):
+    """The mean of the other rollouts, and a linear critic. Horizons count in `unit_s`."""
+
+    def __init__(
+        self, discount_horizon: float | None = 30.0, critic_horizon: float | None = 0.7
+    ) -> None:
+        self._discount_horizon, self._critic_horizon = discount_horizon, critic_horizon
+
+    def advantages(self, group: Group, memory: np.ndarray | None) -> Sequence[np.ndarray]:
+        values = np.zeros(group.features.shape[:2])
+        if memory is not None and self._critic_horizon:
+            values = np.einsum("rtf,f->rt", group.features, fit_critic(memory))
+        discount, carry = _decay(group, self._discount_horizon), _decay(group, self._critic_horizon)
+        returns = discounted_returns(group.costs, values, discount, carry)
+        return advantages(group.ticks_s, returns, values, group.times_s)
+
+    def statistics(self, group: Group) -> np.ndarray:
+        if not self._critic_horizon:
+            return np.zeros(0)
+        discount = _decay(group, self._discount_horizon)
+        return critic_moments(group, discount, _decay(group, _FITTING_HORIZON))
+
+
+def _decay(group: Group, horizon: float | None) -> float:
+    return 1.0 if horizon is None else exp(-group.ticks_s[1] / (horizon * group.unit_s))
 
 
 def discounted_returns(
@@ -36,7 +86,7 @@ def above_baseline(values: np.ndarray) -> np.ndarray:
 
 
 def advantages(
-    ticks_s: np.ndarray, returns: np.ndarray, values: np.ndarray, times_s: list[np.ndarray]
+    ticks_s: np.ndarray, returns: np.ndarray, values: np.ndarray, times_s: Sequence[np.ndarray]
 ) -> list[np.ndarray]:
     """How much less than expected each rollout cost, from the time of each of its decisions.
 
@@ -49,13 +99,13 @@ def advantages(
     ]
 
 
-def critic_moments(episodes: Episodes, discount: float, carry: float) -> np.ndarray:
+def critic_moments(group: Group, discount: float, carry: float) -> np.ndarray:
     """The equations of least-squares temporal differences, which can be added up.
 
     A linear critic with weights w should satisfy moments[:, :-1] @ w = moments[:, -1]. Everything
     is taken above its baseline, so the critic need not predict what all rollouts share.
     """
-    features, costs = above_baseline(episodes.features), above_baseline(episodes.costs)
+    features, costs = above_baseline(group.features), above_baseline(group.costs)
     by_feature = np.moveaxis(features, 2, 0)
     later = discounted_returns(np.zeros_like(costs), by_feature, discount, carry)
     returns = discounted_returns(costs, np.zeros(features.shape[:2]), discount, carry)

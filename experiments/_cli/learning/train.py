@@ -1,6 +1,6 @@
 import shlex
 from collections.abc import Mapping
-from math import isfinite, nan
+from math import inf, isfinite, nan
 from pathlib import Path
 from typing import Annotated
 
@@ -31,7 +31,9 @@ def train(
     ] = False,
     preset: Annotated[str | None, option("default, or paper for Decima's recipe.", "NAME")] = None,
     objective: ObjectiveName = None,
-    algorithm: Annotated[str | None, option("ppo or reinforce.", "NAME")] = None,
+    algorithm: Annotated[
+        str | None, option("ppo, reinforce, or a loss as FILE.py:Class.", "NAME")
+    ] = None,
     imitate: Annotated[bool | None, option("Start by imitating the tuned heuristic.")] = None,
     start_from: Annotated[str | None, option("Fine-tune this policy.", "POLICY")] = None,
     device: Annotated[str, option("For the learner: cpu (the default) or cuda.", "NAME")] = "cpu",
@@ -99,5 +101,11 @@ def train(
         scores = {**run.baselines, f"{name} (iteration {run.best_iteration})": run.best_score}
         rows = [[scheduler, number(score)] for scheduler, score in scores.items()]
         terminal.result("\n" + aligned([["on validation sequences", run.score_label], *rows]))
+    teacher, is_taught = run.recipe.teacher, run.log[0]["phase"] == "imitation"
+    if is_taught and run.best_score > run.baselines.get(teacher, inf):
+        terminal.warn(
+            f"the policy is still behind its teacher; use {teacher}, or go on with --resume and "
+            "more --minutes"
+        )
     test = ["compare", "--config", str(out / "config.toml"), "--schedulers", f"fair,tuned,{name}"]
     terminal.note(f"Saved in {out}. Test it with: sched-sim {shlex.join(test)}")

@@ -1,11 +1,13 @@
 """The compiled actor against the torch model, and batching against single decisions."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
 
 from agents import Recipe, make_scheduler
-from agents._actor.compiled.trace import Mode
 from agents._actor.features.columns import GROUPS
 from agents._actor.network.actor import build_network, weights_of
 from agents._actor.network.state_change_batching import make_batch
@@ -14,8 +16,8 @@ from agents._actor.policy import Policy
 from agents._actor.scheduler import PolicyScheduler
 from agents._objectives import MeanJct
 from agents._training.rollouts.cases import plan_case
-from agents._training.rollouts.episodes import play
-from agents._training.updates.losses import Phase, Rule, Targets, evaluate, loss
+from agents._training.rollouts.episodes import Lesson, _play
+from agents._training.updates.losses import Imitation, Ppo, Reinforce, Rule, Targets, evaluate, loss
 from sched_sim import Cluster, ExecutorClass, Failures, Scenario, Scheduler, validate
 from sched_sim._jit.tables import array_of
 from workloads import Constant, InputError, Job, Poisson, Stage, Workload, batch, generate
@@ -47,9 +49,9 @@ def record(recipe, scenario, keep_rate=100.0, seed=5):
     network = opinionated_network(recipe)
     player = Player(recipe.architecture)
     player.set_weights(weights_of(network))
-    player.begin(Mode.SAMPLE, seed, keep_rate)
-    rollout = play(player, plan_case(scenario, recipe, MeanJct(), 1), 0, None)
-    return network, player.recorder.trace, np.arange(rollout.decisions.stop)
+    case = replace(plan_case(scenario, recipe, MeanJct(), 1), keep_rate=keep_rate, episode_s=None)
+    (played,) = player.play([partial(_play, case, Lesson(), 0, None, seed)])
+    return network, player.trace, played.rows
 
 
 @pytest.mark.parametrize(
@@ -68,12 +70,12 @@ def test_compiled_and_torch_actor_agree(recipe, scenario):
     assert compiled.std() > 0.3
     assert array_of(trace.decisions)["limits"][rows].max() > 2
     with torch.no_grad():
-        in_torch, _ = evaluate(network, batch_of(trace, rows))
+        in_torch = evaluate(network, batch_of(trace, rows)).log_probability
     np.testing.assert_allclose(in_torch.numpy(), compiled, atol=2e-4)
 
 
-@pytest.mark.parametrize("phase", list(Phase))
-def test_batched_gradients_equal_per_decision_gradients(phase):
+@pytest.mark.parametrize("rule", [Imitation(), Reinforce(), Ppo(0.2)])
+def test_batched_gradients_equal_per_decision_gradients(rule):
     network, trace, rows = record(Recipe(), STREAM)
     rows = np.concatenate([rows[:12], rows[:: len(rows) // 12][1:]])
     rng = np.random.default_rng(0)
@@ -84,7 +86,7 @@ def test_batched_gradients_equal_per_decision_gradients(phase):
         network.zero_grad()
         for picks in batches:
             own = Targets(*targets[:, picks].float())
-            loss(network, batch_of(trace, rows[picks]), own, Rule(phase, 0.1, 0.2))[0].backward()
+            loss(network, batch_of(trace, rows[picks]), own, Rule(rule, 0.1, 0.2))[0].backward()
         return {name: parameter.grad.clone() for name, parameter in network.named_parameters()}
 
     together = gradient([list(range(len(rows)))])
@@ -150,7 +152,7 @@ def test_deep_and_wide_graphs_keep_scores_finite():
     workload = Workload([Job("deep", chain), Job("wide", fan)], executors=8)
     validate(Scenario(workload).run(scheduler(), task_log=True))
     network, trace, rows = record(Recipe(), Scenario(workload, batch(4)), keep_rate=0.01)
-    in_torch, _ = evaluate(network, batch_of(trace, rows))
+    in_torch = evaluate(network, batch_of(trace, rows)).log_probability
     np.testing.assert_allclose(
         in_torch.detach(), array_of(trace.decisions)["log_probability"][rows], atol=1e-3
     )

@@ -5,7 +5,7 @@ from scipy.signal import lfilter
 from agents import Objective
 from agents._objectives import Makespan, MeanJct, MeanSlowdown, Stays, costs_between
 from agents._training.updates.time_based_baseline import (
-    Episodes,
+    Group,
     advantages,
     critic_moments,
     discounted_returns,
@@ -50,7 +50,7 @@ def test_the_critic_ignores_what_all_rollouts_share():
     backlog = lfilter([1], [1, -0.9], rng.normal(size=(4, 20_000)))
     shared = 100 * rng.normal(size=20_000)
     features = np.stack([backlog + shared, rng.normal(size=backlog.shape)], axis=2)
-    episodes = Episodes(np.arange(20_000), (2 * backlog + shared)[:, :-1], features)
+    episodes = Group(np.arange(20_000), (2 * backlog + shared)[:, :-1], features, [], 1)
     # A unit of backlog costs 2 a tick, shrinks to 0.9 of itself, and is discounted by 0.95.
     expected = [2 / (1 - 0.9 * 0.95), 0]
     assert fit_critic(critic_moments(episodes, 0.95, 0.5)) == pytest.approx(expected, abs=0.4)

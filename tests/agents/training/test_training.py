@@ -132,7 +132,8 @@ def test_the_stored_log_never_lags_behind_the_stored_policy(tmp_path):
 
     seen = []
     train(STREAM, tmp_path, Recipe(**QUICK), iterations=2, workers=1, progress=look)
-    assert seen == [(2, 2)]
+    assert len(seen) == 2
+    assert all(logged == kept for logged, kept in seen)
 
 
 @pytest.mark.parametrize("seconds", [0, 5])

@@ -1,0 +1,43 @@
+"""Rollouts for a user's own training loop."""
+
+from pathlib import Path
+
+import numpy as np
+
+from agents._actor.network.actor import build_network, weights_of
+from agents._actor.player import Player
+from agents._actor.policy import Policy
+from agents._objectives import Objective, make_objective
+from agents._training.recipe import Recipe
+from agents._training.rollouts.cases import plan_cases
+from agents._training.rollouts.episodes import Lesson, Rollouts, collect
+from sched_sim import Scenario
+
+
+class Collector:
+    """Plays `network`, a new torch module for you to train, on a scenario's training sequences.
+
+    The recipe sets the network and the size of a collection, which is one of its `groups`.
+    """
+
+    def __init__(
+        self, scenario: Scenario, recipe: Recipe | None = None, objective: Objective | None = None
+    ) -> None:
+        self._recipe = recipe = (recipe or Recipe()).pinned()
+        (self._case,) = plan_cases(
+            [scenario], recipe, objective or make_objective(recipe.objective)
+        )
+        self._rng = np.random.default_rng(scenario.seed)
+        names = Player(recipe.architecture).recorder.names
+        self.network = build_network(recipe.architecture, names, scenario.seed)
+
+    def collect(self) -> Rollouts:
+        """Play new sequences with the network's present weights."""
+        player = Player(self._recipe.architecture)  # a new one, so that earlier rollouts stay good
+        player.set_weights(weights_of(self.network))
+        return collect(player, self._case, self._recipe, Lesson(), self._rng)
+
+    def save(self, folder: str | Path) -> None:
+        """Write the policy, which `learned:FOLDER` then names."""
+        policy = Policy(self._recipe.architecture, weights_of(self.network))
+        policy.save(Path(folder), {"recipe": self._recipe.model_dump()})

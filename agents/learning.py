@@ -1,0 +1,17 @@
+"""The parts of a learning algorithm. It is apart from `agents`, which imports no torch."""
+
+from agents._training.rollouts.collector import Collector
+from agents._training.rollouts.episodes import Rollouts
+from agents._training.updates.losses import Choices, Loss, evaluate
+from agents._training.updates.time_based_baseline import Baseline, Group, TimeBasedBaseline
+
+__all__ = [
+    "Baseline",
+    "Choices",
+    "Collector",
+    "Group",
+    "Loss",
+    "Rollouts",
+    "TimeBasedBaseline",
+    "evaluate",
+]
