@@ -12,8 +12,9 @@ from experiments._compare.compare import Parameters, Schedulers, run_comparison
 from experiments._compare.results import Results
 from experiments._compare.storage import read_results
 from experiments._folders import check_formats, check_free, replacing_run
-from experiments._report.group_tables import comparison_text
+from experiments._report.group_tables import comparison_blocks
 from experiments._report.saving import write_comparison
+from experiments._text import as_text
 from sched_sim import Scenario
 
 if TYPE_CHECKING:
@@ -22,12 +23,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """Every scheduler's results on the same sequences. Printing it gives the table."""
+    """Every scheduler's results on the same sequences. Printing it gives the answer."""
 
     _results: Results
 
     def __repr__(self) -> str:
-        return comparison_text(self.summary())
+        return as_text(comparison_blocks(self._results))
 
     def summary(self) -> dict[str, Any]:
         """Return all figures as plain data: the document that `compare --json` prints."""

@@ -93,7 +93,7 @@ def aligned(rows: Sequence[Sequence[str]], left: Iterable[int] = (0,), width: fl
 
     def lines(row: Sequence[str], part: Sequence[int]) -> Iterable[str]:
         pieces = (textwrap.wrap(row[c], widths[c] or 1, break_on_hyphens=False) for c in part)
-        for line in list(zip_longest(*pieces, fillvalue="")) or [[""] * len(part)]:
+        for line in list(zip_longest(*pieces, fillvalue="")) or [("",) * len(part)]:
             yield "  ".join(map(padded, part, line)).rstrip()
 
     return "\n\n".join("\n".join(n for row in cells for n in lines(row, part)) for part in parts)

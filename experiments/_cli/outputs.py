@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ import tomli_w
 from experiments._cli.options import OutputFlags
 from experiments._cli.terminal import Terminal
 from experiments._folders import check_formats, replacing_run, run_folder
+from experiments._text import WIDTH
 from workloads import InputError
 from workloads._internal import located, write_atomically
 
@@ -69,14 +71,19 @@ def folder_for(output: OutputFlags, kind: str) -> AbstractContextManager[Path]:
 
 
 def show_and_save(
-    results: Results, config: Config, folder: Path, output: OutputFlags, terminal: Terminal
+    results: Results,
+    config: Config,
+    folder: Path,
+    output: OutputFlags,
+    terminal: Terminal,
+    is_wide: bool,
 ) -> None:
-    from experiments._report.group_tables import comparison_text
+    from experiments._report.group_tables import comparison_blocks
     from experiments._report.saving import write_comparison
 
-    results = results.made_by(**origin_of(config, terminal))
+    results = results.made_by(**origin_of(config, terminal), warnings=terminal.warnings)
     if not output.as_json:
-        terminal.result(f"\n{comparison_text(results.summary())}")
+        terminal.show(comparison_blocks(results, inf if is_wide else WIDTH), is_wide)
     with terminal.progress("Saving"), replacing_run(folder) as draft:
         write_comparison(results, draft, figure_formats(output.figures))
         save_config(config, folder, draft)
@@ -84,7 +91,6 @@ def show_and_save(
 
 def draw_sizing(answer: Answer, folder: Path, formats: Sequence[str]) -> None:
     if formats:
-        from experiments._report.charts import save_chart
-        from experiments._report.figures.sizing import sizing_chart
+        from experiments._report.html.reports import write_sizing_report
 
-        save_chart(sizing_chart(answer), folder, formats)
+        write_sizing_report(answer, folder, formats)

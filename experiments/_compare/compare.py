@@ -7,7 +7,7 @@ from typing import Any
 from agents import SCHEDULERS, make_scheduler
 from agents._internal import SchedulerName, WorkerChoice, available_cores
 from experiments._compare.descriptions import describe, estimates_of
-from experiments._compare.labels import has_label, labels_of
+from experiments._compare.labels import has_label, labels_of, stage_names_of
 from experiments._compare.results import Results, Setup
 from experiments._compare.runner import Runner
 from experiments._config.settings import Config, check_label
@@ -204,10 +204,12 @@ def setup_of(
         seed=scenario.seed,
         description=describe(scenario),
         estimates=estimates_of(scenario),
-        notes=(*scenario.workload.notes, *scenario.workload.warnings),
+        notes=scenario.workload.notes,
+        warnings=scenario.workload.warnings,
         cluster=scenario.cluster,
         sequences=tuple(numbers),
         job_names=tuple(charted.job(number).name for number in named),
+        stage_names=stage_names_of(charted),
         parameters={name: _parameters(scheduler) for name, scheduler in schedulers.items()},
         baseline=next(iter(schedulers)),
         own_scheduler=own_scheduler(scenario),

@@ -1,6 +1,6 @@
 """The application, user, pool and query of a comparison's jobs, and its results by them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Self
 
@@ -10,10 +10,11 @@ from pydantic import Field, model_validator
 from experiments._compare.outcome import jct_s, wait_s
 from sched_sim import Scenario
 from sched_sim._internal import Settings
-from workloads import InputError, Job, Replay
+from workloads import InputError, Job, JobSequence, Replay
 from workloads._internal import LABELS, label_of
 
 _HOUR_S = 3600
+_MOST_NAMED_STAGES = 300_000
 
 
 class Application(Settings):
@@ -56,6 +57,23 @@ def labels_of(scenario: Scenario, sequences: Sequence[int]) -> Labels:
         columns={field: tuple(label_of(job, field) for job in jobs) for field in fields},
         applications=_applications(jobs) if isinstance(scenario.arrivals, Replay) else {},
     )
+
+
+def stage_names_of(sequence: JobSequence) -> dict[int, tuple[str, ...]]:
+    jobs = {pick: sequence.workload.jobs[pick] for pick in np.unique(sequence.picks).tolist()}
+    if sum(len(job.stages) for job in jobs.values()) > _MOST_NAMED_STAGES:
+        return {}
+    return {pick: stage_labels(job) for pick, job in jobs.items() if job.stages[0].name}
+
+
+def stage_labels(job: Job) -> tuple[str, ...]:
+    """Names that tell a job's stages apart. Spark gives all of a query's the same call site."""
+    names = [job.stage_label(position) for position in range(len(job.stages))]
+    firsts, _, rests = zip(*(name.partition(" ") for name in names), strict=True)
+    if len(set(rests)) == 1 < len(set(firsts)) and "application" in job.attributes:
+        names = list(firsts)
+    counts = Counter(names)
+    return tuple(name + f" #{at}" * (counts[name] > 1) for at, name in enumerate(names))
 
 
 def has_label(scenario: Scenario, field: str) -> bool:

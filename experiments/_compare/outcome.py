@@ -13,17 +13,20 @@ from workloads import Constant, Job, Stage, Workload
 
 _TIMES = ("arrival_s", "start_s", "end_s", "busy_s", "work_s", "ideal_s")
 JOB = np.dtype([*((name, "f8") for name in _TIMES), ("pick", "i8")])
-SPAN = np.dtype([("executor", "i4"), ("job", "i4"), ("start_s", "f8"), ("end_s", "f8")])
+_SPAN_COUNTS = ("executor", "job", "stage", "tasks")
+SPAN = np.dtype([*((name, "i4") for name in _SPAN_COUNTS), ("start_s", "f8"), ("end_s", "f8")])
+PLACE = np.dtype([("executor_class", "i4"), ("machine", "i4")])
 MOST_CHARTED_TASKS = 5_000_000
-_MOST_SEPARATE_TASKS = 500
+_MOST_SEPARATE_TASKS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
     """A job's `pick` is its place in the workload.
 
-    If the task log was kept, `spans` say which job each executor worked for and when, and
-    `capacity` how large the cluster was from each time on.
+    If the task log was kept, `spans` say which stage each executor worked for and when, and
+    `capacity` how large the cluster was from each time on. With a network, `transfers` say when
+    data was on its way to an executor. `places` go by executor.
     """
 
     summary: dict[str, float | None]
@@ -31,6 +34,8 @@ class Run:
     spans: np.ndarray | None
     cpu_s: float
     capacity: np.ndarray | None = None
+    transfers: np.ndarray | None = None
+    places: np.ndarray | None = None
 
     def total(self, key: str) -> float:
         return self.summary[key] or 0.0
@@ -57,9 +62,12 @@ def measure(
     result = scenario.run(scheduler, sequence, task_log=task_log)
     cpu_s = time.process_time() - started
     jobs = job_rows(result, scenario.sequence(sequence).picks)
-    spans = None if result.task_log is None else spans_of(result.task_log)
-    capacity = result.capacity if task_log else None
-    return Run(result.summary(), jobs, spans, cpu_s, capacity), result
+    if result.task_log is None or result.transfers is None:
+        return Run(result.summary(), jobs, None, cpu_s), result
+    places = np.zeros(len(result.executor_classes), PLACE)
+    places["executor_class"], places["machine"] = result.executor_classes, result.executor_machines
+    spans, transfers = spans_of(result.task_log), spans_of(result.transfers)
+    return Run(result.summary(), jobs, spans, cpu_s, result.capacity, transfers, places), result
 
 
 def job_rows(result: Result, picks: np.ndarray | int = 0) -> np.ndarray:
@@ -71,17 +79,18 @@ def job_rows(result: Result, picks: np.ndarray | int = 0) -> np.ndarray:
 
 
 def spans_of(task_log: np.ndarray) -> np.ndarray:
-    """Join the tasks that an executor ran back to back for one job, unless there are only few."""
+    """Join the tasks that an executor ran back to back for one stage, unless there are only few."""
     log = task_log[np.lexsort([task_log[key] for key in ("end_s", "start_s", "executor")])]
     opens = np.ones(len(log), bool)
     if len(log) > _MOST_SEPARATE_TASKS:
         this, before = log[1:], log[:-1]
         opens[1:] = (this["executor"] != before["executor"]) | (this["job"] != before["job"])
-        opens[1:] |= this["start_s"] != before["end_s"]
+        opens[1:] |= (this["stage"] != before["stage"]) | (this["start_s"] != before["end_s"])
     spans = np.empty(opens.sum(), SPAN)
-    for name in ("executor", "job", "start_s"):
+    for name in ("executor", "job", "stage", "start_s"):
         spans[name] = log[name][opens]
     spans["end_s"] = log["end_s"][np.roll(opens, -1)]
+    spans["tasks"] = np.diff(np.flatnonzero(opens), append=len(log))
     return spans
 
 

@@ -21,6 +21,8 @@ from workloads._internal import warn_about
 class Setup(Settings):
     """What was run. `job_names` are those of the first sequence, if it is short.
 
+    `stage_names` are those of its jobs, by their places in the workload.
+
     `alone_jcts_s` go by the picks of `labels`. `spark_settings` say how to get a row from Spark.
     """
 
@@ -30,9 +32,11 @@ class Setup(Settings):
     description: dict[str, str]
     estimates: str | None = None
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
     cluster: Cluster
     sequences: tuple[int, ...] = Field(min_length=1)
     job_names: tuple[str, ...] = ()
+    stage_names: dict[int, tuple[str, ...]] = Field(default_factory=dict)
     parameters: dict[str, dict[str, Any]]
     baseline: str
     groups: dict[str, tuple[str, ...]] = Field(default_factory=dict)
@@ -71,9 +75,15 @@ class Results:
             "schedulers": {name: dict(row) for name, row in self.rows.items()},
         }
 
-    def made_by(self, command: str, config: dict[str, Any]) -> Results:
-        setup = self.setup.model_copy(update={"command": command, "config": config})
-        return replace(self, setup=setup)
+    def made_by(
+        self, command: str, config: dict[str, Any], warnings: Sequence[str] = ()
+    ) -> Results:
+        update = {
+            "command": command,
+            "config": config,
+            "warnings": (*warnings,) or self.setup.warnings,
+        }
+        return replace(self, setup=self.setup.model_copy(update=update))
 
     @property
     def methods(self) -> list[str]:

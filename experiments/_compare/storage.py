@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from agents._internal import parse_stored, read_bytes
-from experiments._compare.outcome import JOB, SPAN, Run
+from experiments._compare.outcome import JOB, PLACE, SPAN, Run
 from experiments._compare.results import Results, Setup
 from experiments._folders import RUN_FILE, write_json
 from sched_sim._internal import CAPACITY, Settings
@@ -17,6 +17,8 @@ from workloads import InputError
 from workloads._internal import atomic_path, located
 
 _ARRAYS_FILE = "jobs.npz"
+_ARRAYS = {"jobs": JOB, "spans": SPAN, "capacity": CAPACITY, "transfers": SPAN, "places": PLACE}
+_SPAN_OF_VERSION_2 = ("executor", "job", "start_s", "end_s")
 _NEEDED = {"makespan_s", "utilisation", "fragmentation", "lost_tasks", "decisions"}
 
 
@@ -27,7 +29,7 @@ class _StoredRun(Settings):
 
 class _RunFile(Settings):
     format: str = "dag-sched-sim run"
-    version: int = 2
+    version: int = 3
     setup: Setup
     runs: dict[str, list[_StoredRun]]
 
@@ -36,7 +38,7 @@ def write_results(results: Results, folder: Path) -> None:
     arrays: dict[str, Any] = {}
     for position, runs in enumerate(results.runs.values()):
         for index, run in enumerate(runs):
-            kept = {"jobs": run.jobs, "spans": run.spans, "capacity": run.capacity}
+            kept = {kind: getattr(run, kind) for kind in _ARRAYS}
             arrays |= {f"{k}-{position}-{index}": a for k, a in kept.items() if a is not None}
     with atomic_path(folder / _ARRAYS_FILE) as scratch:
         np.savez(scratch, **arrays)
@@ -44,7 +46,9 @@ def write_results(results: Results, folder: Path) -> None:
         name: [_StoredRun(summary=run.summary, cpu_s=run.cpu_s) for run in runs]
         for name, runs in results.runs.items()
     }
-    write_json(folder / RUN_FILE, _RunFile(setup=results.setup, runs=stored).model_dump())
+    write_json(
+        folder / RUN_FILE, _RunFile(setup=results.setup, runs=stored).model_dump(mode="json")
+    )
 
 
 def read_results(folder: Path) -> Results:
@@ -84,11 +88,15 @@ def _read_arrays(path: Path) -> dict[str, np.ndarray]:
 
 
 def _run(stored: _StoredRun, arrays: Mapping[str, np.ndarray], key: str) -> Run:
-    jobs, spans, capacity = (arrays.get(f"{kind}-{key}") for kind in ("jobs", "spans", "capacity"))
-    if jobs is None or jobs.dtype != JOB or len(jobs) != stored.summary.get("jobs"):
+    found: dict[str, Any] = {kind: arrays.get(f"{kind}-{key}") for kind in _ARRAYS}
+    if found["jobs"] is None or len(found["jobs"]) != stored.summary.get("jobs"):
         raise InputError(f"does not belong to the {RUN_FILE} beside it")
-    if spans is not None and spans.dtype != SPAN:
-        raise InputError("is damaged: its spans have other fields")
-    if capacity is not None and (capacity.dtype != CAPACITY or not capacity.size):
+    if (old := found["spans"]) is not None and old.dtype.names == _SPAN_OF_VERSION_2:
+        found["spans"] = np.full(len(old), -1, SPAN)
+        found["spans"][list(_SPAN_OF_VERSION_2)] = old
+    for kind, array in found.items():
+        if array is not None and array.dtype != _ARRAYS[kind]:
+            raise InputError(f"is damaged: its {kind} have other fields")
+    if found["capacity"] is not None and not found["capacity"].size:
         raise InputError("is damaged: it lacks the cluster's sizes")
-    return Run(dict(stored.summary), jobs, spans, stored.cpu_s, capacity)
+    return Run(dict(stored.summary), cpu_s=stored.cpu_s, **found)

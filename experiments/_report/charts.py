@@ -22,7 +22,7 @@ _DPI = 140
 
 
 class Chart(NamedTuple):
-    """`name` is the stem of its files, and `section` its heading in the report."""
+    """`name` is the stem of its files, and `section` its heading in the report, if any."""
 
     name: str
     section: str
@@ -113,21 +113,16 @@ def legend(figure: Figure, looks: dict[str, Look], markers: bool = False) -> Non
     figure.legend(lines, labels, loc="outside right upper", frameon=False, fontsize=9)
 
 
-def save_chart(chart: Chart, folder: Path, formats: Sequence[str]) -> bytes:
-    """Write the chart's files, and return it as PNG."""
+def save_chart(chart: Chart, folder: Path, formats: Sequence[str]) -> None:
     # Text stays text in SVG and PDF, and the same run gives the same bytes.
     settings: Any = {"svg.fonttype": "none", "pdf.fonttype": 42, "svg.hashsalt": "dag-sched-sim"}
     undated = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
-    contents = {}
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # it shows as a box
         if engine := chart.figure.get_layout_engine():  # once, and not twice for every format
             engine.execute(chart.figure)
             chart.figure.set_layout_engine(None)
-        for format in dict.fromkeys(["png", *formats]):
+        for format in formats:
             content = io.BytesIO()
             chart.figure.savefig(content, format=format, metadata=undated[format])
-            contents[format] = content.getvalue()
-    for format in formats:
-        write_atomically(folder / f"{chart.name}.{format}", contents[format])
-    return contents["png"]
+            write_atomically(folder / f"{chart.name}.{format}", content.getvalue())

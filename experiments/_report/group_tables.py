@@ -1,30 +1,22 @@
 """The tables of applications and of groups: for people to read, and as CSV."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from math import inf
 
-from experiments._report.tables import Summary, results_text, shown_rows
-from experiments._text import aligned, csv_text, number, shortened
+from experiments._compare.results import Results
+from experiments._report.answers import comparison_answer
+from experiments._report.tables import Summary, results_table, shown_rows
+from experiments._text import WIDTH, Blocks, Table, csv_text, number, shortened
 
 _FIGURES = {
-    "mean_wait_s": "mean wait (s)",
-    "mean_jct_s": "mean JCT (s)",
-    "p95_jct_s": "p95 JCT (s)",
-    "max_jct_s": "worst JCT (s)",
-    "busy_core_hours": "busy core-hours",
+    "mean_wait_s": ("wait (s)", "mean"),
+    "mean_jct_s": ("JCT (s)", "mean"),
+    "p95_jct_s": ("JCT (s)", "p95"),
+    "max_jct_s": ("JCT (s)", "worst"),
+    "busy_core_hours": ("core-h", "busy"),
 }
-_MOST_IN_A_TERMINAL = 10
+_MOST_IN_A_TERMINAL, _MOST_IN_A_REPORT = 10, 50
 _LONGEST_LABEL = 40
-
-
-class Table(NamedTuple):
-    """The first `text_columns` hold names. `note` says what is left out."""
-
-    title: str
-    headings: list[str]
-    rows: list[list[str]]
-    text_columns: int
-    note: str
 
 
 def group_tables(summary: Summary, most: int) -> Iterator[Table]:
@@ -35,12 +27,10 @@ def group_tables(summary: Summary, most: int) -> Iterator[Table]:
         yield _groups(summary, field, most)
 
 
-def comparison_text(summary: Summary) -> str:
-    groups = [
-        (table.title, aligned([table.headings, *table.rows], range(table.text_columns)), table.note)
-        for table in group_tables(summary, _MOST_IN_A_TERMINAL)
-    ]
-    return "\n\n".join([results_text(summary), *("\n".join(filter(None, g)) for g in groups)])
+def comparison_blocks(results: Results, width: float = WIDTH) -> Blocks:
+    summary = results.summary()
+    groups = group_tables(summary, _MOST_IN_A_TERMINAL if width < inf else _MOST_IN_A_REPORT)
+    return [comparison_answer(results), results_table(summary, width), *groups]
 
 
 def _fields(summary: Summary) -> list[str]:
@@ -62,7 +52,7 @@ def _applications(summary: Summary, most: int) -> Table:
     ]
     headings = ["application", "name", "recorded", *walls_s]
     note = _more(len(known) - most, "applications.csv")
-    return Table("Wall time of applications (s)", headings, rows, 2, note)
+    return Table([headings, *rows], (0, 1), "Wall time of applications (s)", note)
 
 
 def _groups(summary: Summary, field: str, most: int) -> Table:
@@ -80,8 +70,9 @@ def _groups(summary: Summary, field: str, most: int) -> Table:
         for position, (name, own) in enumerate(groups.items())
         if label in own
     ]
-    headings = [field, "scheduler", "jobs", *_FIGURES.values()]
-    return Table(f"By {field}", headings, rows, 2, _more(len(first) - most, "groups.csv"))
+    above, below = zip(*_FIGURES.values(), strict=True)
+    rows[:0] = [["", "", "", *above], [field, "scheduler", "jobs", *below]]
+    return Table(rows, (0, 1), f"By {field}", _more(len(first) - most, "groups.csv"), 2)
 
 
 def _more(count: int, file: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from agents import TrainingRun
 from experiments._compare.results import Results
 from experiments._compare.storage import write_results
 from experiments._folders import write_json
@@ -31,9 +32,16 @@ def report_comparison(results: Results, folder: Path, formats: Sequence[str]) ->
         write_atomically(folder / "groups.csv", groups_csv(summary))
     write_job_table(results, folder / "per-job.csv")
     if formats:
-        from experiments._report.html import write_comparison_report
+        from experiments._report.html.reports import write_comparison_report
 
         write_comparison_report(results, folder, formats)
+
+
+def report_training(run: TrainingRun, folder: Path, formats: Sequence[str]) -> None:
+    if formats:
+        from experiments._report.html.reports import write_training_report
+
+        write_training_report(run, folder, formats)
 
 
 def report_sweep(sweep: Sweep, folder: Path, formats: Sequence[str]) -> None:
@@ -41,6 +49,6 @@ def report_sweep(sweep: Sweep, folder: Path, formats: Sequence[str]) -> None:
     write_json(folder / "results.json", summary)
     write_atomically(folder / "results.csv", sweep_csv(summary))
     if formats:
-        from experiments._report.html import write_sweep_report
+        from experiments._report.html.reports import write_sweep_report
 
         write_sweep_report(sweep, folder, formats)

@@ -127,7 +127,7 @@ class Runner:
         return results
 
     def _train(self, title: str, training: Training) -> agents.TrainingRun:
-        from experiments._report.figures.learning import save_learning_curves
+        from experiments._report.saving import report_training
 
         key = training.folder_name
         if key not in self._trained:
@@ -144,7 +144,7 @@ class Runner:
                     origin={"command": self.command, "config": config},
                     progress=lambda share, _: report(share),
                 )
-            save_learning_curves(run, run.folder, self.formats)
+            report_training(run, run.folder, self.formats)
         return self._trained[key]
 
     def _test(

@@ -90,6 +90,7 @@ class Answer(Settings):
     spark_settings: dict[str, str] = Field(default_factory=dict)
     validation: dict[str, Any] | None = None
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _check_values(self) -> Self:

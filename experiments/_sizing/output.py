@@ -1,6 +1,5 @@
 """An answer as text, and in a folder."""
 
-import textwrap
 from pathlib import Path
 
 from agents._internal import parse_stored, read_bytes
@@ -15,21 +14,36 @@ from experiments._sizing.spark_settings import (
     properties_text,
     submit_script,
 )
-from experiments._text import aligned, csv_text, number, printable
+from experiments._text import Blocks, Table, csv_text, number, percent, printable
 from workloads._internal import write_atomically
 
-_WIDTH = 100
 
-
-def answer_text(answer: Answer) -> str:
+def answer_blocks(answer: Answer) -> Blocks:
     table = _threads_table(answer) if answer.counts_threads else _table(answer)
-    parts = [_wrapped(_verdict(answer)), table, _settings(answer)]
-    return "\n\n".join(filter(None, [*parts, "\n".join(_wrapped(n, "- ") for n in answer.notes)]))
+    worse = [note for note in answer.notes if note.startswith(("This gets worse", "The present"))]
+    verdict = [_verdict(answer), _saving(answer), *worse, _next_step(answer)]
+    notes = "\n".join(f"- {printable(note)}" for note in answer.notes if note not in worse)
+    settings = Table(list(answer.spark_settings.items()), (0, 1), "Spark settings", heading_rows=0)
+    return [" ".join(filter(None, verdict)), notes, table, settings if settings.rows else ""]
 
 
-def _wrapped(text: str, bullet: str = "") -> str:
-    wrapper = textwrap.TextWrapper(_WIDTH, bullet, " " * len(bullet), break_on_hyphens=False)
-    return wrapper.fill(printable(text))
+def _saving(answer: Answer) -> str:
+    present = answer.present
+    if not answer.advice or answer.counts_threads or not present.provisioned_core_hours:
+        return ""
+    change = answer.advice.provisioned_core_hours / present.provisioned_core_hours - 1
+    cost = f"{percent(change)} {'less' if change < 0 else 'more'} than" if change else "as much as"
+    misses = ", which misses the target" * (not present.meets)
+    error = (answer.validation or {}).get("replayed_wall_error")
+    sureness = "" if error is None else f"; replays of these logs are off by {error:.1%}"
+    return f"That costs {cost} the present size ({present.size}){misses}{sureness}."
+
+
+def _next_step(answer: Answer) -> str:
+    if not answer.advice:
+        return "`sched-sim diagnose` says what holds the jobs up."
+    how = f"To follow this, run `sh {SUBMIT_FILE}` in place of spark-submit."
+    return how * bool(answer.spark_settings)
 
 
 def _verdict(answer: Answer) -> str:
@@ -54,7 +68,7 @@ def _threads_verdict(answer: Answer, wanted: str) -> str:
     return f"No number of threads up to {answer.trials[-1].maximum:,} has {wanted}."
 
 
-def _threads_table(answer: Answer) -> str:
+def _threads_table(answer: Answer) -> Table:
     rows = [["threads", *(f"{target.name} (s)" for target in answer.targets), "busy", ""]]
     by_count = {trial.maximum: trial for trial in (*answer.trials, answer.present)}
     for count, trial in sorted(by_count.items()):
@@ -64,7 +78,7 @@ def _threads_table(answer: Answer) -> str:
         busy = f"{trial.busy_core_hours / held if held else 0:.0%}"
         said = ", ".join(word for word, applies in marks.items() if applies)
         rows.append([f"{count:,}", *map(number, trial.values_s), busy, said])
-    return aligned(rows, left=(len(rows[0]) - 1,))
+    return Table(rows, left=(len(rows[0]) - 1,))
 
 
 def _closest(answer: Answer) -> Trial:
@@ -75,7 +89,7 @@ def _closest(answer: Answer) -> Trial:
     return min(answer.trials, key=miss)
 
 
-def _table(answer: Answer) -> str:
+def _table(answer: Answer) -> Table:
     shown = {
         "present": answer.present,
         "cheapest fixed": answer.fixed,
@@ -107,18 +121,12 @@ def _table(answer: Answer) -> str:
                     verdict,
                 ]
             )
-    table = aligned(rows, left=(0, 1, len(rows[0]) - 1))
     tried = f"{len(answer.trials)} clusters were tried, under {printable(answer.scheduler)}."
     if not answer.autoscaled and any(trial.minimum is not None for trial in answer.trials):
         tried += " No autoscaled one meets the target."
-    return f"{table}\n{tried}"
-
-
-def _settings(answer: Answer) -> str:
-    if not answer.spark_settings:
-        return ""
-    how = f"To follow this, run `sh {SUBMIT_FILE}` in place of spark-submit. It adds:"
-    return f"{how}\n{aligned(list(answer.spark_settings.items()), left=(0, 1))}"
+    # Turned on its side, since there are more figures than clusters.
+    turned = [[" ".join(filter(None, c[:2])), *c[2:]] for c in zip(*rows, strict=True)]
+    return Table([row for row in turned if any(row)], note=tried)
 
 
 def save_answer(answer: Answer, folder: Path) -> None:

@@ -1,8 +1,9 @@
 """A validation as text for the terminal, and as CSV."""
 
+from collections import Counter
 from collections.abc import Sequence
 
-from experiments._text import aligned, csv_text, number, shortened
+from experiments._text import Blocks, Table, csv_text, number, shortened
 from experiments._validation.gain import Gain
 from experiments._validation.results import (
     LOSSES,
@@ -13,18 +14,34 @@ from experiments._validation.results import (
     relative_error,
     summarise,
 )
+from workloads._internal import counted
 
 _MOST_APPLICATIONS, _MOST_JOBS = 25, 5
 _RUNS = ("predicted", "replayed", "autoscaled")
 _CSV_COLUMNS = ("recorded_s", "predicted_s", "error", "cause", "replayed_s", *LOSSES)
 
 
-def validation_text(validation: Validation) -> str:
+def validation_blocks(validation: Validation) -> Blocks:
     applications = validation.applications
     totals = _totals(applications[0]) if len(applications) == 1 else _applications(applications)
-    parts = [_errors(validation), totals, _outliers(validation.jobs), _footnotes(applications)]
-    parts += [_gain(each.name, each.scheduler, each.gain) for each in applications if each.gain]
-    return "\n" + "\n\n".join(filter(None, parts))
+    gains = [_gain(each.name, each.scheduler, each.gain) for each in applications if each.gain]
+    tables = [_errors(validation), totals._replace(note=totals.note + _footnotes(applications))]
+    return [_verdict(validation), *gains, *tables, _outliers(validation.jobs)]
+
+
+def _verdict(validation: Validation) -> str:
+    summary = validation.summary()
+    error = max(summary["replayed_median_error"], summary["replayed_wall_error"] or 0)
+    causes = Counter(job.cause for job in validation.jobs if job.cause).most_common(1)
+    return (
+        f"The simulator predicts {summary['jobs_within_10_percent']:,} of "
+        f"{counted(summary['jobs'], 'job')} within {TOLERANCE:.0%}, and the median error is "
+        f"{summary['median_error']:.1%}"
+        + "".join(f"; most misses come from {cause}" for cause, _ in causes)
+        + f". A what-if, which keeps each job's own delays, is off by {error:.1%} on the log's own "
+        "cluster, and may be off by more on another. Trust only larger differences in "
+        "`sched-sim diagnose`, `compare` and `size`."
+    )
 
 
 def validation_csv(validation: Validation) -> str:
@@ -36,7 +53,7 @@ def validation_csv(validation: Validation) -> str:
     return csv_text(["application", "job", *_CSV_COLUMNS], rows)
 
 
-def _errors(validation: Validation) -> str:
+def _errors(validation: Validation) -> Table:
     summary = validation.summary()
     within = f"{summary['jobs_within_10_percent']:,} of {summary['jobs']:,}"
     rows = [
@@ -45,10 +62,10 @@ def _errors(validation: Validation) -> str:
         ["Mean, weighted by recorded time:", f"{summary['time_weighted_error']:.1%}"],
         [f"Jobs within {TOLERANCE:.0%}:", within],
     ]
-    return aligned(rows)
+    return Table(rows, heading_rows=0)
 
 
-def _totals(application: ApplicationCheck) -> str:
+def _totals(application: ApplicationCheck) -> Table:
     shown = {title: totals for title in _RUNS if (totals := getattr(application, title))}
     rows = [["", "recorded", *(cell for title in shown for cell in (title, "error"))]]
     labels = {"wall_s": "Wall time (s)", "core_hours": "Core-hours held"}
@@ -58,10 +75,10 @@ def _totals(application: ApplicationCheck) -> str:
         for totals in shown.values():
             ours = getattr(totals, figure)
             rows[-1] += [number(ours), _signed(ours, recorded)]
-    return aligned(rows)
+    return Table(rows)
 
 
-def _applications(applications: Sequence[ApplicationCheck]) -> str:
+def _applications(applications: Sequence[ApplicationCheck]) -> Table:
     by_size = sorted(applications, key=lambda application: -application.recorded.core_hours)
     rows = [["application", "jobs", "median", "core-hours", *_RUNS]]
     for each in by_size[:_MOST_APPLICATIONS]:
@@ -78,10 +95,10 @@ def _applications(applications: Sequence[ApplicationCheck]) -> str:
     if not any(row[-1] for row in rows[1:]):
         rows = [row[:-1] for row in rows]
     more = len(applications) - _MOST_APPLICATIONS
-    return aligned(rows) + f"\n... and {more:,} smaller ones in validation.json" * (more > 0)
+    return Table(rows, note=f"... and {more:,} smaller ones in validation.json\n" * (more > 0))
 
 
-def _outliers(jobs: Sequence[JobCheck]) -> str:
+def _outliers(jobs: Sequence[JobCheck]) -> Table | str:
     worst = sorted(jobs, key=lambda job: -abs(job.predicted_s - job.recorded_s))
     rows = [
         [
@@ -95,10 +112,10 @@ def _outliers(jobs: Sequence[JobCheck]) -> str:
         if job.cause
     ]
     heading = ["largest misses", "recorded (s)", "predicted (s)", "error", "mostly from"]
-    return aligned([heading, *rows[:_MOST_JOBS]], left=(0, 4)) if rows else ""
+    return Table([heading, *rows[:_MOST_JOBS]], left=(0, 4)) if rows else ""
 
 
-def _gain(application: str, scheduler: str, gain: Gain) -> str:
+def _gain(application: str, scheduler: str, gain: Gain) -> Table:
     runs = {
         "Recorded, with the plug-in": gain.recorded,
         f"Replayed with {shortened(scheduler, 40)}": gain.promised,
@@ -111,10 +128,8 @@ def _gain(application: str, scheduler: str, gain: Gain) -> str:
         " to ".join(dict.fromkeys(f"{-share:+.0%}" for share in shares))
         for shares in gain.summary().values()
     )
-    return (
-        f"{aligned(rows)}\nThe plug-in changed the mean JCT by {got}. "
-        f"The simulator expects {promised}."
-    )
+    note = f"The plug-in changed the mean JCT by {got}. The simulator expects {promised}."
+    return Table(rows, note=note)
 
 
 def _footnotes(applications: Sequence[ApplicationCheck]) -> str:

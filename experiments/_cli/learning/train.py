@@ -14,7 +14,7 @@ from experiments._cli.options import (
     option,
 )
 from experiments._cli.terminal import Terminal
-from experiments._text import aligned, number
+from experiments._text import number
 
 
 def train(
@@ -44,7 +44,8 @@ def train(
     import agents
     from experiments._cli import inputs, outputs
     from experiments._folders import TRAINING_FILE
-    from experiments._report.figures.learning import save_learning_curves
+    from experiments._report.answers import training_blocks
+    from experiments._report.saving import report_training
 
     recipe_flags = inputs.table_overrides(
         "training",
@@ -92,15 +93,13 @@ def train(
         done = f"{len(run.log)} iterations in {run.log[-1]['minutes']:.1f} minutes"
         terminal.warn(f"{out} has used its budget ({done}); raise --minutes or --iterations")
     outputs.save_config(config, out)
-    save_learning_curves(run, out, formats)
+    report_training(run, out, formats)
     name = f"learned:{out}"
     if as_json:
         keys = ("score_label", "best_score", "best_iteration", "baselines")
         terminal.json({"scheduler": name, **{key: getattr(run, key) for key in keys}})
     else:
-        scores = {**run.baselines, f"{name} (iteration {run.best_iteration})": run.best_score}
-        rows = [[scheduler, number(score)] for scheduler, score in scores.items()]
-        terminal.result("\n" + aligned([["on validation sequences", run.score_label], *rows]))
+        terminal.show(training_blocks(run))
     teacher, is_taught = run.recipe.teacher, run.log[0]["phase"] == "imitation"
     if is_taught and run.best_score > run.baselines.get(teacher, inf):
         terminal.warn(
@@ -108,4 +107,5 @@ def train(
             "more --minutes"
         )
     test = ["compare", "--config", str(out / "config.toml"), "--schedulers", f"fair,tuned,{name}"]
-    terminal.note(f"Saved in {out}. Test it with: sched-sim {shlex.join(test)}")
+    outputs.announce(out, terminal)
+    terminal.note(f"Test it with: sched-sim {shlex.join(test)}")

@@ -1,4 +1,3 @@
-import shlex
 from dataclasses import replace
 from typing import Annotated
 
@@ -55,7 +54,7 @@ def size(
     from experiments._compare.descriptions import describe
     from experiments._folders import replacing_run
     from experiments._sizing import advise
-    from experiments._sizing.output import answer_text, save_answer
+    from experiments._sizing.output import answer_blocks, save_answer
     from experiments._sizing.spark_settings import spark_settings
     from experiments._sizing.targets import Target
 
@@ -77,9 +76,9 @@ def size(
             unfiltered = builder.unfiltered(config.workload)
             answer = advise.advise(config, scenario, unfiltered, question, report)
         placed = {"command": terminal.command, "spark_settings": spark_settings(answer, folder)}
-        answer = answer.model_copy(update=placed)
+        answer = answer.model_copy(update=placed | {"warnings": tuple(terminal.warnings)})
         if not output.as_json:
-            terminal.result(f"\n{answer_text(answer)}")
+            terminal.show(answer_blocks(answer))
         with terminal.progress("Saving"), replacing_run(folder) as draft:
             save_answer(answer, draft)
             outputs.draw_sizing(answer, draft, outputs.figure_formats(output.figures))
@@ -88,6 +87,4 @@ def size(
                 outputs.save_config(advised, folder, draft)
     if output.as_json:
         terminal.json(answer.model_dump(mode="json") | {"folder": str(folder)})
-    report_it = shlex.join(["sched-sim", "compare", "--config", str(folder / "config.toml")])
-    more = f". For a report on this cluster: {report_it}" if answer.advice else ""
-    terminal.note(f"Saved in {folder}{more}")
+    outputs.announce(folder, terminal)

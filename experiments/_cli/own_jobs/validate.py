@@ -27,7 +27,7 @@ def validate(
     from experiments._cli.own_jobs.sources import read_source
     from experiments._folders import VALIDATION_FILE, replacing_run, write_json
     from experiments._validation import replay
-    from experiments._validation.text import validation_csv, validation_text
+    from experiments._validation.text import validation_blocks, validation_csv
     from workloads._internal import write_atomically
 
     formats, saves = outputs.figure_formats(output.figures), output.out or not output.as_json
@@ -38,15 +38,16 @@ def validate(
         if output.as_json:
             terminal.json(validation.document())
         else:
-            terminal.result(validation_text(validation))
+            terminal.show(validation_blocks(validation))
         if not folder:
             return
         with replacing_run(folder) as draft:
             write_json(draft / VALIDATION_FILE, validation.document())
             write_atomically(draft / "validation.csv", validation_csv(validation))
             if formats:
-                from experiments._report.charts import save_chart
-                from experiments._report.figures.validation import validation_chart
+                from experiments._report.html.reports import write_validation_report
 
-                save_chart(validation_chart(validation), draft, formats)
+                write_validation_report(
+                    validation, draft, formats, terminal.command, terminal.warnings
+                )
     outputs.announce(folder, terminal)

@@ -1,7 +1,7 @@
 from typing import Annotated
 
 from experiments._cli.backends import BackendFlags, workers_from
-from experiments._cli.options import CompareFlags, OutputFlags, ScenarioFlags, option
+from experiments._cli.options import CompareFlags, OutputFlags, ScenarioFlags, Wide, option
 from experiments._cli.terminal import Terminal
 
 
@@ -12,6 +12,7 @@ def compare(
     flags: ScenarioFlags,
     backend: BackendFlags,
     sequence: Annotated[int | None, option("Run only this sequence.", "K")] = None,
+    wide: Wide = False,
 ) -> None:
     """Run several schedulers on the same job sequences.
 
@@ -32,7 +33,7 @@ def compare(
             warn_about_idleness(scenario)
             with terminal.progress("Comparing") as report:
                 results = compare_as_configured(scenario, config, workers, report, sequence)
-        outputs.show_and_save(results, config, folder, output, terminal)
+        outputs.show_and_save(results, config, folder, output, terminal, wide)
     if output.as_json:
         terminal.json(results.summary() | {"folder": str(folder)})
     outputs.announce(folder, terminal)

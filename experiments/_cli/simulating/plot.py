@@ -25,9 +25,9 @@ def plot(
     formats = outputs.figure_formats(figures)
     if (folder / TRAINING_FILE).is_file():
         from agents import TrainingRun
-        from experiments._report.figures.learning import save_learning_curves
+        from experiments._report.saving import report_training
 
-        save_learning_curves(TrainingRun.load(folder), folder, formats)
+        report_training(TrainingRun.load(folder), folder, formats)
     elif (folder / SWEEP_FILE).is_file():
         from experiments._report.saving import report_sweep
         from experiments._sweep.sweep import Sweep

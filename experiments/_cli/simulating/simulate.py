@@ -7,6 +7,7 @@ from experiments._cli.options import (
     OutputFlags,
     Params,
     ScenarioFlags,
+    Wide,
     Workers,
     option,
 )
@@ -27,6 +28,7 @@ def simulate(
         bool, option("Check the schedule against the physical rules.", None, "--validate")
     ] = False,
     workers: Workers = None,
+    wide: Wide = False,
 ) -> None:
     """Run one scheduler on one job sequence."""
     import sched_sim
@@ -60,7 +62,7 @@ def simulate(
         setup = compare.setup_of(scenario, numbers, built, fields)
         saved = Results(setup, {scheduler: [run]})
         saved.warn_about_backlogs()
-        outputs.show_and_save(saved, config, folder, output, terminal)
+        outputs.show_and_save(saved, config, folder, output, terminal, wide)
         if not output.as_json:
             counts = {"job": len(result.jobs), "task": result.tasks, "decision": result.decisions}
             totals = ", ".join(counted(count, noun) for noun, count in counts.items())

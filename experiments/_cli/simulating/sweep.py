@@ -11,7 +11,6 @@ from experiments._cli.options import (
     option,
 )
 from experiments._cli.terminal import Terminal
-from experiments._text import aligned
 
 
 def sweep(
@@ -35,6 +34,7 @@ def sweep(
     from experiments._compare.descriptions import describe
     from experiments._config.files import Override, parse_assignment, parse_value
     from experiments._folders import run_folder
+    from experiments._report.answers import sweep_answer
     from experiments._report.saving import report_sweep, write_comparison
     from experiments._report.tables import sweep_table
     from experiments._sweep.sweep import Point, run_sweep
@@ -77,6 +77,5 @@ def sweep(
     if output.as_json:
         terminal.json(done.summary() | {"folder": str(folder)})
     else:
-        table, notes = sweep_table(done.summary())
-        terminal.result("\n".join(["", aligned(table), "", *notes]))
+        terminal.show([sweep_answer(done.summary()), sweep_table(done.summary())])
     outputs.announce(folder, terminal)

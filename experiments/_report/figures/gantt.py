@@ -14,9 +14,10 @@ from experiments._compare.outcome import jct_s
 from experiments._compare.results import Results
 from experiments._report.charts import INK, Chart, new_figure, plain, style
 from experiments._text import number
+from sched_sim import Cluster
 
 # Paul Tol's muted and light palettes, ordered so that neighbours differ in lightness too.
-_JOB_COLOURS = (
+JOB_COLOURS = (
     "#332288 #88CCEE #117733 #DDCC77 #882255 #44AA99 #CC6677 #999933 #AA4499 #FFAABB "
     "#0077BB #EE8866 #225555 #BBCC33 #663333 #BBBBBB #CC3311 #99DDFF #555555 #EE9900"
 )
@@ -35,23 +36,26 @@ def gantt_charts(results: Results) -> Iterator[Chart]:
     first_s = float(jobs["arrival_s"][0])
     last_s = max(run.jobs["end_s"].max() for run in runs.values())
     windows = [(first_s, max(float(last_s), first_s + 1e-3))]
-    if len(jobs) > 3 * _JOBS_IN_DETAIL:
-        windows.append(_busy_window(jobs, windows[0]))
+    windows += filter(None, [busy_window(jobs)])
     stems: set[str] = set()
     for position, (name, run) in enumerate(runs.items()):
         if run.spans is None:
             continue
         figure = new_figure(11, 0.7 + 2.3 * len(windows) + 0.6 * bool(setup.job_names))
         panels = figure.subplots(len(windows), 1, squeeze=False)[:, 0]
-        executors = max(setup.cluster.executors or 1, int(run.spans["executor"].max()) + 1)
-        if executors > 4 * (run.spans["executor"].max() + 1):  # most of them never ran a task
-            executors = int(run.spans["executor"].max()) + 1
+        executors = executors_shown(setup.cluster, run.spans)
         titles = [
             f"{plain(name, 70)}: mean JCT {number(jct_s(run.jobs).mean())} s",
             "The marked part",
         ]
         for axes, window, title in zip(panels, windows, titles, strict=False):
             _draw(axes, run.spans, run.jobs, executors, window)
+            if run.transfers is not None and len(run.transfers) <= _MOST_BOXES:
+                rows, times = (
+                    run.transfers["executor"] - 0.42,
+                    (run.transfers[f"{k}_s"] for k in ("start", "end")),
+                )
+                axes.hlines(rows, *times, color="black", linewidth=1.5)
             style(axes, "Time (s)" * (axes is panels[-1]), "Executor", title)
             axes.grid(visible=False)
         if len(windows) > 1:
@@ -67,25 +71,32 @@ def gantt_charts(results: Results) -> Iterator[Chart]:
         while not stem or stem in stems:
             stem += f"-{position}"
         stems.add(stem)
-        caption = (
-            f"{name} on sequence {setup.sequences[0]}. Colours are jobs, white is idle or moving, "
-            "and a mark on top is a job's end."
-        )
-        yield Chart(f"gantt-{stem}", "Gantt charts", caption, figure)
+        yield Chart(f"gantt-{stem}", "", "", figure)
 
 
-def _busy_window(jobs: np.ndarray, whole: Window) -> Window:
-    """Choose a few jobs that bring work faster than three quarters of all such runs do."""
+def executors_shown(cluster: Cluster, spans: np.ndarray) -> int:
+    """All of them, unless most never ran a task."""
+    used, size = int(spans["executor"].max(initial=0)) + 1, cluster.executors or 1
+    return used if size > 4 * used else max(size, used)
+
+
+def busy_window(jobs: np.ndarray) -> Window | None:
+    """Of many jobs, choose a few that bring work faster than three quarters of all such runs do."""
+    if len(jobs) <= 3 * _JOBS_IN_DETAIL:
+        return None
+    jobs = np.sort(jobs, order="arrival_s")
     arrivals_s, work_s = jobs["arrival_s"], np.cumsum(jobs["work_s"])
     spans_s = arrivals_s[_JOBS_IN_DETAIL:] - arrivals_s[:-_JOBS_IN_DETAIL]
     rates = (work_s[_JOBS_IN_DETAIL:] - work_s[:-_JOBS_IN_DETAIL]) / np.maximum(spans_s, 1e-6)
     first = np.argsort(rates)[3 * len(rates) // 4]
     start_s = float(arrivals_s[first])
-    return start_s, start_s + (float(spans_s[first]) or (whole[1] - whole[0]) / 10)
+    return start_s, start_s + (
+        float(spans_s[first]) or float(jobs["end_s"].max() - start_s) / 10 or 1
+    )
 
 
 def _colours(jobs: np.ndarray) -> np.ndarray:
-    palette = to_rgba_array(_JOB_COLOURS.split())
+    palette = to_rgba_array(JOB_COLOURS.split())
     return np.asarray(palette[jobs % len(palette)])
 
 

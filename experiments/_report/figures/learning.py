@@ -1,8 +1,5 @@
 """The learning curves of a training run."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
@@ -15,7 +12,6 @@ from experiments._report.charts import (
     looks_of,
     new_figure,
     plain,
-    save_chart,
     style,
 )
 
@@ -25,11 +21,6 @@ _DIAGNOSTICS = {
     "baseline_loss": "Baseline loss",
     "kl": "KL per update (nats)",
 }
-
-
-def save_learning_curves(run: TrainingRun, folder: Path, formats: Sequence[str]) -> None:
-    if formats:
-        save_chart(learning_chart(run), folder, formats)
 
 
 def learning_chart(run: TrainingRun) -> Chart:

@@ -8,6 +8,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import LogNorm
 from matplotlib.ticker import MaxNLocator
 
+from experiments._compare.labels import stage_labels
 from experiments._report.charts import Chart, log_scale, new_figure, plain, style
 from experiments._text import number
 from workloads import Job, Workload
@@ -39,10 +40,11 @@ def dag_chart(job: Job) -> Chart:
     )
     bar = figure.colorbar(dots, label="The stage's work (executor-seconds)", aspect=35)
     log_scale(bar.ax, "y")
+    labels = stage_labels(job)
     for position, stage in enumerate(job.stages if is_labelled else ()):
         tasks = f"{stage.tasks:,} \u00d7 {number(stage.duration.nominal_s, 2)} s"
         axes.annotate(
-            f"{plain(job.stage_label(position), 18)}\n{tasks}",
+            f"{plain(labels[position], 18)}\n{tasks}",
             tuple(places[position]),
             xytext=(0, -11),
             textcoords="offset points",

@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 
 from agents import FittedParameters
+from experiments._text import as_text
 from experiments._validation.replay import validate
 from experiments._validation.results import JobCheck, summarise
-from experiments._validation.text import validation_text
+from experiments._validation.text import validation_blocks
 from tests.workloads.spark_logs import Log, stage, typical_log
 from workloads import InputWarning, load
 from workloads._edit.driver_time import DriverTime
@@ -149,9 +150,8 @@ def test_a_log_of_the_plugin_is_replayed_with_its_scheduler_and_without(check):
     validation = check(deployed_log("least-work"))
     gain = validation.applications[0].gain
     assert (gain.recorded.mean_s, gain.promised.mean_s, gain.without.mean_s) == (20.5, 20.5, 30)
-    assert (
-        "The plug-in changed the mean JCT by -32%. The simulator expects -32%."
-        in validation_text(validation)
+    assert "The plug-in changed the mean JCT by -32%. The simulator expects -32%." in " ".join(
+        as_text(validation_blocks(validation)).split()
     )
 
 

@@ -1,0 +1,55 @@
+"""A report's page: one file, which holds Plotly and all its data, and fetches nothing."""
+
+import base64
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from plotly.offline import get_plotlyjs
+
+from experiments._report.charts import Chart, save_chart
+from experiments._report.html.panels import packed, panels_of
+from experiments._text import Blocks, printable
+from workloads._internal import write_atomically
+
+
+def write_page(
+    folder: Path,
+    formats: Sequence[str],
+    title: str,
+    blocks: Blocks,
+    charts: Iterable[Chart],
+    timeline: Mapping[str, Any] | None = None,
+    **about: Any,
+) -> None:
+    """Also save the charts as files. `about` may have facts, warnings, a command and settings."""
+    sections: dict[str, list[tuple[str, str]]] = {}
+    for chart in charts:
+        save_chart(chart, folder, formats)
+        if chart.section:
+            data = packed(panels_of(chart.figure))
+            sections.setdefault(chart.section, []).append((chart.caption, data))
+
+    def as_text(value: object) -> object:
+        needs_escapes = type(value) is str and not value.isprintable()
+        return printable(str(value), keep="\n") if needs_escapes else value
+
+    own = files(__package__)
+    scripts = [get_plotlyjs(), (own / "report.js").read_text("utf-8")]
+    digests = (base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts)
+    environment = jinja2.Environment(autoescape=True, finalize=as_text, trim_blocks=True)
+    page = environment.from_string((own / "report.html").read_text("utf-8")).render(
+        title=title,
+        blocks=[block for block in blocks if block],
+        sections=sections,
+        timeline=timeline,
+        scripts=scripts,
+        allowed_scripts=" ".join(f"'sha256-{digest}'" for digest in digests),
+        version=version("dag-sched-sim"),
+        **about,
+    )
+    write_atomically(folder / "report.html", page.encode())
