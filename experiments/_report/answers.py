@@ -25,7 +25,7 @@ def comparison_answer(results: Results) -> str:
     best, means_s = ranked[0], [rows[name]["mean_jct_s"] for name in ranked]
     mean = f"mean job completion time (JCT), {duration(means_s[0])}"
     if means_s[-1] <= means_s[0] * 1.001:
-        return f"All schedulers give the same {mean}. `sched-sim diagnose` finds what would help."
+        return f"These schedulers give the same {mean}. `sched-sim diagnose` finds what helps."
     rival = ranked[1] if best == baseline else baseline
     sentences = [f"{best} has the lowest {mean}: {_lead(results, best, rival)}"]
     if ranked[1] != rival:

@@ -119,7 +119,7 @@ def results_table(summary: Summary, width: float = inf) -> Table:
     ends = accumulate(max(map(len, column)) + 2 for column in zip(*rows, strict=True))
     count = max(sum(end - 2 <= width for end in ends), _FEWEST_COLUMNS)
     notes = _footnotes(summary) + ["--wide shows all columns."] * (count < len(rows[0]))
-    return Table([row[:count] for row in rows], note=" ".join(notes), heading_rows=2)
+    return Table([row[:count] for row in rows], note="\n".join(notes), heading_rows=2)
 
 
 def _footnotes(summary: Summary) -> list[str]:

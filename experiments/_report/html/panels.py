@@ -122,7 +122,7 @@ def _layout(axes: Axes) -> Json:
             {
                 "text": _label(text),
                 "x": _on(axes.xaxis, place[0]),
-                "y": _on(axes.yaxis, place[1]),
+                "y": _on(axes.yaxis, min(place[1], max(axes.get_ylim()))),
                 "xshift": shift[0],
                 "yshift": shift[1],
                 "xanchor": text.get_horizontalalignment(),
@@ -144,12 +144,14 @@ def _on(axis: Axis, value: Any) -> Any:
 
 def _axis(axis: Axis) -> Json:
     labels = axis.get_majorticklabels()
-    found = {
+    found: Json = {
         "title": {"text": _label(axis.label)},
         "type": axis.get_scale(),
         "range": _on(axis, axis.get_view_interval()),
         "tickformat": "~%" if any(_text(label).endswith("%") for label in labels) else ",~g",
     }
+    if axis.get_scale() == "log" and (decades := np.ptp(_on(axis, axis.get_view_interval()))) > 0.7:
+        found["dtick"] = "D2" if decades < 2.2 else 1 + int(decades // 6)
     if isinstance(axis.get_major_locator(), FixedLocator):
         found |= {"tickvals": axis.get_majorticklocs(), "ticktext": list(map(_label, labels))}
     return found

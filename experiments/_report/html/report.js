@@ -8,6 +8,7 @@ const CONFIG = {
   modeBarButtons: [["zoom2d", "pan2d", "zoomIn2d", "zoomOut2d", "resetScale2d"]],
   displaylogo: false,
   showTips: false,
+  typesetMath: false,
 };
 const byId = (id) => document.getElementById(id);
 const add = (parent, tag, values) => parent.appendChild(Object.assign(document.createElement(tag), values));
@@ -37,7 +38,8 @@ async function drawFigure(figure) {
   const plots = await Promise.all(panels.map(({ data, layout }, index) => {
     add(holders[index], "h3", { textContent: layout.meta });
     for (const trace of data) trace.name = escaped(names.get(trace.meta) ?? "");
-    for (const axis of [layout.xaxis, layout.yaxis]) Object.assign(axis, AXIS, { nticks: 7 });
+    for (const axis of [layout.xaxis, layout.yaxis]) Object.assign(axis, AXIS, { nticks: innerWidth < 600 ? 5 : 7 });
+    if (innerWidth < 600 && layout.annotations.length && layout.xaxis.type === "linear") layout.xaxis.range[1] *= 1.3;
     const look = { font: FONT, height: 320, margin: { l: 10, r: 10, t: 22, b: 10 }, showlegend: false };
     const touch = matchMedia("(pointer: coarse)").matches ? { dragmode: false } : {};
     return Plotly.newPlot(add(holders[index], "div"), data, { ...layout, ...look, ...touch }, CONFIG);
@@ -114,7 +116,7 @@ async function drawGantt(holder) {
         // A task of under a pixel is drawn where that does not make an idle executor look busy.
         const least = isFollowed || last - first < width / 8 ? 1 : 0;
         line.fill(isGrey ? GREY : colours[colour], x0, x0 + Math.max(wide - (wide > 5), least));
-        if (!isGrey && tall >= 11 * scale && wide > 36 * scale) labels.push([at, colour, x0, wide, (y0 + y1) / 2]);
+        if (!isGrey && height / (bottom - top) >= 10 * scale && wide > 36 * scale) labels.push([at, colour, x0, wide, (y0 + y1) / 2]);
         if (isFollowed && path.has(stage)) labels.push([-1, y1 - y0, x0, wide, y0]);
       }
       paint(y0, y1);
@@ -235,6 +237,9 @@ async function drawGantt(holder) {
 
 (async () => {
   if (byId("gantt")) await drawGantt(byId("gantt"));
-  for (const figure of document.querySelectorAll("figure")) await drawFigure(figure);
+  for (const figure of document.querySelectorAll("figure")) {
+    await new Promise((resume) => setTimeout(resume)); // the page answers in between
+    await drawFigure(figure);
+  }
   document.body.classList.add("drawn");
 })();

@@ -21,17 +21,18 @@ def test_a_scheduler_keeps_its_colour_and_shares_it_with_none():
     assert looks_of(["learned:a"])["learned:a"] == looks["learned"]
 
 
-def test_joined_spans_keep_each_jobs_busy_time():
+def test_joined_spans_keep_each_jobs_busy_time(monkeypatch):
+    monkeypatch.setattr("experiments._compare.outcome._MOST_SEPARATE_TASKS", 500)
     scenario = Scenario(generate("synthetic", jobs=10), Poisson(10, load=0.5))
     result = scenario.run(make_scheduler("fair"), task_log=True)
     spans = spans_of(result.task_log)
-    assert len(spans) < len(result.task_log)
+    assert len(spans) < len(result.task_log) == spans["tasks"].sum()
     busy_s = np.bincount(spans["job"], spans["end_s"] - spans["start_s"])
     assert busy_s == pytest.approx(result.busy_s)
 
 
 def test_a_pixel_shows_the_job_that_runs_at_its_time():
-    spans = np.array([(0, 7, 0, 1), (0, 8, 2, 4), (2, 7, 1, 3)], SPAN)
+    spans = np.array([(0, 7, 0, 1, 0, 1), (0, 8, 0, 1, 2, 4), (2, 7, 0, 1, 1, 3)], SPAN)
     quarters = job_grid(spans, 3, (0, 4)).reshape(3, 4, -1)
     assert (quarters == np.array([[7, -1, 8, 8], [-1] * 4, [-1, 7, 7, -1]])[..., None]).all()
 

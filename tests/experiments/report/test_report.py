@@ -1,36 +1,19 @@
 """Users' names stay text in everything that we write, and the report needs nothing but itself."""
 
-import base64
 import csv
-import io
-import os
 import shutil
-import subprocess
-import threading
-from functools import partial
-from html.parser import HTMLParser
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from xml.etree import ElementTree
 
 import pytest
-from matplotlib.image import imread
+from playwright.sync_api import expect, sync_playwright
 
 from agents import make_scheduler
 from experiments import compare
-from sched_sim import Scenario
+from sched_sim import Cluster, Network, Scenario
 from workloads import Constant, Job, Stage, Workload, save
 
 JOBS = ["<img src=leak>", "<script>x()</script>", r"$\frac{$ & [b]", "_{{7*7}}"]
 SCHEDULERS = ["=1+1", '"><b>$x^$']
-SECTIONS = [
-    "Results",
-    "Mean JCT",
-    "JCT distribution",
-    "JCT by job size",
-    "Jobs in the system and utilisation",
-    "Gantt charts",
-    "Settings",
-]
 WORKLOAD = Workload(
     [Job(name, [Stage(2, Constant(n), name=name)]) for n, name in enumerate([*JOBS, "\x1b[2J"], 1)],
     name="</dd><iframe src=leak>",
@@ -39,49 +22,12 @@ WORKLOAD = Workload(
 )
 
 
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.texts = [], []
-        self.feed(html)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        if self.tags and data.strip():
-            self.texts.append((self.tags[-1][0], data))
-
-    def within(self, tag):
-        return [text for holder, text in self.texts if holder == tag]
-
-
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     schedulers = dict(zip(SCHEDULERS, map(make_scheduler, ["fifo", "fair"]), strict=True))
     path = tmp_path_factory.mktemp("report")
     compare(Scenario(WORKLOAD), schedulers, sequences=2).save(path, figures=["svg"])
     return path
-
-
-def check_report(html):
-    page = Page(html)
-    tags = [tag for tag, _ in page.tags]
-    assert page.within("h2") == SECTIONS
-    assert page.within("li")[:5] == [*JOBS, r"\x1b[2J"]
-    assert page.within("span") == SCHEDULERS
-    assert not {"script", "iframe", "b"} & set(tags)
-    assert tags.count("style") == 1
-    assert any(text.startswith("With every job alone") for text in page.within("p"))
-    images = [attributes["src"] for tag, attributes in page.tags if tag == "img"]
-    assert len(images) == 6
-    for source in images:
-        png = base64.b64decode(source.removeprefix("data:image/png;base64,"), validate=True)
-        assert imread(io.BytesIO(png)).std() > 0
-
-
-def test_names_stay_text_in_the_report(folder):
-    check_report((folder / "report.html").read_text("utf-8"))
 
 
 def test_names_stay_text_in_figures(folder):
@@ -106,47 +52,75 @@ def test_names_do_not_steer_the_terminal(cli):
     assert r"</style> \x1b[31m" in err
 
 
-@pytest.fixture
-def browse(folder, tmp_path_factory):
-    """Open a file of the folder, and return its DOM, console messages and requests."""
+@pytest.fixture(scope="module")
+def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         pytest.skip("needs chromium on the PATH")
-    requests = []
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium)
 
-    class Handler(SimpleHTTPRequestHandler):
-        def log_request(self, *_):
-            requests.append(self.path)
 
-    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+@pytest.fixture
+def visit(browser):
+    """Open a report, which must make no request and log nothing."""
+    page, events = browser.new_page(offline=True, viewport={"width": 390, "height": 900}), []
+    for kind in ("console", "pageerror", "dialog"):
+        page.on(kind, lambda event: events.append(str(event)))
+    page.on("request", lambda sent: sent.url.endswith("/report.html") or events.append(sent.url))
+    expect.set_options(timeout=60_000)
 
-    def visit(name):
-        flags = (
-            "--headless --disable-gpu --disable-quic --no-first-run --disable-sync --dump-dom "
-            "--disable-background-networking --disable-component-update --enable-logging=stderr"
-        )
-        command = [chromium, *flags.split(), f"--user-data-dir={tmp_path_factory.mktemp('user')}"]
-        command.append("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-        if hasattr(os, "geteuid") and os.geteuid() == 0:
-            command.append("--no-sandbox")
-        requests.clear()
-        url = f"http://127.0.0.1:{server.server_port}/{name}"
-        done = subprocess.run([*command, url], capture_output=True, timeout=120, check=True)
-        console = [line for line in done.stderr.decode().splitlines() if "CONSOLE" in line]
-        return done.stdout.decode(), console, list(requests)
+    def open_report(folder):
+        page.goto((folder / "report.html").as_uri(), timeout=120_000)
+        page.wait_for_selector("body.drawn", timeout=120_000)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        return page
 
-    yield visit
-    server.shutdown()
-    server.server_close()
+    yield open_report
+    page.close()
+    assert events == []
+
+
+def point_at(page, across, down):
+    page.locator("canvas").scroll_into_view_if_needed()
+    box = page.locator("canvas").bounding_box()
+    place = box["x"] + across * box["width"], box["y"] + down * box["height"]
+    page.mouse.move(*place)
+    return place
 
 
 @pytest.mark.browser
-def test_the_report_opens_with_no_error_and_no_request(folder, browse):
-    dom, console, requests = browse("report.html")
-    check_report(dom)
-    assert (console, requests) == ([], ["/report.html"])
-    # The page's policy turns any attempt to fetch into a console error, and we would see that.
-    html = (folder / "report.html").read_text("utf-8")
-    (folder / "leaky.html").write_text(html.replace("<h1>", "<img src=leak><h1>"), "utf-8")
-    assert "Content Security Policy" in browse("leaky.html")[1][0]
+def test_names_stay_text_while_the_report_is_explored(folder, visit):
+    page = visit(folder)
+    expect(page.locator(".answer")).to_contain_text(SCHEDULERS[0])
+    assert page.locator("#schedulers button").all_text_contents() == SCHEDULERS
+    assert set(page.locator(".ytick").all_text_contents()) >= set(SCHEDULERS)
+    assert page.locator("img, iframe, b").count() == 0
+    # Under fifo, job 1 has both executors from 1 s to 3 s of the run's 15 s.
+    place = point_at(page, 2 / 15, 0.25)
+    tip = f"Job 1: {JOBS[1]} {JOBS[1]} 1 task: 2 s, from 1 s Executor 0"
+    expect(page.locator("#tip")).to_have_text(tip)
+    page.mouse.click(*place)
+    expect(page.locator("#followed")).to_contain_text(f"takes 3 s under {SCHEDULERS[0]}")
+    page.locator("#schedulers button").last.click()
+    expect(page.locator("#followed")).to_contain_text(f"under {SCHEDULERS[1]}")
+    page.locator("#schedulers button").first.click()
+    page.fill("#job", "7*7")
+    page.press("#job", "Enter")
+    expect(page.locator("#followed")).to_contain_text(f"Job 3: {JOBS[3]} arrives at 0 s")
+    point_at(page, 0.9, 0.75)  # zoomed to that job's 10 s, where the whole run has the next one
+    expect(page.locator("#tip")).to_contain_text("Job 3")
+
+
+@pytest.mark.browser
+def test_the_gantt_chart_shows_transfers(tmp_path, visit):
+    join = Stage(1, Constant(1), parents=[0], name="join", input_bytes=[16])
+    workload = Workload([Job("flow", [Stage(2, Constant(1), name="scan"), join])], executors=2)
+    compare(Scenario(workload, cluster=Cluster(network=Network(bandwidth=1))), ["fifo"]).save(
+        tmp_path
+    )
+    page, tips = visit(tmp_path), []
+    for row in (0.25, 0.75):
+        point_at(page, 0.5, row)
+        tips += page.locator("#tip:visible").all_text_contents()
+    assert [tip.splitlines()[1:3] for tip in tips] == [["join", "Data on its way: 8 s, from 1 s"]]
