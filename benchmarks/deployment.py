@@ -102,13 +102,14 @@ class Bench:
         self._settings["FAIR"] = {"spark.scheduler.mode": "FAIR"}
         self._class_path: ClassPath | None = None
 
-    def profile(self) -> None:
-        """Run each template a few times. The plug-in and the prediction know only that log."""
-        logs = self.folder / "profile"
-        if not (self.folder / "profiled").exists():
+    def profile(self, seed: int) -> dict[str, Job]:
+        """Run each template a few times. It is done for each seed, as a machine's speed drifts."""
+        logs, done = self.folder / f"profile-{seed}", self.folder / f"profiled-{seed}"
+        if not done.exists():
             with self._application("FIFO", logs, warm_up_s=0) as (_, submit, names):
                 self._in_turn(submit, names * PROFILE_RUNS, 1.0)
-            (self.folder / "profiled").touch()
+            done.touch()
+        return read_profiles(logs)
 
     def measure(self, scheduler: str, jobs: Stream, logs: Path) -> dict[str, Any]:
         with (
@@ -139,7 +140,7 @@ class Bench:
     ) -> Iterator[tuple[Any, Submit, list[str]]]:
         self._class_path = self._class_path or self._warm_up()
         if scheduler not in self._settings:
-            known = load(self.folder / "profile")
+            known = load(self.folder / "profile-0")
             out = self.folder / f"plugin-{scheduler}"
             built = deploy(scheduler, find_spark(), out, known, move_delay_s=self.case.warm_up_s)
             self._settings[scheduler] = built.settings
@@ -156,7 +157,7 @@ class Bench:
             for scale in TPCH_SCALES:
                 tpch.write_tables(scale, self.folder / "data")
         with self._started({}, self.folder / "warm-up", 0) as (_, submit, names):
-            self._in_turn(submit, names * (40 if self.case.sleeps else 3), 0.0)
+            self._in_turn(submit, names * (25 if self.case.sleeps else 3), 0.0)
         return ClassPath()
 
     def _in_turn(self, submit: Submit, names: list[str], factor: float) -> None:
@@ -202,10 +203,10 @@ def queries(app: spark.Application, folder: Path) -> tuple[Submit, list[str]]:
     return lambda name, _, pool: app.run(known[name], name, pool), list(known)
 
 
-def read_profiles(folder: Path) -> dict[str, Job]:
+def read_profiles(logs: Path) -> dict[str, Job]:
     """The middle run of each template, with the times of all as what a scheduler knows."""
     runs: dict[str, list[Job]] = {}
-    for job in load(folder / "profile").jobs:
+    for job in load(logs).jobs:
         runs.setdefault(str(job.attributes["query"]), []).append(job)
     profiles = {}
     for name, jobs in runs.items():
@@ -242,14 +243,13 @@ def change(ours: np.ndarray, theirs: np.ndarray) -> str:
     return f"{differences.mean():+.0%} ± {margin:.0%}"
 
 
-def report(case: Case, profiles: Mapping[str, Job], results: Mapping[str, list[Any]]) -> None:
+def report(results: Mapping[str, list[Any]], predicted: Mapping[str, list[np.ndarray]]) -> None:
     jcts_s = {name: np.array([run["jct_s"] for run in runs]) for name, runs in results.items()}
     print(
         "| Scheduler | Mean JCT | Predicted | To FIFO | To FAIR | To least-work | p99 | Predicted |"
     )
     for name, real_s in jcts_s.items():
-        streams = (stream(case, profiles, seed) for seed in SEEDS)
-        ours_s = np.array([predicted_s(case, profiles, jobs, name) for jobs in streams])
+        ours_s = np.array(predicted[name])
         cells = [name, f"{real_s.mean():.2f}"]
         cells.append(f"{ours_s.mean():.2f} ({ours_s.mean() / real_s.mean() - 1:+.1%})")
         cells += [change(real_s, jcts_s[other]) for other in ("FIFO", "FAIR", "least-work")]
@@ -267,18 +267,20 @@ def main() -> None:
     arguments = parser.parse_args()
     case, folder = CASES[arguments.case], (arguments.folder / arguments.case).resolve()
     bench = Bench(case, folder)
-    bench.profile()
-    profiles = read_profiles(folder)
     results: dict[str, list[Any]] = {name: [] for name in SCHEDULERS}
+    predicted: dict[str, list[np.ndarray]] = {name: [] for name in SCHEDULERS}
     for seed in SEEDS:
+        profiles = bench.profile(seed)
+        jobs = stream(case, profiles, seed)
         for name in np.roll(list(SCHEDULERS), seed).tolist():
             path = folder / f"{name}-{seed}.json"
             if not path.exists():
                 print(f"seed {seed}: {name}", file=sys.stderr, flush=True)
-                result = bench.measure(name, stream(case, profiles, seed), path.with_suffix(""))
+                result = bench.measure(name, jobs, path.with_suffix(""))
                 write_atomically(path, json.dumps(result))
             results[name].append(json.loads(path.read_text()))
-    report(case, profiles, results)
+            predicted[name].append(predicted_s(case, profiles, jobs, name))
+    report(results, predicted)
 
 
 if __name__ == "__main__":
