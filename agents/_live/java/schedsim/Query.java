@@ -33,8 +33,6 @@ final class Query {
 
   private final List<Map<String, History.StageRun>> earlierRuns;
   private final Fingerprints fingerprints = new Fingerprints();
-  private int endedTasks;
-  private double endedS;
 
   enum Phase { EXPECTED, SUBMITTED, OVER }
 
@@ -52,15 +50,13 @@ final class Query {
     private Stage(String fingerprint, int tasks) {
       this.fingerprint = fingerprint;
       this.tasks = tasks;
-      double sum = 0;
-      int count = 0;
-      for (Map<String, History.StageRun> run : earlierRuns) {
-        if (run.containsKey(fingerprint)) {
-          sum += run.get(fingerprint).taskS;
-          count++;
-        }
-      }
-      earlierS = count == 0 ? -1 : sum / count;
+      double[] times = earlierRuns.stream()
+                           .filter(run -> run.containsKey(fingerprint))
+                           .mapToDouble(run -> run.get(fingerprint).taskS)
+                           .sorted()
+                           .toArray();
+      int count = times.length;
+      earlierS = count == 0 ? -1 : (times[(count - 1) / 2] + times[count / 2]) / 2;
       stages.put(fingerprint, this);
     }
 
@@ -68,12 +64,12 @@ final class Query {
       return Query.this;
     }
 
-    /** From earlier runs, or else from the ended tasks of the stage, the query or all queries. */
+    /** The median of earlier runs, or else the mean of the ended tasks of the stage or of all. */
     double taskS(double usualS) {
       if (earlierS >= 0) {
         return earlierS;
       }
-      return ended > 0 ? ownEndedS / ended : endedTasks > 0 ? endedS / endedTasks : usualS;
+      return ended > 0 ? ownEndedS / ended : usualS;
     }
 
     void submit(StageInfo info) {
@@ -94,8 +90,6 @@ final class Query {
     void endTask(double seconds) {
       ended++;
       ownEndedS += seconds;
-      endedTasks++;
-      endedS += seconds;
     }
   }
 
