@@ -1,7 +1,7 @@
 """What the packages above may use beyond the public names. It is no promise to users."""
 
 from workloads._edit.driver_time import DriverTime
-from workloads._edit.edits import first_arrival_s, in_pools, leaving_out, moved
+from workloads._edit.edits import by_application, first_arrival_s, in_pools, leaving_out, moved
 from workloads._edit.selectors import LABELS, Selector, label_of, parse_duration, parse_rule
 from workloads._io.archives import is_hidden
 from workloads._io.errors import counted, located, quoted, refuse_newer, unknown_name, warn_about
@@ -12,6 +12,7 @@ from workloads._io.files import (
     write_atomically,
 )
 from workloads._io.text import TextFile, read_text
+from workloads._io.xml import parse_xml
 from workloads._model.arrivals import MAX_JOBS_PER_SEQUENCE
 from workloads._model.durations import MAX_SECONDS
 from workloads._model.jobs import MAX_ARRIVAL_S
@@ -31,6 +32,7 @@ __all__ = [
     "Selector",
     "TextFile",
     "atomic_path",
+    "by_application",
     "cannot_write",
     "counted",
     "exclusive",
@@ -44,6 +46,7 @@ __all__ = [
     "moved",
     "parse_duration",
     "parse_rule",
+    "parse_xml",
     "profiled_job",
     "quoted",
     "read_text",

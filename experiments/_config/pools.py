@@ -4,26 +4,22 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
-from xml.etree.ElementTree import Element, ParseError
-
-from defusedxml import DefusedXmlException, ElementTree
+from xml.etree.ElementTree import Element
 
 from sched_sim import Pool
 from workloads import InputError
-from workloads._internal import located, quoted, read_text, unknown_name, warn_about
+from workloads._internal import located, parse_xml, quoted, read_text, unknown_name, warn_about
 
-_MOST_CHARACTERS = 10_000_000
 _PROPERTIES = ("schedulingMode", "weight", "minShare")
 _KEYS_OF_SPARK = {"minshare": "min_share", "schedulingmode": "mode"}
-# XML allows nothing before its declaration. Swapping the two keeps the line numbers.
-_BLANKS_AND_DECLARATION = re.compile(r"\A(\s+)(<\?xml[^>]*>)")
 
 
 def read_pools(path: str | Path) -> list[Pool]:
     """Read the file as Spark does: a value that it cannot use gets a warning and the default."""
     with located(path):
-        elements = list(_parse(read_text(path)).iterfind(".//{*}pool"))
-        if not elements:
+        if not (text := read_text(path)).strip():
+            raise InputError("the file is empty")
+        if not (elements := list(parse_xml(text).iter("pool"))):
             raise InputError(
                 "holds no <pool>; Spark's fairscheduler.xml is meant, and not YARN's queues"
             )
@@ -39,26 +35,10 @@ def read_pools(path: str | Path) -> list[Pool]:
     return list(pools.values())
 
 
-def _parse(text: str) -> Element:
-    """Return an element around the root, so that a search finds a lone <pool> too."""
-    if len(text) > _MOST_CHARACTERS:
-        raise InputError(f"over the limit of {_MOST_CHARACTERS:,} characters")
-    if not text.strip():
-        raise InputError("the file is empty")
-    document = Element("document")
-    try:
-        document.append(ElementTree.fromstring(_BLANKS_AND_DECLARATION.sub(r"\2\1", text)))
-    except ParseError as error:
-        raise InputError(f"not valid XML: {error}") from None
-    except DefusedXmlException:
-        raise InputError("XML entities and external DTDs are not expanded") from None
-    return document
-
-
 def _pool(name: str, element: Element, doubts: list[str]) -> Pool:
     texts = dict.fromkeys(_PROPERTIES, "")
     for child in element:
-        if (tag := child.tag.rpartition("}")[2]) not in texts:
+        if (tag := child.tag) not in texts:
             doubts.append(f"Spark ignores the {unknown_name('element', tag, _PROPERTIES)}")
         elif texts[tag]:
             raise InputError(f"has two <{tag}> elements")

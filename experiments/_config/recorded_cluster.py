@@ -1,6 +1,6 @@
 """The cluster and the scheduler that a Spark log was recorded with."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import ceil
 from typing import Any
 
@@ -10,6 +10,7 @@ from workloads import Job, Workload
 from workloads._internal import RecordedApplication
 
 _SHORTEST_BACKLOG_S = 0.01
+_ASSUMED_START_UP_S = 30.0
 
 
 def own_setup(workload: Workload) -> tuple[Cluster, str]:
@@ -32,8 +33,7 @@ def own_autoscaler(workload: Workload) -> Autoscaler | None:
     Where the settings allow more than the log's peak, the peak is the maximum: the log does not say
     what more the cluster manager would have granted.
     """
-    dynamic = [each for each in workload.applications if each.dynamic_allocation and each.cluster]
-    largest = max(dynamic, key=lambda application: application.task_s, default=None)
+    largest = _largest(a for a in workload.applications if a.dynamic_allocation and a.cluster)
     if not (largest and largest.dynamic_allocation and largest.cluster):
         return None
     settings, peak = largest.dynamic_allocation, largest.cluster
@@ -54,6 +54,39 @@ def own_autoscaler(workload: Workload) -> Autoscaler | None:
     )
 
 
+def slots_per_executor(workload: Workload) -> int:
+    """Those of the application with the most work."""
+    largest = _largest(each for each in workload.applications if each.cluster)
+    cluster = largest.cluster if largest else workload.recorded_cluster
+    if not cluster:
+        return 1
+    slots = cluster.cores_per_executor / (largest.cores_per_slot if largest else 1)
+    return max(int(round(slots, 6)), 1)
+
+
+def recorded_start_up_s(workload: Workload) -> float | None:
+    recorded = own_autoscaler(workload)
+    return (recorded.start_up_s or None) if recorded else None
+
+
+def with_usual_timing(autoscaler: Autoscaler, workload: Workload) -> Autoscaler:
+    """Fill in what is not set from the log. An instant start would flatter every autoscaler."""
+    usual = {"start_up_s": recorded_start_up_s(workload) or _ASSUMED_START_UP_S}
+    if recorded := own_autoscaler(workload):
+        usual |= recorded.model_dump(exclude={"minimum", "maximum", "step", "start_up_s"})
+    unset = {key: value for key, value in usual.items() if key not in autoscaler.model_fields_set}
+    return autoscaler.model_copy(update=unset)
+
+
+def recorded_initial_slots(autoscaler: Autoscaler, workload: Workload) -> int | None:
+    """The size at the start that the logs ask for, as near as this autoscaler allows."""
+    largest = _largest(each for each in workload.applications if each.dynamic_allocation)
+    if not (largest and largest.dynamic_allocation and largest.dynamic_allocation.initial):
+        return None
+    steps = -(-largest.dynamic_allocation.initial * slots_per_executor(workload) // autoscaler.step)
+    return min(max(steps * autoscaler.step, autoscaler.minimum), autoscaler.maximum)
+
+
 def autoscaled_cluster(
     application: RecordedApplication, autoscaler: Autoscaler, slots: int
 ) -> Cluster:
@@ -63,14 +96,17 @@ def autoscaled_cluster(
     return _as_spark([application], executors=initial, autoscaler=autoscaler)
 
 
-def timeline_cluster(
-    application: RecordedApplication, first_s: float, last_s: float, jobs: Sequence[Job]
-) -> Cluster:
-    """Return a cluster whose executors come and go as recorded, with `first_s` as time 0.
+def as_recorded(
+    application: RecordedApplication, jobs: Sequence[Job]
+) -> tuple[Cluster, float, float]:
+    """Return a cluster whose executors come and go as recorded, the wall time of the jobs, and the
+    slot-seconds held in it.
 
-    A replay may still have work at `last_s`, the recorded end, so the last executors stay, and
-    enough come back for the largest gang.
+    A replay may still have work at the recorded end, so the last executors stay, and enough come
+    back for the largest gang.
     """
+    first_s = min(job.arrival_s or 0 for job in jobs)
+    last_s = max((job.arrival_s or 0) + float(job.attributes["recorded_jct_s"]) for job in jobs)
     classes, changes = [], []
     timelines = application.class_timelines or {"": application.timeline}
     for number, (name, timeline) in enumerate(timelines.items()):
@@ -85,7 +121,12 @@ def timeline_cluster(
             for at_s, slots in (steps[1:] if steps[0][1] else steps)
         ]
     executors = sum(each.count for each in classes)
-    return _as_spark([application], executors=executors, classes=classes, capacity=changes)
+    cluster = _as_spark([application], executors=executors, classes=classes, capacity=changes)
+    return cluster, last_s - first_s, application.slot_s(last_s) - application.slot_s(first_s)
+
+
+def _largest(applications: Iterable[RecordedApplication]) -> RecordedApplication | None:
+    return max(applications, key=lambda application: application.task_s, default=None)
 
 
 def _as_spark(applications: Sequence[RecordedApplication], **settings: Any) -> Cluster:

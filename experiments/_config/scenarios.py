@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from experiments._config.executor_size import (
+from experiments._config.files import Override, read_config
+from experiments._config.pools import merged, read_pools
+from experiments._config.recorded_cluster import (
     recorded_initial_slots,
     slots_per_executor,
     with_usual_timing,
 )
-from experiments._config.files import Override, read_config
-from experiments._config.pools import merged, read_pools
 from experiments._config.settings import ArrivalSettings, ScenarioSettings, WorkloadSettings
 from experiments._config.shaping import shaped, shaped_for_training
 from experiments._config.spark_rules import has_other_pools, under_sparks_rules

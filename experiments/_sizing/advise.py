@@ -12,8 +12,12 @@ from experiments._compare.compare import (
     warn_about_pools,
 )
 from experiments._compare.descriptions import estimates_of
-from experiments._config.executor_size import slots_per_executor, with_usual_timing
-from experiments._config.recorded_cluster import own_autoscaler, own_setup
+from experiments._config.recorded_cluster import (
+    own_autoscaler,
+    own_setup,
+    slots_per_executor,
+    with_usual_timing,
+)
 from experiments._config.settings import Config
 from experiments._config.spark_rules import has_other_pools, own_scheduler
 from experiments._sizing.answer import Answer, Billing, Scaling, Trial
@@ -135,7 +139,8 @@ def advise(
         trials=tuple(search.trials()),
     )
     if counts_threads:
-        return answer.model_copy(update={"notes": (*thread_doubts(answer, scenario.workload),)})
+        said = thread_doubts(answer, scenario.workload, question.targets)
+        return answer.model_copy(update={"notes": (*said,)})
     notes = [*doubts(answer, scenario.workload, question.targets, is_start_up_given, barrier)]
     more: dict[str, object] = {}
     if recorded := _whole_applications(unfiltered, scenario.workload):

@@ -1,9 +1,11 @@
 """What to know before following the advice."""
 
 from collections.abc import Iterator, Sequence
+from math import inf
 
-from experiments._config.executor_size import recorded_start_up_s
+from experiments._config.recorded_cluster import recorded_start_up_s
 from experiments._sizing.answer import Answer, Trial
+from experiments._sizing.search import smallest
 from experiments._sizing.spark_settings import SCHEDULER_MODES
 from experiments._sizing.targets import Target
 from experiments._text import number
@@ -91,7 +93,7 @@ def _about_the_advice(answer: Answer, advice: Trial, workload: Workload) -> Iter
         yield f"Stock Spark does not have {answer.scheduler}, so the settings alone will not do."
 
 
-def thread_doubts(answer: Answer, workload: Workload) -> Iterator[str]:
+def thread_doubts(answer: Answer, workload: Workload, targets: Sequence[Target]) -> Iterator[str]:
     job = max(workload.jobs, key=lambda job: job.critical_path_s)
     threads, real_s = (float(job.attributes.get(f"dbt_{k}", 0)) for k in ("threads", "elapsed_s"))
     replays_s = [trial.others_s["max JCT"] for trial in answer.trials if trial.maximum == threads]
@@ -99,8 +101,15 @@ def thread_doubts(answer: Answer, workload: Workload) -> Iterator[str]:
         yield (
             f"dbt reported {number(real_s)} s for this run, and its replay takes "
             f"{number(replays_s[0])} s. The time that dbt spends before, between and after the "
-            "nodes is not simulated, so allow for the difference in the target."
+            "nodes is not simulated."
         )
+        pairs = zip(answer.targets, targets, strict=True)
+        limit_s = min((t.limit_s for t, typed in pairs if not typed.is_relative), default=inf)
+        room_s = limit_s - max(real_s - replays_s[0], 0)
+        enough = smallest(trial for trial in answer.trials if trial.others_s["max JCT"] <= room_s)
+        if enough != answer.advice:
+            counts = f"{enough.maximum:,} threads meet it" if enough else "so do all others"
+            yield f"If that difference stays, the advice misses the target, and {counts}."
     yield f"No number of threads beats the longest chain of nodes, {number(job.critical_path_s)} s."
     yield (
         "Every node keeps its recorded time. If the warehouse queues or slows its queries, more "

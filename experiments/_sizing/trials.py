@@ -1,6 +1,5 @@
 """Running a scenario on clusters of other sizes, and billing them."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -9,14 +8,14 @@ from math import fsum
 import numpy as np
 
 from experiments._compare.outcome import job_rows
-from experiments._config.recorded_cluster import timeline_cluster
+from experiments._config.recorded_cluster import as_recorded
 from experiments._sizing.answer import Billing, Limit, Scaling, Trial
 from experiments._sizing.targets import Target
 from experiments._statistics import backlog_grows
 from sched_sim import Autoscaler, Cluster, Result, Scenario, Scheduler
 from sched_sim._internal import peak_counts
-from workloads import InputError, Job, Poisson
-from workloads._internal import for_threads, label_of
+from workloads import InputError, Poisson
+from workloads._internal import by_application, for_threads, label_of
 
 _CLOCK_S = 1e-6
 _HOUR_S = 3600
@@ -59,7 +58,7 @@ class Trials:
         self._scenario, self._scheduler, self._sequences = scenario, scheduler, sequences
         self._targets, self._step, self._scaling = targets, step, scaling
         self._billing, self._first_start_up_s = billing, first_start_up_s
-        self._parts = _by_application(scenario) if billing == "separate" else [scenario]
+        self._parts = _applications(scenario) if billing == "separate" else [scenario]
         self._usual = [Target(statistic, False, 1, True, None) for statistic in _USUAL_FIGURES]
         self._chosen = [self._jobs_of(target) for target in (*targets, *self._usual)]
         own, held_s = scenario.cluster.autoscaler, None
@@ -155,9 +154,9 @@ class Trials:
         return float(held_s), float(start_up_s + at_starts * self._first_start_up_s)
 
 
-def _periods_s(result: Result, by_application: bool) -> tuple[np.ndarray, np.ndarray]:
+def _periods_s(result: Result, are_apart: bool) -> tuple[np.ndarray, np.ndarray]:
     """Return the starts and ends of the periods in which some application runs."""
-    names = [label_of(job, "application") if by_application else "" for job in result.jobs]
+    names = [label_of(job, "application") if are_apart else "" for job in result.jobs]
     codes = np.unique(names, return_inverse=True)[1]
     starts_s, ends_s = np.full(codes.max() + 1, np.inf), np.zeros(codes.max() + 1)
     np.minimum.at(starts_s, codes, result.arrival_s)
@@ -168,25 +167,19 @@ def _periods_s(result: Result, by_application: bool) -> tuple[np.ndarray, np.nda
     return starts_s[np.append(True, is_gap)], ends_s[np.append(is_gap, True)]
 
 
-def _by_application(scenario: Scenario) -> list[Scenario]:
+def _applications(scenario: Scenario) -> list[Scenario]:
     workload = scenario.workload
-    jobs_of: dict[str, list[Job]] = defaultdict(list)
-    for job in workload.jobs:
-        jobs_of[label_of(job, "application")].append(job)
     known = {application.name: (application,) for application in workload.applications}
     return [
         replace(scenario, workload=replace(workload, jobs=jobs, applications=known.get(name, ())))
-        for name, jobs in jobs_of.items()
+        for name, jobs in by_application(workload).items()
     ]
 
 
 def _as_logged(part: Scenario) -> tuple[Scenario, float]:
     """Return an application on the executors of its log, and the slot-seconds that those held."""
-    (application,), jobs = part.workload.applications, part.workload.jobs
-    first_s = min(job.arrival_s or 0 for job in jobs)
-    last_s = max((job.arrival_s or 0) + float(job.attributes["recorded_jct_s"]) for job in jobs)
-    logged = timeline_cluster(application, first_s, last_s, jobs)
+    (application,) = part.workload.applications
+    logged, _, held_s = as_recorded(application, part.workload.jobs)
     update = {key: getattr(logged, key) for key in ("executors", "classes", "capacity")}
-    held_s = application.slot_s(last_s) - application.slot_s(first_s)
     held_s *= application.cores_per_slot / (part.cluster.cores_per_slot or 1)
     return replace(part, cluster=part.cluster.model_copy(update=update)), held_s

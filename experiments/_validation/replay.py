@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from agents import make_scheduler
 from experiments._config.recorded_cluster import (
+    as_recorded,
     autoscaled_cluster,
     own_autoscaler,
     own_setup,
-    timeline_cluster,
 )
 from experiments._validation.gain import Gain, Times, replayable
 from experiments._validation.results import LOSSES, ApplicationCheck, JobCheck, Totals, Validation
@@ -63,12 +63,10 @@ def _fitted_on_others(groups: Sequence[Sequence[Job]], prior: DriverTime) -> lis
 def _check(
     application: RecordedApplication, jobs: Sequence[Job], prior: DriverTime, chosen: str | None
 ) -> ApplicationCheck:
-    first_s = min(job.arrival_s or 0 for job in jobs)
-    last_s = max((job.arrival_s or 0) + _number(job, "recorded_jct_s") for job in jobs)
     as_logged = Workload(jobs, applications=(application,))
     models = _fitted_on_others([[job] for job in jobs], prior)
     modelled = replace(as_logged, jobs=list(map(DriverTime.apply, models, jobs)))
-    cluster = timeline_cluster(application, first_s, last_s, jobs)
+    cluster, wall_s, held_s = as_recorded(application, jobs)
     _, sparks = own_setup(as_logged)
     scheduler = (chosen or replayable(application.deployed)) if application.deployed else sparks
 
@@ -85,7 +83,6 @@ def _check(
     predicted, replayed = run(modelled, cluster), run(as_logged, cluster)
     autoscaler = own_autoscaler(as_logged)
     scaling = autoscaler and autoscaled_cluster(application, autoscaler, cluster.executors or 1)
-    held_s = application.slot_s(last_s) - application.slot_s(first_s)
     times = zip(jobs, predicted.jct_s.tolist(), replayed.jct_s.tolist(), strict=True)
     gain = None
     if application.deployed:
@@ -101,7 +98,7 @@ def _check(
         peak_slots=max(slots for _, slots in application.timeline),
         scheduler=scheduler,
         driver_time=DriverTime.fit(jobs, prior),
-        recorded=totals(last_s - first_s, held_s, application.task_s),
+        recorded=totals(wall_s, held_s, application.task_s),
         predicted=totals_of(predicted),
         replayed=totals_of(replayed),
         autoscaled=totals_of(run(as_logged, scaling)) if scaling else None,

@@ -28,7 +28,7 @@ def leaving_out(workload: Workload, tests: Mapping[str, Callable[[Job], bool]]) 
 
 def _on_remaining_clusters(workload: Workload) -> Workload:
     """Forget the applications that have no job left, and the executors that they held."""
-    jobs = _by_application(workload)
+    jobs = by_application(workload)
     remaining = tuple(each for each in workload.applications if each.name in jobs)
     if len(remaining) == len(workload.applications):
         return workload
@@ -47,7 +47,7 @@ def _on_remaining_clusters(workload: Workload) -> Workload:
     )
 
 
-def _by_application(workload: Workload) -> dict[str, list[Job]]:
+def by_application(workload: Workload) -> dict[str, list[Job]]:
     applications: dict[str, list[Job]] = {}
     for job in workload.jobs:
         applications.setdefault(label_of(job, "application"), []).append(job)
@@ -64,7 +64,7 @@ def moved(workload: Workload, overlay: bool, starts: Sequence[tuple[float, Selec
     With `overlay`, all start at once. Then the applications that have a job of each selector move
     together, so that the first of them starts at the given time.
     """
-    applications = _by_application(workload)
+    applications = by_application(workload)
     origin_s = first_arrival_s(workload.jobs)
     recorded_s = {name: first_arrival_s(jobs) for name, jobs in applications.items()}
     starts_s = {name: 0.0 if overlay else at_s - origin_s for name, at_s in recorded_s.items()}

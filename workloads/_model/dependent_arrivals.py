@@ -1,11 +1,9 @@
 """Dropping jobs from chains of dependent arrivals, so that the others keep their times."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from graphlib import CycleError, TopologicalSorter
 
-from workloads._io.errors import InputError, quoted
-from workloads._model.jobs import Job
+from workloads._model.jobs import Job, in_order
 
 
 def keeping(jobs: Sequence[Job], kept: set[str]) -> list[Job]:
@@ -17,7 +15,7 @@ def keeping(jobs: Sequence[Job], kept: set[str]) -> list[Job]:
     ends_s: dict[str, float] = {}
     nearest_kept: dict[str, list[str]] = {}
     bridged = dict(by_name)
-    for name in _in_order(before):
+    for name in in_order(before, "jobs wait for each other"):
         job = by_name[name]
         released_s = max((ends_s[other] for other in before[name]), default=None)
         arrival_s = (job.arrival_s or 0.0) if released_s is None else released_s + job.gap_s
@@ -37,13 +35,6 @@ def keeping(jobs: Sequence[Job], kept: set[str]) -> list[Job]:
         else:
             bridged[name] = replace(job, after=(), gap_s=0.0, arrival_s=round(arrival_s, 6))
     return [job for name, job in bridged.items() if name in kept]
-
-
-def _in_order(before: Mapping[str, Sequence[str]]) -> list[str]:
-    try:
-        return list(TopologicalSorter(before).static_order())
-    except CycleError as error:
-        raise InputError(f"job {quoted(error.args[1][0])} waits for itself") from None
 
 
 def usual_time_s(job: Job) -> float:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from graphlib import CycleError, TopologicalSorter
 from math import fsum, inf
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,14 @@ _NO_CLASSES: Mapping[str, float] = {}
 def check_arrival(seconds: float) -> None:
     if not 0 <= seconds <= MAX_ARRIVAL_S:
         raise InputError(f"an arrival must be from 0 to {MAX_ARRIVAL_S:.0e} seconds, not {seconds}")
+
+
+def in_order(parents: Mapping[str, Iterable[str]], fault: str) -> list[str]:
+    """Return the names with parents first, or say `fault` and name a cycle."""
+    try:
+        return list(TopologicalSorter(parents).static_order())
+    except CycleError as error:
+        raise InputError(f"{fault}: {' -> '.join(error.args[1][:12]):.900}") from None
 
 
 def check_bytes(size: float) -> None:

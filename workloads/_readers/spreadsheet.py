@@ -95,9 +95,7 @@ class _Reader:
         rows = self.jobs[name]
         own = Names(rows.stages)
         stages, after = [], []
-        as_parents: Counter[str] = (
-            Counter()
-        )  # for each job among the parents, the roots that name it
+        as_parents: Counter[str] = Counter()  # the roots that name each such job
         for row in rows.stages.values():
             with located(f"line {row.line}: job {quoted(name)}"):
                 parents, jobs = self._parents(row.cells["parents"], own)

@@ -58,7 +58,7 @@ def test_what_spark_passes_over_gets_a_warning(read, pools, message):
     ("text", "message"),
     [
         ("", "the file is empty"),
-        (XML[:-9], "not valid XML: .*line 10"),
+        (XML[:-9], "line 10, .*not valid XML"),
         ('<allocations><queue name="a"/></allocations>', "holds no <pool>"),
         ('<pool name="a"><weight>0</weight></pool>', "pool 'a': weight: .*greater than 0"),
         ('<!DOCTYPE a [<!ENTITY w "2">]><pool name="a"><weight>&w;</weight></pool>', "entities"),

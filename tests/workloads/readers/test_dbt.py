@@ -72,6 +72,11 @@ def test_the_folder_its_project_and_its_files_are_one_source(target):
     assert load(target(threads=8)).executors == 8
 
 
+def test_a_unit_test_starts_in_the_place_of_its_model(target):
+    project = {"model.p.b": ([], 1), "model.p.a": ([], 1), "unit_test.p.a.u": (["model.p.a"], 1)}
+    assert names(load(target(project, threads=1)).jobs[0]) == ["u", "a", "b"]
+
+
 def test_unit_tests_come_before_their_model_and_hooks_around_all(target):
     project = {
         "operation.p.on-run-start": ([], 1),

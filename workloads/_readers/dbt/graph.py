@@ -1,12 +1,13 @@
 """Which of the nodes that ran waited for which, by the rules of dbt's linker and its tasks."""
 
 from collections.abc import Collection, Mapping, Sequence
-from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
-from workloads._io.errors import InputError
+from workloads._model.jobs import in_order
 
 Parents = dict[str, list[str]]
+
+_CYCLE = "manifest.json: the nodes form a cycle"
 
 
 def waits(depends_on: Mapping[str, Sequence[str]], ran: Collection[str], command: str) -> Parents:
@@ -20,7 +21,7 @@ def waits(depends_on: Mapping[str, Sequence[str]], ran: Collection[str], command
                 parents[test], parents[model] = parents[model], [test]
     # A node that did not run, such as an ephemeral model, passes its own parents on.
     nearest: Parents = {}
-    for node in _in_order(parents):
+    for node in in_order(parents, _CYCLE):
         found = (each for p in parents.get(node, ()) for each in ([p] if p in ran else nearest[p]))
         nearest[node] = list(dict.fromkeys(found))
     return {node: nearest[node] for node in ran}
@@ -41,7 +42,9 @@ def _add_tests(parents: Parents, tests: Sequence[str]) -> None:
 
     Only the first such nodes get an edge, since their descendants wait through them.
     """
-    order = [node for node in _in_order(parents) if not node.startswith(("test.", "unit_test."))]
+    order = [
+        node for node in in_order(parents, _CYCLE) if not node.startswith(("test.", "unit_test."))
+    ]
     below = dict.fromkeys(order, 0)  # each node's descendants, as a bit per place in the order
     for place, node in reversed(list(enumerate(order))):
         for parent in filter(below.__contains__, parents.get(node, ())):
@@ -55,11 +58,3 @@ def _add_tests(parents: Parents, tests: Sequence[str]) -> None:
             node = order[first.bit_length() - 1]
             parents[node].append(test)
             waiting &= ~(below[node] | first)
-
-
-def _in_order(parents: Parents) -> list[str]:
-    try:
-        return list(TopologicalSorter(parents).static_order())
-    except CycleError as error:
-        cycle = " -> ".join(error.args[1][:12])
-        raise InputError(f"manifest.json: the nodes form a cycle: {cycle:.900}") from None

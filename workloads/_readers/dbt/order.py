@@ -29,7 +29,8 @@ def in_dbt_order(job: Job, threads: int) -> Job:
     for position in job.topological_order:
         stage = stages[position]
         depths = (ranks[p][0] + (not _is_unit_test(job, p)) for p in stage.parents)
-        ranks[position] = max(depths, default=0), stage.name
+        # A model's unit tests take its place in the queue.
+        ranks[position] = max(depths, default=0), stage.name.replace("unit_test.", "model.", 1)
         for parent in stage.parents:
             children[parent].append(position)
     unmet = [len(stage.parents) for stage in stages]

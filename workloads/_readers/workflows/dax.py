@@ -1,45 +1,16 @@
 """Pegasus DAX 2 and 3, with the runtimes that workflow generators add."""
 
-import re
 from collections import Counter, defaultdict
-from xml.etree.ElementTree import Element, TreeBuilder
-from xml.parsers.expat import ErrorString
-
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import DefusedXMLParser, ParseError
+from xml.etree.ElementTree import Element
 
 from workloads._io.errors import InputError, counted, located, quoted
 from workloads._io.text import TextFile
+from workloads._io.xml import parse_xml
 from workloads._model.workload import Workload
-from workloads._readers.workflows.task_graph import MAX_NESTING, TaskGraph, parse_number
+from workloads._readers.workflows.task_graph import TaskGraph, parse_number
 
 _TASK_ELEMENTS = ("job", "dag", "dax")  # the last two run a sub-workflow as one task
-_BELONGS_IN = {"job": ["adag"], "child": ["adag"], "parent": ["adag", "child"]}
-# XML allows nothing before its declaration. Swapping the two keeps the line numbers.
-_BLANKS_AND_DECLARATION = re.compile(r"\A(\s+)(<\?xml[^>]*>)")
-
-
-class _Builder(TreeBuilder):
-    """Drops namespaces, and gives every element the attribute `@`: its place in the file."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.xml = DefusedXMLParser(target=self)
-        self._open: list[str] = []
-
-    def start(self, tag: str, attributes: dict[str, str], /) -> Element:
-        name, place = tag.rpartition("}")[2], f"line {self.xml.parser.CurrentLineNumber}"
-        if not self._open and name != "adag":
-            raise InputError(f"not a Pegasus DAX: the root element is {quoted(name)}, not 'adag'")
-        if _BELONGS_IN.get(name, self._open) != self._open:
-            raise InputError(f"{place}: <{name}> cannot be inside <{self._open[-1]}>")
-        if len(self._open) == MAX_NESTING:
-            raise InputError(f"{place}: nested more than {MAX_NESTING} deep")
-        self._open.append(name)
-        return super().start(name, attributes | {"@": place})
-
-    def end(self, tag: str, /) -> Element:
-        return super().end(self._open.pop())
+_BELONGS_IN = {"job": "adag", "child": "adag", "parent": "child"}
 
 
 def read_dax(file: TextFile) -> Workload:
@@ -82,15 +53,14 @@ def read_dax(file: TextFile) -> Workload:
 
 
 def _parse(text: str) -> Element:
-    parser = _Builder().xml
-    try:
-        parser.feed(_BLANKS_AND_DECLARATION.sub(r"\2\1", text))
-        root: Element = parser.close()
-    except ParseError as error:
-        place = f"line {error.position[0]}, column {error.position[1] + 1}"
-        raise InputError(f"{place}: not valid XML: {ErrorString(error.code)}") from None
-    except DefusedXmlException:
-        raise InputError("XML entities and external DTDs are not expanded") from None
+    root = parse_xml(text)
+    if root.tag != "adag":
+        raise InputError(f"not a Pegasus DAX: the root element is {quoted(root.tag)}, not 'adag'")
+    for outer in root.iter():
+        for inner in outer:
+            if _BELONGS_IN.get(inner.tag, outer.tag) != outer.tag or inner.tag == "adag":
+                place = inner.attrib["@"]
+                raise InputError(f"{place}: <{inner.tag}> cannot be inside <{outer.tag}>")
     return root
 
 

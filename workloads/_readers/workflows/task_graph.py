@@ -13,7 +13,6 @@ from workloads._model.workload import Workload
 from workloads._readers.default_cluster import default_executors
 
 MAX_EDGES_PER_JOB = 10_000_000
-MAX_NESTING = 100
 
 Files = Mapping[str, float]  # bytes by name, 0 where they are not stated
 
