@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
 
+from agents._actor.lookahead.scheduler import Lookahead
 from agents._actor.scheduler import Learned
 from agents._heuristics import queues, shares, spark, tuned
+from agents._heuristics.planners import following
 from agents._live.least_work import LeastWork
 from agents._names import SHIPPED_POLICIES, SchedulerName
 from agents._tuning.parameters import read_parameters
@@ -30,6 +32,11 @@ _HEURISTICS: Mapping[str, type[Scheduler]] = MappingProxyType(
         "tetris": queues.Tetris,
         "graphene": shares.Graphene,
         "tuned": tuned.Tuned,
+        "heft": following.Heft,
+        "cpop": following.Cpop,
+        "peft": following.Peft,
+        "min-min": following.MinMin,
+        "lookahead": Lookahead,
     }
 )
 SCHEDULERS = (*_HEURISTICS, *SHIPPED_POLICIES)

@@ -14,6 +14,7 @@ from sched_sim._cluster.network import Link, Network
 from sched_sim._results.result import Result
 from sched_sim._results.validator import ScheduleError, validate
 from sched_sim._scenario import Scenario
+from sched_sim._scheduling.fork import Fork
 from sched_sim._scheduling.scheduler import Order, Scheduler, SchedulerError, Wait
 from sched_sim._scheduling.views import ClusterView, ExecutorView, JobView, StageView, View
 from sched_sim._simulation import Simulation, simulate
@@ -27,6 +28,7 @@ __all__ = [
     "ExecutorClass",
     "ExecutorView",
     "Failures",
+    "Fork",
     "JobView",
     "Link",
     "Network",

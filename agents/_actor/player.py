@@ -19,6 +19,7 @@ from sched_sim._internal import (
     NONE,
     Answer,
     Driver,
+    KernelScheduler,
     Replies,
     State,
     Stop,
@@ -38,13 +39,14 @@ T = TypeVar("T")
 Episode = Callable[["Player"], Generator[Any, None, T]]
 
 _MOST_IN_LOCKSTEP = 128
-_KERNELS = (
+KERNELS = (
     act.choose,
     act.begin_decision,
     forward.score_candidates,
     act.pick_candidate,
     forward.score_limits,
     act.finish_decision,
+    act.forget,
     *(each.value for listed in ((table.UNUSED,), *GROUPS.values()) for each in listed),
 )
 
@@ -87,6 +89,8 @@ class Player:
         self.trace = (self._scorer.shared if self._scorer else self.recorder).trace
         self.recorder.control.standing = architecture.standing_orders
         self.recorder.control.limit_control = architecture.parallelism_control
+        self.recorder.control.graphs_change = architecture.graphs_change
+        self._teacher: KernelScheduler | None = None
         self._actor = act.CompiledActor(trace=self.recorder.trace, network=0)
         self._mates: list[Player] = []
         self._steps: _Steps | None = None
@@ -111,9 +115,22 @@ class Player:
         """Prepare for a new run. Unless `keep_rate` is 0, the trace so far is kept."""
         if not keep_rate:
             self.clear()
+            if not self._scorer:
+                self.recorder.release()
         self.recorder.forget_jobs()
         control = self.recorder.control
         control.mode, control.seed, control.keep_rate, control.imitate = mode, seed, keep_rate, 0
+
+    def imitate(self, teacher: KernelScheduler, viewer: Viewer) -> None:
+        """For the run that has begun, store the teacher's choices in place of the actor's."""
+        self._teacher, self.recorder.trace.teacher = teacher, teacher.rule(viewer)
+        self.recorder.control.imitate = True
+
+    def compiled(self) -> act.CompiledActor:
+        """Return what another kernel needs to call `act.choose`, once that is compiled."""
+        library_of(*KERNELS).is_ready(wait=True)
+        self._link()
+        return self._actor
 
     def play(self, episodes: Sequence[Episode[T]]) -> list[T]:
         """Return what each episode returns. A torch network scores for many in each call."""
@@ -136,7 +153,7 @@ class Player:
         """In lockstep, it stops at a decision whenever it needs the torch network's scores."""
         if self._own_features or self._scorer:
             return self._driver_in_python(viewer, in_lockstep)
-        drive = viewer.engine.driving(act.choose, self._actor, _KERNELS)
+        drive = viewer.engine.driving(act.choose, self._actor, KERNELS)
         self._link()
         return partial(self._drive, viewer.state, drive)
 
@@ -148,7 +165,7 @@ class Player:
         if inspect:
             inspect(self.recorder.trace)
         self._alone(self._score_limits(steps))
-        return ask_rule(steps.viewer, act.finish_decision, self._actor, _KERNELS)
+        return ask_rule(steps.viewer, act.finish_decision, self._actor, KERNELS)
 
     def answers(self, view: View) -> Iterator[tuple[Answer, float]]:
         """Yield all that it could answer, with the probabilities, by forcing each in turn."""
@@ -159,7 +176,7 @@ class Player:
             limits = max(self._alone(self._score_limits(steps)), 1)
             for limit_chance in self._forcing_each(limits):
                 trace.decisions[trace.control.decisions].limits = limits
-                answer = ask_rule(steps.viewer, act.finish_decision, self._actor, _KERNELS)
+                answer = ask_rule(steps.viewer, act.finish_decision, self._actor, KERNELS)
                 yield answer, chance * limit_chance
 
     def _forcing_each(self, count: int) -> Iterator[float]:
@@ -172,7 +189,7 @@ class Player:
 
     def _driver_in_python(self, viewer: Viewer, in_lockstep: bool) -> Driver:
         steps, replies, horizon = self._steps_of(viewer), Replies(viewer), 0
-        conclude = replies.asking(act.finish_decision, self._actor, _KERNELS)
+        conclude = replies.asking(act.finish_decision, self._actor, KERNELS)
 
         def stops() -> Iterator[int]:
             while True:
@@ -199,7 +216,7 @@ class Player:
         """Like the next, it yields for a torch network to score, and returns how many there are."""
         state, trace, attempts = steps.viewer.state, self.recorder.trace, 0
         while (candidates := steps.begin(state, trace)) == NONE:
-            self._make_room(state, attempts)
+            self.make_room(state, attempts)
             attempts += 1
         if not candidates:
             return 0
@@ -238,7 +255,7 @@ class Player:
     def _steps_of(self, viewer: Viewer) -> _Steps:
         if not self._steps or self._steps.viewer is not viewer:
             self.recorder.forget_jobs()
-            kernel: Any = partial(viewer.engine.kernel, entries=_KERNELS)
+            kernel: Any = partial(viewer.engine.kernel, entries=KERNELS)
             candidates = map(kernel, (act.begin_decision, forward.score_candidates))
             limits = map(kernel, (act.pick_candidate, forward.score_limits))
             self._steps = _Steps(viewer, *candidates, *limits)
@@ -246,7 +263,7 @@ class Player:
         return self._steps
 
     def _link(self) -> None:
-        if not self._is_linked and (library := library_of(*_KERNELS)).is_ready(wait=False):
+        if not self._is_linked and (library := library_of(*KERNELS)).is_ready(wait=False):
             self.recorder.link(library)
             self._is_linked = True
 
@@ -255,13 +272,15 @@ class Player:
         while (stop := drive(until)) == Stop.DECISION:
             attempts = (attempts + 1) * (stuck_at == state.meta.decisions)
             stuck_at = state.meta.decisions
-            self._make_room(state, attempts)
+            self.make_room(state, attempts)
         return stop
 
-    def _make_room(self, state: State, attempts: int) -> None:
+    def make_room(self, state: State, attempts: int) -> None:
         """Outside training, old rows are dropped, so that memory follows the jobs in the system."""
         if not self.recorder.control.keep_rate and not attempts:
             self.clear()
+        if self._teacher and self.recorder.control.imitate:
+            self._teacher.make_room(self.recorder.trace.teacher.memory, state)
         self.recorder.grow(state)
         self._fit_network_to_trace()
 

@@ -11,6 +11,7 @@ import safetensors.numpy
 from pydantic import Field
 
 from agents._actor.features.columns import Columns, Group, first_release, usual_columns
+from agents._actor.features.table import CHANGING
 from agents._stored import parse_stored, read_bytes
 from sched_sim._internal import Settings
 from workloads import InputError
@@ -27,6 +28,7 @@ class Architecture(Settings):
     embedding_width: int = Field(default=16, ge=1, le=256)
     hidden_width: int = Field(default=32, ge=1, le=1024)
     message_passing: bool = True
+    two_way: bool = True  # messages go from parents to children first, and then back
     parallelism_control: bool = True
     standing_orders: bool = False
     sample: bool = True  # as in training; False always takes the best-scored action
@@ -36,12 +38,18 @@ class Architecture(Settings):
     def all_columns(self) -> Columns:
         return {**usual_columns(self.features, self.network), **self.columns}
 
+    @property
+    def graphs_change(self) -> bool:
+        """Whether a job's embeddings depend on how far it has come."""
+        hears_parents = self.network == "default" and self.message_passing and self.two_way
+        return hears_parents or not CHANGING.isdisjoint(self.all_columns["node"])
+
     def pinned(self) -> Self:
         """With every column named, so that later features do not change what it means."""
         return self.model_copy(update={"columns": self.all_columns})
 
     def from_version_1(self) -> Self:
-        return self.model_copy(update={"columns": first_release(self.features)})
+        return self.model_copy(update={"columns": first_release(self.features), "two_way": False})
 
 
 class _PolicyFile(Settings):

@@ -1,23 +1,16 @@
 """What a heuristic consists of: a kernel, and the row of parameters that it reads."""
 
-from collections.abc import Callable
 from math import isfinite
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
-from sched_sim import Order, View, Wait
 from sched_sim._internal import (
-    Answer,
-    CompiledScheduler,
-    Driver,
+    KernelScheduler,
     Row,
     Viewer,
-    as_order,
-    ask_rule,
     record,
-    viewer_of,
 )
 from workloads import InputError
 from workloads._internal import unknown_name
@@ -28,14 +21,12 @@ class Seed(Row):
     seed: int
 
 
-class Heuristic(CompiledScheduler):
+class Heuristic(KernelScheduler):
     """`choose` is the kernel, whose second argument is a Row.
 
     That gets `parameters`, the values that the heuristic was built with, and a field `seed` gets a
     new value for each run.
     """
-
-    choose: ClassVar[Callable[..., Answer]]
 
     def __init__(self, **parameters: float) -> None:
         for name, value in parameters.items():
@@ -53,11 +44,5 @@ class Heuristic(CompiledScheduler):
         _, kind, _ = type(self).choose.__annotations__.values()
         return kind(seed=self._seed, **self.parameters)
 
-    def decide(self, view: View) -> Order | Wait | None:
-        viewer, choose = viewer_of(view), type(self).choose
-        return as_order(viewer, ask_rule(viewer, choose, self.as_row(), [choose]))
-
-    def driver(self, viewer: Viewer) -> Driver | None:
-        if type(self).decide is not Heuristic.decide:  # a subclass with ideas of its own
-            return None
-        return viewer.engine.driving(type(self).choose, self.as_row(), [type(self).choose])
+    def new_memory(self, viewer: Viewer) -> Any:
+        return self.as_row()

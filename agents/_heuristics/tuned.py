@@ -12,7 +12,6 @@ from types import MappingProxyType
 from agents._heuristics.base import Heuristic
 from agents._offers import (
     backlog,
-    best_fitting_class,
     expected_wait,
     is_option,
     joining_time,
@@ -31,12 +30,15 @@ from sched_sim._internal import (
     State,
     counted_executors,
     fields_of,
+    finish_elsewhere,
+    finish_on,
     inlined,
     is_runnable,
     kernel,
     list_best_stages,
     may_wait,
     open_stage_slot,
+    quickest_offered,
     record,
     seen_load,
     send,
@@ -56,6 +58,11 @@ class Formula(Row):
     crowded: float  # the log of the job's executors
     waited: float  # the log of the job's age
     wasted_memory: float  # the share of the executor's memory that it would leave unused
+    upward_rank: float  # as a share of the job's
+    regret: float  # how much later it would end here than on another executor, in mean tasks
+    # Where executors differ:
+    quick_class: float  # the log of its time on a class, against the memory that it wastes there
+    patience: float  # it waits for another executor if this times the regret is over 1
     # A job's cap is the cluster's size times exp of this sum:
     cap: float
     cap_work: float  # log of its remaining work
@@ -69,12 +76,16 @@ class Formula(Row):
     cap_keep: float  # it cannot run yet, and the executors would stay in their job for it
     cap_early: float  # log of how long the executors would have to wait for it
     cap_wasted_memory: float
+    cap_idle: float  # the idle share of the cluster
+    cap_move: float  # log of the move delay
     # A stage's width is exp of this sum:
     width: float
     width_payoff: float  # log of its unstarted work over the time that joining it costs
     width_own: float
     width_blocked: float
     width_job: float  # log of the job's cap
+    width_idle: float
+    width_promised: float  # how far the job's other idle executors do not count as the stage's
 
 
 @inlined
@@ -90,6 +101,29 @@ def _list_options(s: State, job: JobRow) -> int:
 
 
 @inlined
+def _idle_share(s: State) -> float:
+    return 1 - s.meta.in_motion / s.meta.executors
+
+
+@kernel
+def _place(s: State, f: Formula, stage: StageRow) -> tuple[int, float]:
+    """Return the best offered class for the stage, and the regret there."""
+    best, best_cost, best_time = NONE, math.inf, 0.0
+    for rank in range(len(s.classes)):
+        kind = s.classes[rank].by_size
+        if (stage.fits & s.meta.offer_classes) >> kind & 1:
+            number = quickest_offered(s, stage, 1 << kind, 4 if stage.inputs else 1)
+            time = finish_on(s, stage, s.executors[number])
+            cost = (
+                max(f.quick_class, 0.0) * math.log1p(time) - stage.memory / s.classes[kind].memory
+            )
+            if cost < best_cost:
+                best, best_cost, best_time = number, cost, time
+    later = max(best_time - finish_elsewhere(s, stage, best), -best_time)
+    return s.executors[best].kind, math.asinh(later / (s.jobs[stage.job].mean_task + 1))
+
+
+@inlined
 def _common_cap(s: State, f: Formula, typical_work: float) -> float:
     meta = s.meta
     return (
@@ -98,6 +132,8 @@ def _common_cap(s: State, f: Formula, typical_work: float) -> float:
         + f.cap_backlog * math.log1p(backlog(s) / typical_work)
         + f.cap_load * min(seen_load(s), 1.0)
         + f.cap_executors * math.log(meta.executors / 50)
+        + f.cap_idle * _idle_share(s)
+        + f.cap_move * math.log1p(10 * s.rules.move_delay / typical_time(s))
     )
 
 
@@ -113,9 +149,12 @@ def _room(s: State, f: Formula, stage: StageRow, log_cap: float, waste: float) -
     held = job.executors + job.incoming - job.idle * own
     payoff = math.log((unstarted_work(stage) + 1) / (joining_time(s, stage) + 1))
     log_width = f.width + f.width_payoff * payoff + f.width_job * log_cap
+    log_width += f.width_idle * _idle_share(s)
     width = math.exp(min(log_width + f.width_own * own + f.width_blocked * blocked, 20.0))
     # Executors that idle in another job will be offered to its stages before long.
-    promised = stage.claims + (0 if own else job.idle)
+    promised = stage.claims + (
+        0 if own else int(job.idle * min(max(1 - f.width_promised, 0.0), 1.0))
+    )
     room = min(cap - held, width - stage.running - promised)
     return int(min(math.ceil(room), unclaimed(stage) + stage.claims - promised))
 
@@ -125,7 +164,7 @@ def follow_formula(s: State, f: Formula) -> Answer:
     meta = s.meta
     unit = typical_time(s)
     common_cap = math.nan  # until there is a use for it
-    best, best_room, best_urgency = NONE, 0, -math.inf
+    best, best_kind, best_room, best_urgency = NONE, NONE, 0, -math.inf
     kept, kept_urgency = 0, -math.inf  # for a stage of their own job that cannot run yet
     for job_index in range(meta.open_jobs):
         job_slot = s.job_lists[job_index].open
@@ -149,32 +188,39 @@ def follow_formula(s: State, f: Formula) -> Answer:
         for index in range(options):
             slot = s.shortlist[index]
             stage = s.stages[slot]
-            waste = wasted_memory(s, stage, best_fitting_class(s, stage))
+            kind, regret = _place(s, f, stage) if s.rules.is_uneven else (0, 0.0)
+            waste = wasted_memory(s, stage, kind)
             urgency = (
                 job_urgency
                 + f.runnable * is_runnable(stage)
                 + f.critical * min((stage.path_work - stage.duration * stage.ended) / work, 1.0)
                 + f.path_bound * math.log1p(stage.critical_path * meta.executors / work)
                 + f.wasted_memory * waste
+                + f.upward_rank * stage.upward_rank / (job.upward_rank + 1)
+                + f.regret * regret
             )
             if urgency <= best_urgency:
                 continue
-            room = max(_room(s, f, stage, log_cap, waste), int(not may_wait(s)))
+            is_patient = max(f.patience, 0.0) * regret > 1
+            room = max(
+                0 if is_patient else _room(s, f, stage, log_cap, waste), int(not may_wait(s))
+            )
             if room > 0 and own and not is_runnable(stage):
                 kept, kept_urgency = max(kept, room), max(kept_urgency, urgency)
             elif room > 0:
-                best, best_room, best_urgency = slot, room, urgency
+                best, best_kind, best_room, best_urgency = slot, kind, room, urgency
     if best != NONE and kept_urgency > best_urgency and s.stages[best].job != meta.offer_owner:
         best_room = min(best_room, s.jobs[meta.offer_owner].idle - kept)
     if best_room <= 0:
         return wait()
     stage = s.stages[best]
     limit = counted_executors(s, stage.job) + best_room
-    return send(best, limit, best_fitting_class(s, stage), False)
+    return send(best, limit, best_kind, False)
 
 
 def _formula_ranges() -> Mapping[str, tuple[float, float]]:
-    slopes = "crowded waited cap_work cap_jobs cap_backlog cap_executors width_payoff width_job"
+    slopes = "crowded waited cap_work cap_jobs cap_backlog cap_executors cap_move width_payoff"
+    slopes += " width_job width_promised"
     return MappingProxyType(
         {
             name: (-2.0, 2.0) if name in slopes.split() else (-6.0, 6.0)

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from agents._actor.network.actor import build_network, load_weights
+from agents._actor.network.actor import build_network, load_weights, weights_of
+from agents._actor.network.widening import widened
 from agents._actor.player import Player
 from agents._actor.policy import Policy, Weights, load_policy
-from agents._heuristics.tuned import Tuned
 from agents._names import SchedulerName
 from agents._objectives import Objective, check_scores, make_objective
 from agents._registry import make_scheduler
@@ -32,7 +32,7 @@ from agents._user_code import make_user_object
 from agents._workers.backend import Backend
 from agents._workers.pool import Workers
 from sched_sim import Scenario, Scheduler
-from sched_sim._internal import packed
+from sched_sim._internal import KernelScheduler, packed
 from workloads import InputError
 
 _TRAINING_PER_VALIDATION = 16  # in decisions
@@ -143,15 +143,18 @@ def run_training(
         raise InputError(f"ageing goes with the objective jct, not {recipe.objective}")
     seed = scenarios[0].seed
     objective, loss, baseline, teacher = _parts_of(recipe, parts)
-    if not isinstance(teacher, Tuned):
-        raise InputError(f"teacher: must be tuned or tuned:FILE, not {recipe.teacher}")
+    if not isinstance(teacher, KernelScheduler):
+        raise InputError(
+            f"teacher: must be a built-in heuristic or lookahead, not {recipe.teacher}"
+        )
     is_fresh = not (resume and store.load_state(out)[0])
     start = _starting_policy(recipe) if recipe.start_from and is_fresh else None
-    if start:
-        recipe = recipe.model_copy(update={"columns": start.architecture.columns | recipe.columns})
     recipe = recipe.pinned()
     network = build_network(recipe.architecture, Player(recipe.architecture).recorder.names, seed)
     if start:
+        start = Policy(
+            recipe.architecture, widened(start, recipe.architecture, weights_of(network))
+        )
         load_weights(network, start.weights)
     cases = plan_cases(scenarios, recipe, objective)
     learner = Learner(recipe, network, loss, len(cases))
@@ -263,7 +266,7 @@ def _starting_policy(recipe: Recipe) -> Policy:
     )
     for key in ("features", "network", "embedding_width", "hidden_width", "message_passing"):
         theirs, ours = getattr(policy.architecture, key), getattr(recipe, key)
-        if theirs != ours:
+        if theirs > ours if key.endswith("width") else theirs != ours:
             raise InputError(f"start_from: that policy has {key} = {theirs}, and this run {ours}")
     return policy
 

@@ -60,6 +60,7 @@ class Recipe(Architecture):
         paper = {
             "features": "paper",
             "embedding_width": 8,
+            "two_way": False,
             "standing_orders": True,
             "algorithm": "reinforce",
             "imitate": False,

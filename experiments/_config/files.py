@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from agents import SCHEDULERS
 from agents._internal import SchedulerName
+from experiments._challenge.scenarios import for_training
 from experiments._config.settings import VERSION, Config, ScenarioSettings
 from workloads import BUILT_IN, InputError
 from workloads._internal import located, quoted, read_text, refuse_newer, unknown_name, warn_about
@@ -60,7 +61,13 @@ def read_config(source: str | Path | None = None, overrides: Sequence[Override] 
 
 
 def mix_of(config: Config) -> list[ScenarioSettings]:
-    """Return the scenarios to fit on. Each has sequences of its own, unless it sets its seed."""
+    """Return the scenarios to fit on."""
+    drawn = [ScenarioSettings(**each) for each in for_training(config.seed, config.random_mix)]
+    return [*_listed_mix(config), *drawn] or [config]
+
+
+def _listed_mix(config: Config) -> list[ScenarioSettings]:
+    """Each has sequences of its own, unless it sets its seed."""
     base = {k: v for k, v in config.document().items() if k in ScenarioSettings.model_fields}
     scenarios = []
     for position, entry in enumerate(config.mix):
@@ -71,7 +78,7 @@ def mix_of(config: Config) -> list[ScenarioSettings]:
             overrides.insert(0, Override(("workload", "training_source"), None, ""))
         with located(f"mix.{position}"):
             scenarios.append(ScenarioSettings(**_overridden(seeded, overrides)))
-    return scenarios or [config]
+    return scenarios
 
 
 def parse_assignment(text: str, flag: str) -> Override:
@@ -149,7 +156,7 @@ def _advice(line: str) -> str:
 
 def _checked(document: Document) -> Config:
     config = Config(**document)
-    mix_of(config)
+    _listed_mix(config)
     return config
 
 

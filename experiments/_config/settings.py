@@ -175,6 +175,7 @@ class Config(ScenarioSettings):
     parameters: dict[str, dict[str, Any]] = Field(default_factory=dict)
     training: dict[str, Any] = Field(default_factory=dict)
     mix: tuple[dict[str, Any], ...] = ()
+    random_mix: int = Field(default=0, ge=0, le=10_000)  # more scenarios, as `challenge` draws them
 
     @field_validator("training")
     @classmethod

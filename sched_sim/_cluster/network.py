@@ -69,6 +69,16 @@ def link_matrices(network: Network, names: Sequence[str]) -> tuple[np.ndarray, n
     return bandwidths, latencies
 
 
+def mean_link(
+    network: Network, names: Sequence[str], machines: Sequence[int]
+) -> tuple[float, float]:
+    """The mean latency and seconds per byte over all pairs. A machine's own link is free."""
+    bandwidths, latencies = link_matrices(network, names)
+    total = sum(machines)
+    shares = (np.outer(machines, machines) - np.diag(machines)) / (total * (total + 1))
+    return float(np.sum(shares * latencies)), float(np.nansum(shares / bandwidths))
+
+
 def check_links(network: Network, names: Sequence[str], machines: Sequence[int]) -> None:
     bandwidths, _ = link_matrices(network, names)
     for one, other in combinations_with_replacement(range(len(names)), 2):

@@ -85,9 +85,11 @@ def task_duration(s: State, stage: StageRow, task: int, wave: Wave, kind: int) -
         duration = -spec.nominal * math.log(uniform(key, 0))
     elif stage.kind == DurationKind.LOG_NORMAL:
         duration = spec.nominal * math.exp(spec.sigma * (normal(key) - spec.sigma / 2))
+    elif stage.kind == DurationKind.ESTIMATED:
+        duration = stage.duration
     else:
         duration = spec.nominal
     rules = s.rules
     if rules.straggler_chance and uniform(key, 2) < rules.straggler_chance:
         duration *= rules.straggler_factor
-    return int(on_class(s, stage, kind, duration) + 0.5)
+    return int(on_class(s, stage, kind, duration * stage.scale) + 0.5)

@@ -11,11 +11,12 @@ from sched_sim._cluster.cluster import Cluster
 from sched_sim._cluster.feasibility import check_feasible
 from sched_sim._core.events import Rule, ask, drive, pass_on
 from sched_sim._core.executors.outages import bring_online, take_offline
+from sched_sim._core.forks import Copied, copy_run, empty_fork
 from sched_sim._core.jobs.admission import admit
 from sched_sim._core.jobs.backlog import measure_backlog
 from sched_sim._core.jobs.packed import MICROSECONDS, pack, packed
 from sched_sim._core.jobs.pools import PoolTable
-from sched_sim._core.state import NONE
+from sched_sim._core.state import NONE, State
 from sched_sim._core.storage import Storage
 from sched_sim._jit.kernels import F
 from sched_sim._jit.library import interpreted, library_of
@@ -25,7 +26,7 @@ from workloads import Job, JobSequence
 Driver = Callable[[int], int]
 Steps = Generator[simpy.Event, Any, None]
 
-_ENTRIES = (drive, ask, pass_on, admit, bring_online, take_offline, measure_backlog)
+ENTRIES = (drive, ask, pass_on, admit, bring_online, take_offline, measure_backlog, copy_run)
 # Up to this effort, a run takes about a second as plain Python, and does not wait for the compiler.
 _SMALL_RUN = 4000
 _EFFORT_PER_STAGE = 10  # in tasks
@@ -46,14 +47,15 @@ class Engine:
         self._pools = PoolTable(self.state, cluster.pools)
         self._submitted_specs: dict[int, int] = {}  # by id(job), which the catalogue keeps alive
         self._awaited_arrival: simpy.Event | None = None
+        self.spare_forks: list[State] = []  # as making their arrays takes longer than filling them
 
-    def kernel(self, function: F, entries: Iterable[Any] = _ENTRIES) -> F:
+    def kernel(self, function: F, entries: Iterable[Any] = ENTRIES) -> F:
         """Return one of a library's entries, in the form that this run calls."""
         library = library_of(*entries)
         is_ready = library.is_ready(wait=not self._is_small)
         return library[function] if is_ready else interpreted(function)
 
-    def driving(self, choose: Any, memory: Any, entries: Iterable[Any] = _ENTRIES) -> Driver:
+    def driving(self, choose: Any, memory: Any, entries: Iterable[Any] = ENTRIES) -> Driver:
         """Return the decision loop with a rule in it, which is one of `entries`."""
         return self.with_rule(drive, Rule(choose=choose, memory=memory), entries)
 
@@ -103,3 +105,20 @@ class Engine:
         for key in (number, None):
             if event := self.job_end_events.pop(key, None):
                 event.succeed(number)
+
+
+class ForkedEngine(Engine):
+    """A copy of a run's state, with a clock of its own and no SimPy."""
+
+    def __init__(self, parent: Engine, now: int, seed: int) -> None:
+        self.cluster, self.catalogue = parent.cluster, parent.catalogue
+        self._is_small, self.spare_forks = parent._is_small, parent.spare_forks  # noqa: SLF001
+        self.state = self.spare_forks.pop() if self.spare_forks else empty_fork(parent.state)
+        while self.kernel(copy_run)(parent.state, self.state, now, seed) == Copied.NO_ROOM:
+            self.state = empty_fork(parent.state)
+
+    def __del__(self) -> None:
+        self.spare_forks.append(self.state)
+
+    def now(self) -> int:
+        return self.state.meta.now

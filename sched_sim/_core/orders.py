@@ -108,7 +108,7 @@ def _usable_classes(stage: StageRow, kind: int) -> int:
 
 
 @inlined
-def _fault(s: State, answer: Answer) -> Fault:
+def fault_of(s: State, answer: Answer) -> Fault:
     if answer.stage < 0:
         return Fault.LEGAL if may_wait(s) or answer.limit > s.meta.now else Fault.MUST_NOT_WAIT
     stage = s.stages[answer.stage]
@@ -128,14 +128,17 @@ def _fault(s: State, answer: Answer) -> Fault:
 
 
 @kernel
-def quickest_offered(s: State, stage: StageRow, classes: int) -> int:
-    """Return the offered executor of those classes on which a task would end first, or NONE."""
+def quickest_offered(s: State, stage: StageRow, classes: int, most: int) -> int:
+    """Return the offered executor of those classes on which a task would end first, or NONE.
+
+    Of each class, the `most` that have been idle for longest are compared.
+    """
     best, best_time = NONE, math.inf
     for rank in range(len(s.classes)):
         kind = s.classes[rank].by_size
         idle = idle_list(s, s.meta.offer_owner, kind)
         number = idle.oldest
-        for _ in range(min(idle.length, _MOST_COMPARED) * (classes >> kind & 1)):
+        for _ in range(min(idle.length, most) * (classes >> kind & 1)):
             time = time_on(s, stage, s.executors[number])
             if time < best_time:
                 best, best_time = number, time
@@ -154,7 +157,7 @@ def _place_idle(s: State, answer: Answer) -> int:
         s.executors[answer.executor].is_pinned = True
         return 0
     while stage.inputs and room and unclaimed(stage):
-        number = quickest_offered(s, stage, _usable_classes(stage, answer.kind))
+        number = quickest_offered(s, stage, _usable_classes(stage, answer.kind), _MOST_COMPARED)
         if number == NONE:
             break
         end_idleness(s, number)
@@ -190,7 +193,7 @@ def _decline(s: State, all_wait: bool) -> None:
 def carry_out(s: State, answer: Answer) -> bool:
     """Carry out the answer to the current offer. An illegal one only sets Meta.fault."""
     meta = s.meta
-    meta.fault = _fault(s, answer)
+    meta.fault = fault_of(s, answer)
     if meta.fault != Fault.LEGAL:
         return False
     meta.decisions += 1

@@ -17,6 +17,10 @@ class Rules(Row):
     has_pools: int
     has_network: int
     fetch: int
+    is_uneven: int  # it may matter which executor a task gets
+    mean_speed: float
+    mean_latency: float
+    mean_time_per_byte: float
     straggler_chance: float
     straggler_factor: float
     estimate_noise: float
@@ -29,6 +33,7 @@ class Rules(Row):
 class Meta(Row):
     now: int
     executors: int  # online
+    numbered: int  # executors that have ever been
     in_motion: int  # executors that run a task or move
     changes: int  # counts the changes after which idle executors are offered again
     first_owner: int  # of the line of owners that have idle executors, those due first
@@ -122,6 +127,9 @@ class JobRow(Row):
     remaining_work: float
     unstarted_work: float
     critical_path: float
+    upward_rank: float  # the highest of its stages
+    mean_task: float  # on the mean executor
+    mean_transfer: float  # of the longest that each task sends
     warm_up: float  # a mean over its stages, as is the next
     slowdown: float
 
@@ -139,6 +147,8 @@ class StageRow(Row):
     table: int
     kind: int
     key: int  # of its random draws
+    scale: float  # of those; 1 except in a fork
+    last_executor: int  # that began one of its tasks
     levels_for: int  # a count of executors,
     lower_level: int  # the profile's level at or below it,
     upper_chance: float  # and the chance of the level above
@@ -177,6 +187,9 @@ class StageRow(Row):
     slowdown: float
     critical_path: float  # from its start to the job's end, with unlimited executors
     path_work: float  # on the heaviest path from it
+    mean_duration: float  # over the executors that it fits
+    mean_transfer: float  # the longest to a child, over the mean link
+    upward_rank: float  # HEFT's: the critical path with those two
     ready_at: float  # the end of its parents, once all their tasks have started
 
 
@@ -188,6 +201,7 @@ class ExecutorRow(Row):
     job: int  # its owner, or the job it moves to
     stage: int
     task: int
+    wave: int
     since: int  # the start of its task, after any wait for data
     due: int  # NONE while it fetches
     sent: int  # the start and the end of the last transfer to its task, or NONE

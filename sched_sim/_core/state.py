@@ -129,11 +129,13 @@ class Output(Row):
 class State(Tables):
     rules: Rules
     meta: Meta
-    job_specs: Table[JobSpec]  # the five tables of PackedJobs
+    metas: Table[Meta]  # its one row is `meta`, which a kernel can copy only this way
+    job_specs: Table[JobSpec]  # the six tables of PackedJobs
     stage_specs: Table[StageSpec]
     children: Table[int]
     tables: Table[int]
     inputs: Table[Input]
+    edge_bytes: Table[float]
     jobs: Table[JobRow]  # by slot
     job_lists: Table[JobLists]  # in no particular order
     arrival_order: Table[JobNode]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sched_sim._cluster.cluster import Cluster, class_sizes
-from sched_sim._cluster.network import FASTEST, link_matrices
+from sched_sim._cluster.network import FASTEST, link_matrices, mean_link
 from sched_sim._core.event_queue.heap import CHILDREN
 from sched_sim._core.jobs.best_stages import WIDE
 from sched_sim._core.jobs.packed import (
@@ -46,31 +46,35 @@ from sched_sim._core.state import (
 )
 from sched_sim._jit.tables import Table, array_of, as_rows, rows
 
-_SPECS = ("job_specs", "stage_specs", "children", "tables", "inputs")
+SPECS = ("job_specs", "stage_specs", "children", "tables", "inputs", "edge_bytes")
 
 
 class Storage:
     """Owns a run's `state`."""
 
     def __init__(self, cluster: Cluster, jobs: PackedJobs, seed: int, keep_log: bool) -> None:
+        metas = rows(Meta, 1)
+        metas[0] = Meta(
+            timer=NEVER,
+            wake_at=NEVER,
+            next_fetch_end=NEVER,
+            free_output=NONE,
+            job_slots=1,
+            first_owner=NONE,
+            last_owner=NONE,
+            all_declined_at=NONE,
+            gathering=NONE,
+        )
         self.state = State(
             rules=_rules(cluster, seed, keep_log),
-            meta=Meta(
-                timer=NEVER,
-                wake_at=NEVER,
-                next_fetch_end=NEVER,
-                free_output=NONE,
-                job_slots=1,
-                first_owner=NONE,
-                last_owner=NONE,
-                all_declined_at=NONE,
-                gathering=NONE,
-            ),
+            meta=metas[0],
+            metas=metas,
             job_specs=as_rows(JobSpec, jobs.jobs),
             stage_specs=as_rows(StageSpec, jobs.stages),
             children=jobs.children,
             tables=jobs.tables,
             inputs=as_rows(Input, jobs.inputs),
+            edge_bytes=jobs.edge_bytes,
             jobs=rows(JobRow, 1),  # the pool
             job_lists=rows(JobLists, 1),
             arrival_order=rows(JobNode, 2),
@@ -132,10 +136,10 @@ class Storage:
 
     def add_spec(self, addition: PackedJobs) -> int:
         """Append one packed job to those that can arrive, and return its index."""
-        index, *firsts = self._spec_sizes
+        index, *firsts, _ = self._spec_sizes
         job = addition.jobs
         job["first_stage"], job["first_child"], job["first_table"], job["first_input"] = firsts
-        for which, (name, array) in enumerate(zip(_SPECS, addition, strict=True)):
+        for which, (name, array) in enumerate(zip(SPECS, addition, strict=True)):
             start = self._spec_sizes[which]
             end = self._spec_sizes[which] = start + len(array)
             # The workload's own arrays are full, so the first addition goes into a copy.
@@ -164,10 +168,21 @@ def _rules(cluster: Cluster, seed: int, keep_log: bool) -> Rules:
         rules.straggler_factor = cluster.stragglers.factor
     if cluster.network:
         rules.has_network, rules.fetch = True, cluster.network.fetch
+        latency_s, seconds_per_byte = mean_link(cluster.network, *_machines(cluster))
+        rules.mean_latency = latency_s * MICROSECONDS
+        rules.mean_time_per_byte = seconds_per_byte * MICROSECONDS
+    counts, speeds = np.array([(kind.count, kind.speed) for kind in cluster.classes]).T
+    rules.mean_speed = counts @ speeds / counts.sum()
+    rules.is_uneven = len(cluster.classes) > 1 or rules.has_network
     rules.estimate_noise = cluster.estimates.noise
     rules.hidden, rules.hindsight = cluster.estimates.hidden, cluster.estimates.hindsight
     rules.assumed_duration = round(cluster.estimates.assumed_task_s * MICROSECONDS)
     return rules
+
+
+def _machines(cluster: Cluster) -> tuple[list[str], list[int]]:
+    counts = [-(-kind.count // kind.slots_per_machine) for kind in cluster.classes]
+    return [kind.name for kind in cluster.classes], counts
 
 
 def _classes(cluster: Cluster) -> Table[ClassRow]:

@@ -52,6 +52,12 @@ class Library:
     def address(self, function: Any) -> int:
         return self._addresses[function]
 
+    def link(self, tables: Any, name: str, function: Any) -> None:
+        """Put an entry into a field of a Tables, for Python and compiled code alike."""
+        setattr(tables, name, function)
+        if self.is_ready(wait=True):
+            tables.link(name, self.address(function))
+
     def is_ready(self, *, wait: bool) -> bool:
         """Load the machine code, or else start to compile it in the background."""
         if self._addresses or os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":

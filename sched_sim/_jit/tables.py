@@ -63,17 +63,20 @@ def array_of(table: Any) -> Any:
     return table if isinstance(table, np.ndarray) else np.frombuffer(table, dtype_of(table._type_))
 
 
+def zeros_like(table: Any, size: int | None = None) -> Any:
+    size = len(table) if size is None else size
+    if isinstance(table, np.ndarray):
+        return np.zeros((size, *table.shape[1:]), table.dtype)
+    return as_rows(table._type_, np.zeros(size, dtype_of(table._type_)))
+
+
 def grown(table: Any, size: int) -> Any:
     """Return the table itself if it has `size` rows, and else a roomier, zero-padded copy."""
     if len(table) >= size:
         return table
-    old = array_of(table)
-    larger = np.zeros((max(size, 2 * len(old)), *old.shape[1:]), old.dtype)
-    if table is old:
-        larger[: len(old)] = old
-        return larger
-    ctypes.memmove(larger.ctypes.data, table, ctypes.sizeof(table))
-    return as_rows(table._type_, larger)
+    larger = zeros_like(table, max(size, 2 * len(table)))
+    ctypes.memmove(address_of(larger), address_of(table), array_of(table).nbytes)
+    return larger
 
 
 fields_of: Callable[[Any], dict[str, Any]] = cache(get_type_hints)

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from functools import partial
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,9 +12,10 @@ from sched_sim._core.engine import Driver
 from sched_sim._core.events import Reply, Rule, ask, pass_on
 from sched_sim._core.jobs.packed import MICROSECONDS
 from sched_sim._core.orders import UNDECIDED, Answer, wait, wait_until
-from sched_sim._core.state import NO_LIMIT, NONE, Fault, Stop
+from sched_sim._core.state import NO_LIMIT, NONE, Fault, State, Stop
+from sched_sim._jit.library import library_of
 from sched_sim._scheduling.scheduler import Order, Scheduler, SchedulerError, Wait
-from sched_sim._scheduling.views import StageView, View, Viewer
+from sched_sim._scheduling.views import StageView, View, Viewer, viewer_of
 from workloads._internal import MAX_ARRIVAL_S
 
 
@@ -24,6 +25,51 @@ class CompiledScheduler(Scheduler):
     @abstractmethod
     def driver(self, viewer: Viewer) -> Driver | None:
         """Called after `reset`. None has `decide` asked instead."""
+
+
+class KernelScheduler(CompiledScheduler):
+    """`choose` is a kernel, whose second argument is the memory of one run."""
+
+    choose: ClassVar[Callable[..., Answer]]
+
+    @abstractmethod
+    def new_memory(self, viewer: Viewer) -> Any:
+        """Called after `reset`."""
+
+    def make_room(self, memory: Any, state: State) -> None:
+        """Called when the kernel has answered `undecided`."""
+
+    def memory(self, viewer: Viewer) -> Any:
+        if id(self) not in viewer.memories:
+            viewer.memories[id(self)] = self.new_memory(viewer)
+        return viewer.memories[id(self)]
+
+    def rule(self, viewer: Viewer) -> Rule:
+        """Return it in the form in which another kernel can ask it."""
+        choose = type(self).choose
+        rule = Rule(choose=choose, memory=self.memory(viewer))
+        library_of(choose).link(rule, "choose", choose)
+        return rule
+
+    def decide(self, view: View) -> Order | Wait | None:
+        viewer, choose = viewer_of(view), type(self).choose
+        memory = self.memory(viewer)
+        while (answer := ask_rule(viewer, choose, memory, [choose])).stage == UNDECIDED:
+            self.make_room(memory, viewer.state)
+        return as_order(viewer, answer)
+
+    def driver(self, viewer: Viewer) -> Driver | None:
+        if type(self).decide is not KernelScheduler.decide:  # a subclass with ideas of its own
+            return None
+        memory = self.memory(viewer)
+        drive = viewer.engine.driving(type(self).choose, memory, [type(self).choose])
+
+        def drive_with_room(until: int) -> int:
+            while (stop := drive(until)) == Stop.DECISION:
+                self.make_room(memory, viewer.state)
+            return stop
+
+        return drive_with_room
 
 
 def driver_of(scheduler: Scheduler, viewer: Viewer, rng: np.random.Generator) -> Driver:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from operator import attrgetter
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sched_sim._core.draws import on_class
 from sched_sim._core.engine import Engine
@@ -39,6 +39,7 @@ class Viewer:
     def __init__(self, engine: Engine) -> None:
         self.engine, self.state = engine, engine.state
         self.offered = _NO_OFFER  # the offer's owner, its size, and the bit mask of its classes
+        self.memories: dict[int, Any] = {}  # what compiled schedulers keep for the run, by id
         self._jobs: dict[int, JobView] = {}  # by slot
         self._first_stages: dict[JobView, int] = {}
 

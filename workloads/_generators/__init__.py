@@ -6,6 +6,7 @@ import numpy as np
 
 from workloads._generators.batch_trace import batch_job
 from workloads._generators.queries import query_job
+from workloads._generators.random_style import random_style, styled_job
 from workloads._generators.task_graphs import random_network, task_graph_job
 from workloads._generators.workflows import workflow_job
 from workloads._io.errors import InputError, unknown_name
@@ -17,7 +18,7 @@ _GENERATORS = {
     "workflows": (workflow_job, 120, 0.0),
     "batch-trace": (batch_job, 200, 0.0),
 }
-GENERATED = (*_GENERATORS, "task-graphs")
+GENERATED = (*_GENERATORS, "task-graphs", "random")
 
 
 def generate(name: str, jobs: int | None = None, seed: int = 0) -> Workload:
@@ -29,6 +30,9 @@ def generate(name: str, jobs: int | None = None, seed: int = 0) -> Workload:
     rng = np.random.default_rng([seed, GENERATED.index(name)])
     if name in _GENERATORS:
         network, (make_job, default_jobs, move_delay_s) = None, _GENERATORS[name]
+    elif name == "random":
+        network, default_jobs, move_delay_s = None, 40, 0.0
+        make_job = partial(styled_job, random_style(rng))
     else:
         network = random_network(rng)
         make_job, default_jobs, move_delay_s = partial(task_graph_job, network), 140, 0.0

@@ -4,11 +4,12 @@ import math
 
 from agents._actor.compiled.forward import Network, score_candidates, score_limits
 from agents._actor.compiled.observe import list_limits, observe
-from agents._actor.compiled.trace import Mode, Trace
-from agents._heuristics.tuned import follow_formula
+from agents._actor.compiled.trace import Control, Mode, Trace
+from agents._offers import best_fitting_class
 from sched_sim._internal import (
     NO_LIMIT,
     NONE,
+    UNDECIDED,
     Answer,
     State,
     Table,
@@ -29,6 +30,7 @@ _LEAST_KEEP_CHANCE = 0.04
 _KEEP_CHANCE_PER_DOUBT = 4.0
 # In a huge cluster, the rest of the line is asked after the next change, and then goes first.
 _MOST_DECLINED_IN_A_ROW = 32
+_UNLIKELY = 8.0  # in scores below the best
 
 
 @inlined
@@ -37,17 +39,17 @@ def _draw(s: State, t: Trace, index: int) -> float:
 
 
 @kernel
-def _pick(scores: Table[float], count: int, mode: int, draw: float) -> int:
+def _pick(scores: Table[float], count: int, c: Control, draw: float) -> int:
     """Turn the scores into probabilities, and return the best or a sample."""
     best = 0
     for index in range(count):
         if scores[index] > scores[best]:
             best = index
-    if mode == Mode.GREEDY:
+    if c.mode == Mode.GREEDY:
         return best
     top, total = scores[best], 0.0
     for index in range(count):
-        scores[index] = math.exp(scores[index] - top)
+        scores[index] = math.exp((scores[index] - top) / (1 + c.heat))
         total += scores[index]
     for index in range(count):
         scores[index] /= total
@@ -59,15 +61,42 @@ def _pick(scores: Table[float], count: int, mode: int, draw: float) -> int:
 
 
 @inlined
-def _ask_teacher(s: State, t: Trace) -> None:
-    c, answer = t.control, follow_formula(s, t.teacher)
+def _pass_over_best(t: Trace, count: int) -> None:
+    """Leave only one candidate in the running."""
+    c, scores = t.control, t.scores
+    best, top = 0, -math.inf
+    for rank in range(c.pass_over + 1):
+        scores[best] = -math.inf if rank else scores[best]
+        for index in range(count):
+            best = index if scores[index] > scores[best] else best
+        top = max(top, scores[best])
+    c.pass_over = 0 if scores[best] > top - _UNLIKELY else NONE
+    for index in range(count):
+        scores[index] = 0.0 if index == best else -math.inf
+
+
+@inlined
+def _ask_teacher(s: State, t: Trace) -> bool:
+    c, answer = t.control, t.teacher.choose(s, t.teacher.memory)
+    c.label_stage, c.label_kind = max(answer.stage, NONE), answer.kind
+    if answer.stage >= 0:
+        stage = s.stages[answer.stage]
+        c.label_extra = answer.limit - counted_executors(s, stage.job)
+        if answer.executor != NONE:
+            c.label_kind, c.label_extra = s.executors[answer.executor].kind, 1
+        elif answer.kind == NONE:
+            c.label_kind = best_fitting_class(s, stage)
+    return answer.stage != UNDECIDED
+
+
+@inlined
+def _find_label(t: Trace) -> None:
+    c = t.control
     c.label = NONE
     for index in range(t.decisions[c.decisions].candidates):
         candidate = t.candidates[c.candidates + index]
-        if candidate.stage == answer.stage and candidate.kind == answer.kind:
+        if candidate.stage == c.label_stage and candidate.kind in (NONE, c.label_kind):
             c.label = index
-    if answer.stage != NONE:
-        c.label_extra = answer.limit - counted_executors(s, s.stages[answer.stage].job)
 
 
 @kernel
@@ -75,9 +104,11 @@ def pick_candidate(s: State, t: Trace) -> int:
     """Choose from the scored candidates, and return how many limits are listed for scoring."""
     c = t.control
     decision = t.decisions[c.decisions]
-    decision.chosen = decision.acted = _pick(t.scores, decision.candidates, c.mode, _draw(s, t, 0))
+    if c.pass_over > 0:
+        _pass_over_best(t, decision.candidates)
+    decision.chosen = decision.acted = _pick(t.scores, decision.candidates, c, _draw(s, t, 0))
     if c.imitate:
-        _ask_teacher(s, t)
+        _find_label(t)
         if c.label != NONE:
             decision.chosen = c.label
             if c.mode == Mode.OBEY_TEACHER:
@@ -94,7 +125,7 @@ def _pick_limit(s: State, t: Trace) -> int:
     """Return how many executors to add, and note the choice that training should look at."""
     c = t.control
     decision = t.decisions[c.decisions]
-    picked = _pick(t.scores, decision.limits, c.mode, _draw(s, t, 1)) if decision.limits > 1 else 0
+    picked = _pick(t.scores, decision.limits, c, _draw(s, t, 1)) if decision.limits > 1 else 0
     if decision.limits <= 1 or decision.acted != decision.chosen:
         decision.limits = 0
         return t.limits[c.limits + picked]
@@ -149,9 +180,11 @@ class CompiledActor(Tables):
 
 @kernel
 def begin_decision(s: State, t: Trace) -> int:
-    """Return the number of candidates, or NONE if the trace needs more room."""
+    """Return the number of candidates, or NONE if the trace or the teacher needs more room."""
     s.meta.patience = _MOST_DECLINED_IN_A_ROW
-    return t.decisions[t.control.decisions].candidates if observe(s, t) else NONE
+    if not observe(s, t) or (t.control.imitate and not _ask_teacher(s, t)):
+        return NONE
+    return t.decisions[t.control.decisions].candidates
 
 
 @kernel
@@ -165,6 +198,17 @@ def choose(s: State, actor: CompiledActor) -> Answer:
     if limits > 1:
         score_limits(t, n, t.decisions[t.control.decisions].acted, limits)
     return conclude(s, t)
+
+
+@kernel
+def forget(actor: CompiledActor) -> None:
+    """Empty the trace, which is how the actor turns to another state."""
+    c, progress = actor.trace.control, actor.network.progress
+    c.nodes = c.edges = c.pooled = c.summaries = c.members = c.pieces = 0
+    progress.nodes = progress.summaries = 0
+    c.piece_key = progress.piece = NONE
+    for slot in range(len(actor.trace.known_jobs)):
+        actor.trace.known_jobs[slot].number_plus_one = 0
 
 
 @kernel

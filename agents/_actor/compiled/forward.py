@@ -33,11 +33,18 @@ class Layer(IntEnum):
     FROM_LIMIT = 18
     LIMIT_HIDDEN = 19
     LIMIT_SCORE = 20
+    EDGE = 21
+    DOWN_MESSAGE_IN = 22
+    DOWN_MESSAGE_OUT = 23
+    DOWN_UPDATE_IN = 24
+    DOWN_UPDATE_OUT = 25
+    DOWN_EDGE = 26
 
 
 @record
 class Progress(Row):
     message_passing: int
+    two_way: int
     nodes: int  # how far the network's caches are filled
     summaries: int
     piece: int
@@ -93,17 +100,47 @@ def _score(n: Network, hidden_layer: Layer, score_layer: Layer, first: Vector) -
     return float(total)
 
 
+@inlined
+def _pass_message(
+    t: Trace, n: Network, gate: Layer, edge: int, message: Vector, to: Vector
+) -> None:
+    scale = n.narrow[2]
+    fill(scale, 1)
+    if len(t.edge_features[edge]):
+        _add_linear(n, gate, t.edge_features[edge], scale)
+    for column in range(len(to)):
+        to[column] += scale[column] * message[column]
+
+
+@inlined
+def _hear_parents(t: Trace, n: Network) -> None:
+    """Until the pass from the leaves, `messages` holds what each node has received."""
+    message, update = n.narrow[0], n.narrow[1]
+    for index in range(t.control.nodes - 1, n.progress.nodes - 1, -1):
+        node, embedding = t.nodes[index], n.embeddings[index]
+        _transform(n, Layer.DOWN_UPDATE_IN, Layer.DOWN_UPDATE_OUT, n.messages[index], update)
+        add(embedding, update)
+        if node.edges:
+            _transform(n, Layer.DOWN_MESSAGE_IN, Layer.DOWN_MESSAGE_OUT, embedding, message)
+        for edge in range(node.first_edge, node.first_edge + node.edges):
+            _pass_message(t, n, Layer.DOWN_EDGE, edge, message, n.messages[t.edges[edge]])
+
+
 @kernel
 def _embed_nodes(t: Trace, n: Network) -> None:
     total, update = n.narrow[0], n.narrow[1]
     for index in range(n.progress.nodes, t.control.nodes):
+        _linear(n, Layer.PREPARE, t.node_features[index], n.embeddings[index])
+        softsign(n.embeddings[index])
+        fill(n.messages[index], 0)
+    if n.progress.message_passing and n.progress.two_way:
+        _hear_parents(t, n)
+    for index in range(n.progress.nodes, t.control.nodes):
         node, embedding = t.nodes[index], n.embeddings[index]
-        _linear(n, Layer.PREPARE, t.node_features[index], embedding)
-        softsign(embedding)
         if n.progress.message_passing:
             fill(total, 0)
             for edge in range(node.first_edge, node.first_edge + node.edges):
-                add(total, n.messages[t.edges[edge]])
+                _pass_message(t, n, Layer.EDGE, edge, n.messages[t.edges[edge]], total)
             _transform(n, Layer.UPDATE_IN, Layer.UPDATE_OUT, total, update)
             add(embedding, update)
             _transform(n, Layer.MESSAGE_IN, Layer.MESSAGE_OUT, embedding, n.messages[index])

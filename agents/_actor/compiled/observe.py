@@ -14,6 +14,7 @@ from agents._actor.compiled.trace import (
     Trace,
 )
 from agents._actor.compiled.vectors import copy, fill
+from agents._actor.features.placement import survey_machines, weigh_placement
 from agents._actor.features.scales import Value, describe
 from sched_sim._internal import (
     NONE,
@@ -29,7 +30,9 @@ from sched_sim._internal import (
     kernel,
     list_best_stages,
     may_wait,
+    mean_transfer_time,
     open_classes,
+    size_for_child,
     typical_time,
     unclaimed,
 )
@@ -58,11 +61,15 @@ def _store_graph(s: State, t: Trace, job: JobRow) -> None:
     for rank in range(job.stages - 1, -1, -1):
         slot = job.first_stage + s.stage_specs[first_spec + rank].sorted_position
         stage, node = s.stages[slot], t.nodes[c.nodes]
+        if stage.ended == stage.tasks and c.graphs_change:
+            continue
         node.first_edge, node.edges, node.height = c.edges, stage.children, 0
         for index in range(stage.children):
             child = t.stage_nodes[child_slot(s, stage, index)]
             node.height = max(node.height, t.nodes[child].height + 1)
             t.edges[c.edges] = child
+            t.context.transfer = mean_transfer_time(s, size_for_child(s, stage, index))
+            describe(t.values.edge, s, job, stage, t.context, t.edge_features[c.edges], 0)
             c.edges += 1
         describe(t.values.node, s, job, stage, t.context, t.node_features[c.nodes], 0)
         t.stage_nodes[slot] = c.nodes
@@ -80,7 +87,7 @@ def _summary(s: State, t: Trace, job_slot: int) -> int:
     room = min(len(t.nodes) - c.nodes, len(t.edges) - c.edges, len(t.pooled) - c.pooled)
     if room < c.wanted or c.summaries == len(t.summaries):
         return NONE
-    if is_new:
+    if is_new or c.graphs_change:
         _store_graph(s, t, job)
     summary = t.summaries[c.summaries]
     summary.first, summary.count = c.pooled, job.stages - job.ended_stages
@@ -168,8 +175,14 @@ def _add_stages(s: State, t: Trace, job_slot: int, summary: int, most: int) -> N
     runnable_only = _takes_only_runnable(s, t, job_slot)
     listed = list_best_stages(s, job, StageOrder.PATH_AS_LISTED, runnable_only, most)
     described = t.candidate_features[decision.first_candidate + decision.candidates]
+    at = t.context
+    at.top_rank = 0.0
+    for index in range(listed):
+        at.top_rank = max(at.top_rank, s.stages[s.shortlist[index]].upward_rank)
     for index in range(listed):
         slot = s.shortlist[index]
+        if s.rules.has_network:
+            survey_machines(s, s.stages[slot], at)
         for kind in range(len(s.classes)):
             if (s.stages[slot].fits & s.meta.offer_classes) >> kind & 1:
                 row = decision.first_candidate + decision.candidates
@@ -177,10 +190,10 @@ def _add_stages(s: State, t: Trace, job_slot: int, summary: int, most: int) -> N
                 candidate.node, candidate.summary = t.stage_nodes[slot], summary
                 candidate.stage, candidate.kind = slot, kind
                 copy(x, described)
-                t.context.kind = kind
-                describe(
-                    t.values.stage, s, job, s.stages[slot], t.context, x, 1 + len(t.values.job)
-                )
+                at.kind = kind
+                if s.rules.is_uneven:
+                    weigh_placement(s, s.stages[slot], at)
+                describe(t.values.stage, s, job, s.stages[slot], at, x, 1 + len(t.values.job))
                 decision.candidates += 1
 
 
@@ -228,7 +241,7 @@ def observe(s: State, t: Trace) -> bool:
         return False
     decision.time, decision.piece = meta.now, c.pieces - 1
     _describe(t.values.offer, s, t, meta.offer_owner, t.offer_features[c.decisions], 0)
-    most, ahead = min(MOST_STAGES // jobs, MOST_STAGES_PER_JOB), 0.0
+    most, ahead = min(MOST_STAGES // jobs, MOST_STAGES_PER_JOB << s.rules.has_network), 0.0
     for rank in range(jobs):
         slot = t.smallest_jobs[rank].slot
         summary = _summary(s, t, slot)

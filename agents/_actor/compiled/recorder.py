@@ -18,14 +18,13 @@ from agents._actor.compiled.trace import (
 )
 from agents._actor.features.columns import GROUPS, Columns, features_named, input_names
 from agents._actor.features.scales import Context
-from agents._heuristics.tuned import Formula
-from sched_sim._internal import MAX_CLASSES, NONE, Library, State, array_of, rows
+from sched_sim._internal import MAX_CLASSES, NONE, Library, State, array_of, rows, zeros_like
 
 _MOST_CANDIDATES = MOST_STAGES * MAX_CLASSES + 1
 # Each counter of CONTROL, and the tables that it counts the rows of.
 TABLES = (
     ("nodes", ("nodes", "node_features")),
-    ("edges", ("edges",)),
+    ("edges", ("edges", "edge_features")),
     ("pooled", ("pooled",)),
     ("summaries", ("summaries",)),
     ("members", ("members", "member_features")),
@@ -50,7 +49,7 @@ class Recorder:
             control=self.control,
             context=Context(),
             values=Values(**values),
-            teacher=Formula(),
+            teacher=0,
             known_jobs=rows(KnownJob),
             nodes=rows(Node),
             summaries=rows(Span),
@@ -87,6 +86,12 @@ class Recorder:
         self.forget_jobs()
         for counter, _ in TABLES:
             setattr(self.control, counter, 0)
+
+    def release(self) -> None:
+        """Start from empty tables, as their sizes decide when old rows are dropped."""
+        self.clear()
+        for name in ("known_jobs", "stage_nodes", *(t for _, tables in TABLES for t in tables)):
+            setattr(self.trace, name, zeros_like(getattr(self.trace, name), 0))
 
     def grow(self, state: State) -> None:
         self.trace.reserve(known_jobs=len(state.jobs), stage_nodes=len(state.stages))

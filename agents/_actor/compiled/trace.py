@@ -1,20 +1,20 @@
 """What the actor saw and did, as flat tables that refer to each other by row.
 
 An episode is cut into pieces wherever the set of jobs or stages changes. A job's graph is stored
-once, and so is each piece's list of jobs; a decision adds only its fast-changing counts.
+once for all pieces in which none of its stages ends, and each piece's list of jobs is stored once.
+A decision adds only its fast-changing counts.
 """
 
 from enum import IntEnum
 
 from agents._actor.features.scales import Context, Value
-from agents._heuristics.tuned import Formula
-from sched_sim._internal import Matrix, Row, Table, Tables, record
+from sched_sim._internal import Matrix, Row, Rule, Table, Tables, record
 
 # Bounds that keep a decision's cost independent of the size of the system.
 MOST_MEMBERS = 64
 SMALLEST_JOBS = 20
 LARGEST_JOBS = 4
-MOST_STAGES_PER_JOB = 8
+MOST_STAGES_PER_JOB = 8  # twice that with a network
 MOST_STAGES = 80
 MOST_LIMITS = 48
 
@@ -29,12 +29,17 @@ class Mode(IntEnum):
 class Control(Row):
     standing: int
     limit_control: int
+    graphs_change: int  # otherwise a job's first graph serves all its summaries
     mode: int
     seed: int
+    heat: float  # added to the temperature of sampling
+    pass_over: int  # once, take the candidate after this many better ones; NONE if none is likely
     imitate: int  # store the teacher's choice in place of the actor's
     keep_rate: float  # scales each decision's chance of being stored; 0 stores none
     piece_key: int  # the count of arrivals and ended stages when the last piece began
-    label: int  # the teacher's candidate at this decision, and its executors
+    label_stage: int  # the teacher's answer to this offer
+    label_kind: int
+    label: int  # its candidate, and its executors
     label_extra: int
     wanted: int  # rows that the next graph needs in `nodes`, `edges` or `pooled`
     # The rows in use:
@@ -106,6 +111,7 @@ class Values(Tables):
     """The kernels of a policy's features, by column."""
 
     node: Table[Value]
+    edge: Table[Value]
     member: Table[Value]
     offer: Table[Value]
     job: Table[Value]
@@ -117,12 +123,13 @@ class Trace(Tables):
     control: Control
     context: Context
     values: Values
-    teacher: Formula
+    teacher: Rule
     known_jobs: Table[KnownJob]  # by job slot
     stage_nodes: Table[int]  # by stage slot
     nodes: Table[Node]
     node_features: Matrix
     edges: Table[int]  # child nodes
+    edge_features: Matrix
     pooled: Table[int]  # the nodes of each summary: its job's unfinished stages
     summaries: Table[Span]  # of `pooled`
     members: Table[int]  # the summaries of each piece's jobs

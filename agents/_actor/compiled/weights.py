@@ -25,27 +25,36 @@ def layer_sizes(
     sizes = {layer: (inputs.get(layer, narrow), hidden) for layer in Layer}
     sizes |= {layer: (hidden, narrow) for layer in Layer if layer.name.endswith("_OUT")}
     sizes |= dict.fromkeys((Layer.STAGE_SCORE, Layer.LIMIT_SCORE), (hidden, 1))
-    return sizes | {Layer.PREPARE: (len(names["node"]), narrow)}
+    sizes |= dict.fromkeys((Layer.EDGE, Layer.DOWN_EDGE), (len(names["edge"]), narrow))
+    sizes[Layer.PREPARE] = len(names["node"]), narrow
+    return {
+        layer: size
+        for layer, size in sizes.items()
+        if (names["edge"] or "EDGE" not in layer.name)
+        and (architecture.two_way or "DOWN" not in layer.name)
+    }
 
 
 def compiled_network(
     architecture: Architecture, names: Mapping[str, Sequence[str]], weights: Weights
 ) -> Network:
     narrow, hidden = architecture.embedding_width, architecture.hidden_width
-    blocks = []
-    for layer, (inputs, outputs) in sorted(layer_sizes(architecture, names).items()):
+    blocks = [np.zeros((0, max(narrow, hidden)))] * len(Layer)
+    for layer, (inputs, outputs) in layer_sizes(architecture, names).items():
         name = f"layers.{layer.name.lower()}"
         matrix, bias = (weights.get(f"{name}.{k}", np.zeros(0)) for k in ("weight", "bias"))
         if matrix.shape != (outputs, inputs) or bias.shape != (outputs,):
             raise InputError(f"the weights of {name} do not fit the policy's architecture")
         block = matrix if layer.name.endswith("_SCORE") else np.vstack([matrix.T, bias])
-        blocks.append(np.pad(block, ((0, 0), (0, max(narrow, hidden) - block.shape[1]))))
+        blocks[layer] = np.pad(block, ((0, 0), (0, max(narrow, hidden) - block.shape[1])))
     return Network(
         weights=np.ascontiguousarray(np.vstack(blocks), np.float32),
         first_rows=np.cumsum([0, *map(len, blocks)]),
-        progress=Progress(message_passing=architecture.message_passing, piece=NONE),
+        progress=Progress(
+            message_passing=architecture.message_passing, two_way=architecture.two_way, piece=NONE
+        ),
         hidden=np.zeros((SCRATCH_ROWS, hidden), np.float32),
-        narrow=np.zeros((2, narrow), np.float32),
+        narrow=np.zeros((3, narrow), np.float32),
         **dict.fromkeys(
             ("embeddings", "messages", "job_vectors"), np.zeros((0, narrow), np.float32)
         ),

@@ -9,12 +9,13 @@ from agents._actor.features.scales import Feature
 from workloads import InputError
 from workloads._internal import unknown_name
 
-Group = Literal["node", "member", "offer", "job", "stage", "limit"]
+Group = Literal["node", "edge", "member", "offer", "job", "stage", "limit"]
 Columns = Mapping[Group, tuple[str, ...]]
 
 GROUPS: Mapping[Group, tuple[Feature, ...]] = MappingProxyType(
     {
         "node": table.NODE,
+        "edge": table.EDGE,
         "member": table.MEMBER,
         "offer": table.OFFER,
         "job": table.JOB,
@@ -25,6 +26,7 @@ GROUPS: Mapping[Group, tuple[Feature, ...]] = MappingProxyType(
 _FIRST_RELEASE: Mapping[Group, str] = {
     "node": "tasks work_share log_work_share task_over_path path_share path_work_share warm_up "
     "work_over_joining slowdown children parents memory",
+    "edge": "",
     "member": "remaining_work cluster_share weight slowdown",
     "offer": "offered offered_share offered_later jobs open_jobs backlog load idle_share "
     "pool_share executors move_delay reclaim has_source source_work source_executors "
@@ -55,7 +57,9 @@ def usual_columns(features: str, network: str) -> Columns:
     if features == "paper" or network != "default":
         return first_release(features)
     return {
-        group: tuple(f.name for f in listed if not f.name.startswith("paper_"))
+        group: tuple(
+            f.name for f in listed if not (f.name.startswith("paper_") or f.name in table.RETIRED)
+        )
         for group, listed in GROUPS.items()
     }
 

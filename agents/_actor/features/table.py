@@ -7,9 +7,12 @@ others are free of scale, and most are logarithms.
 
 import math
 
+from agents._actor.features.placement import next_free_in, onward_regret
 from agents._actor.features.scales import (
     feature,
     held,
+    if_uneven,
+    in_tasks,
     is_offer_warm,
     is_source,
     log_count,
@@ -25,6 +28,7 @@ from sched_sim._internal import (
     counted_executors,
     idle_list,
     is_runnable,
+    on_class,
     seen_load,
     unclaimed,
 )
@@ -36,7 +40,7 @@ _PAPER_TASKS = 200.0
 
 UNUSED = feature("unused", "always 0", lambda s, job, stage, at: 0.0)
 # fmt: off
-# What never changes about a stage, relative to its own job. It goes into the GCN.
+# A stage, relative to its own job, as of the last end of one of its stages. It goes into the GCN.
 NODE = (
     feature("tasks", "its tasks", lambda s, job, stage, at: log_count(stage.tasks) - 1),
     feature("work_share", "its share of the job's work",
@@ -60,9 +64,22 @@ NODE = (
         lambda s, job, stage, at: log_count(s.stage_specs[stage.spec].parents)),
     feature("memory", "its request against the largest class",
         lambda s, job, stage, at: memory_share(s, stage.memory)),
+    feature("work_left", "its share of the job's remaining work", lambda s, job, stage, at:
+        2 * stage.duration * (stage.tasks - stage.ended) / (job.remaining_work + 1)),
+    feature("started", "the share of its tasks that have started",
+        lambda s, job, stage, at: stage.started / stage.tasks),
+    feature("unended_parents", "its parents that have not ended",
+        lambda s, job, stage, at: log_count(stage.unended_parents)),
+    feature("rank_share", "its upward rank against the job's",
+        lambda s, job, stage, at: stage.upward_rank / (job.upward_rank + 1)),
     feature("paper_work", "its work",
         lambda s, job, stage, at: stage.duration * stage.tasks / _PAPER_WORK),
     feature("paper_tasks", "its tasks", lambda s, job, stage, at: stage.tasks / _PAPER_TASKS),
+)
+# An edge, with `stage` as its parent. It scales the messages along the edge.
+EDGE = (
+    feature("transfer", "its data's time on the mean link",
+        lambda s, job, stage, at: in_tasks(at.transfer, job)),
 )
 # A job's part in the cluster's summary, as of the last change of state.
 MEMBER = (
@@ -112,6 +129,13 @@ OFFER = (
         lambda s, job, stage, at: log_count(held(s, job)) if is_source(s, job) else 0.0),
     feature("is_warm", "whether one has just ended a task",
         lambda s, job, stage, at: is_source(s, job) and is_offer_warm(s)),
+    feature("has_network", "whether data takes time",
+        lambda s, job, stage, at: s.rules.has_network),
+    feature("fetch", "whether tasks fetch their data", lambda s, job, stage, at: s.rules.fetch),
+    feature("mean_speed", "the executors' mean speed",
+        lambda s, job, stage, at: min(max(math.log(s.rules.mean_speed), -1.0), 1.0)),
+    feature("next_free", "on uneven clusters, the time until another executor is free",
+        lambda s, job, stage, at: log_time(next_free_in(s), at) / 2 if s.rules.is_uneven else 0.0),
     feature("paper_offered", "the executors on offer",
         lambda s, job, stage, at: s.meta.offer_size / _PAPER_EXECUTORS),
     feature("paper_jobs", "the jobs, which its sum conveys",
@@ -192,6 +216,28 @@ STAGE = (
         lambda s, job, stage, at: unstarted_work(stage) / _PAPER_WORK),
     feature("paper_tasks", "its unstarted tasks",
         lambda s, job, stage, at: (stage.tasks - stage.started) / _PAPER_TASKS),
+    feature("lower_rank", "its upward rank below the highest of the job's candidates",
+        lambda s, job, stage, at: in_tasks((at.top_rank - stage.upward_rank) / 2, job)),
+    feature("path_bound", "its upward rank against the job's remaining work on the cluster",
+        lambda s, job, stage, at: 2 * stage.upward_rank / (stage.upward_rank + 1
+        + job.remaining_work / (at.executors * s.rules.mean_speed)) - 1),
+    feature("relative_speed", "its speed on the class against the mean", lambda s, job, stage, at:
+        3 * log_ratio(stage.mean_duration, on_class(s, stage, at.kind, stage.duration))
+        if s.rules.is_uneven else 0.0),
+    feature("finish", "the time until a task would end there",
+        lambda s, job, stage, at: if_uneven(s, in_tasks(at.finish, job))),
+    feature("regret", "how much later that is than on any other executor", lambda s, job, stage, at:
+        if_uneven(s, in_tasks(2 * (at.finish - at.finish_elsewhere), job))),
+    feature("onward", "when the paths from it would end, against the highest upward rank",
+        lambda s, job, stage, at: if_uneven(s, in_tasks((at.onward - at.top_rank) / 2, job))),
+    feature("onward_regret", "how much later that is than on the best executor",
+        lambda s, job, stage, at: if_uneven(s, in_tasks(2 * onward_regret(at), job))),
+    feature("data_wait", "its wait for data there",
+        lambda s, job, stage, at: if_uneven(s, in_tasks(2 * at.data_wait, job))),
+    feature("output", "its output's time on the mean link",
+        lambda s, job, stage, at: in_tasks(stage.mean_transfer, job)),
+    feature("job_transfers", "that time for the job's mean task",
+        lambda s, job, stage, at: in_tasks(job.mean_transfer, job)),
     feature("paper_wasted_memory", "the class's memory that it leaves unused",
         lambda s, job, stage, at: wasted_memory(s, stage, at.kind)),
 )
@@ -217,3 +263,5 @@ LIMIT = (
         lambda s, job, stage, at: (counted_executors(s, stage.job) + at.extra) / _PAPER_EXECUTORS),
 )
 # fmt: on
+CHANGING = frozenset(("work_left", "started", "unended_parents"))  # of NODE
+RETIRED = frozenset(("class_speed",))  # stored policies keep them, and new ones go without

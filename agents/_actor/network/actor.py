@@ -16,15 +16,18 @@ from agents._user_code import make_user_object, names_user_code
 from workloads import InputError
 
 
-class _SumOverChildren(MessagePassing):  # type: ignore[misc]
+class _GatedSum(MessagePassing):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__(aggr="sum")
 
-    def forward(self, messages: Tensor, edge_index: Tensor, parents: int) -> Tensor:
+    def forward(self, sent: Tensor, edge_index: Tensor, gates: Tensor, targets: int) -> Tensor:
         summed: Tensor = self.propagate(
-            edge_index, x=(messages, None), size=(len(messages), parents)
+            edge_index, x=(sent, None), gate=gates, size=(len(sent), targets)
         )
         return summed
+
+    def message(self, x_j: Tensor, gate: Tensor) -> Tensor:
+        return gate * x_j
 
 
 class Actor(nn.Module):
@@ -36,8 +39,11 @@ class Actor(nn.Module):
         layers = {layer.name.lower(): nn.Linear(*size) for layer, size in sizes.items()}
         for name in ("stage_score", "limit_score"):  # so that it starts near uniform
             nn.init.normal_(layers[name].weight, std=0.01)
+        for name in layers.keys() & {"edge", "down_edge", "down_update_out"}:
+            for parameter in layers[name].parameters():  # so that they add nothing at first
+                nn.init.zeros_(parameter)
         self.layers = nn.ModuleDict(layers)
-        self.sum_over_children = _SumOverChildren() if architecture.message_passing else None
+        self.gated_sum = _GatedSum() if architecture.message_passing else None
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         nodes = self._gcn(batch)
@@ -46,20 +52,40 @@ class Actor(nn.Module):
         return self._stage_head(candidates), self._parallelism_head(batch, candidates)
 
     def _gcn(self, batch: Batch) -> Tensor:
-        """e_v = g(sum of f(e_u) over children u) + prepare(x_v), from the leaves up."""
-        prepared = softsign(self.layers["prepare"](batch.node_features))
-        if self.sum_over_children is None:
-            return prepared
-        sizes = [end - start for start, end in pairwise(batch.level_nodes)]
-        messages, levels = prepared[:0], []
-        for own, (start, end) in zip(
-            torch.split(prepared, sizes), pairwise(batch.level_edges), strict=True
+        """Messages go from the roots down, and back up: so a stage hears of its siblings."""
+        nodes = softsign(self.layers["prepare"](batch.node_features))
+        if self.gated_sum is None:
+            return nodes
+        if "down_update_in" in self.layers:
+            edges = len(nodes) - 1 - batch.edge_index.flip(0)  # parent, child; parents first
+            order = edges[1].argsort(stable=True)
+            levels = [len(nodes) - start for start in reversed(batch.level_nodes)]
+            features = batch.edge_features[order]
+            nodes = self._sweep("down_", nodes.flip(0), edges[:, order], features, levels).flip(0)
+        return self._sweep("", nodes, batch.edge_index, batch.edge_features, batch.level_nodes)
+
+    def _sweep(
+        self, way: str, x: Tensor, edge_index: Tensor, edge_features: Tensor, starts: list[int]
+    ) -> Tensor:
+        """e_v = x_v + g(sum of gate(u, v) * f(e_u) over the edges to v), a level at a time."""
+        assert self.gated_sum
+        gates = x.new_ones(len(edge_features), 1)
+        if f"{way}edge" in self.layers:
+            gates = gates + self.layers[f"{way}edge"](edge_features)
+        targets = edge_index[1].contiguous()
+        counts = torch.searchsorted(targets, targets.new_tensor(starts)).diff().tolist()
+        sizes = [end - start for start, end in pairwise(starts)]
+        sent, levels = x[:0], []
+        for own, (sources, targets), gate in zip(
+            torch.split(x, sizes),
+            torch.split(edge_index, counts, dim=1),
+            torch.split(gates, counts),
+            strict=True,
         ):
-            children, parents = batch.edge_index[:, start:end]
-            edges = torch.stack([children, parents - len(messages)])
-            summed = self.sum_over_children(messages, edges, len(own))
-            levels.append(own + self._transform("update", summed))
-            messages = torch.cat([messages, self._transform("message", levels[-1])])
+            edges = torch.stack([sources, targets - len(sent)])
+            summed = self.gated_sum(sent, edges, gate, len(own))
+            levels.append(own + self._transform(f"{way}update", summed))
+            sent = torch.cat([sent, self._transform(f"{way}message", levels[-1])])
         return torch.cat(levels)
 
     def _summary_pooling(self, batch: Batch, nodes: Tensor) -> tuple[Tensor, Tensor]:

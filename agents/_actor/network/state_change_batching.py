@@ -41,8 +41,9 @@ class Batch:
     limit_decision: Tensor
     chosen_candidates: Tensor  # a row for each decision
     chosen_limits: Tensor  # a row for each decision that has limits
-    # The columns of the features of "node", "member", "offer", "candidate" and "limit".
+    # The columns of the features of "node", "edge", "member", "offer", "candidate" and "limit".
     feature_names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    edge_features: Tensor = field(default_factory=lambda: torch.zeros(0, 0))  # [edges, any]
 
 
 def _ranges(firsts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -127,4 +128,5 @@ def make_batch(
         chosen_candidates=tensor(chosen),
         chosen_limits=tensor((limit_starts + decisions["chosen_limit"])[decisions["limits"] > 0]),
         feature_names=names,
+        edge_features=tensor(array_of(trace.edge_features)[edge_rows]),
     )

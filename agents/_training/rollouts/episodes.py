@@ -15,8 +15,8 @@ from agents._training.recipe import Recipe
 from agents._training.rollouts.cases import Case
 from agents._training.rollouts.critic_features import CriticSampler
 from agents._training.updates.time_based_baseline import Group
-from sched_sim import Scheduler, View
-from sched_sim._internal import MICROSECONDS, array_of, begin_run
+from sched_sim import View
+from sched_sim._internal import MICROSECONDS, KernelScheduler, array_of, begin_run
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ class Lesson(NamedTuple):
     """With a teacher, its choices are stored in place of the actor's."""
 
     mode: Mode = Mode.SAMPLE
-    teacher: Scheduler | None = None
+    teacher: KernelScheduler | None = None
     progress: float = 1.0
 
 
@@ -108,8 +108,7 @@ def _play(
     run = begin_run(case.training, sequence)
     player.begin(lesson.mode, seed, case.keep_rate)
     if lesson.teacher:
-        player.recorder.control.imitate = True
-        player.recorder.trace.teacher = lesson.teacher.as_row()  # type: ignore[attr-defined]
+        player.imitate(lesson.teacher, run.viewer)
     before = len(player.recorder.stored())
     tick, unit = round(case.tick_s * MICROSECONDS), case.jct_s * MICROSECONDS
     sampler = CriticSampler(run.engine, player.driver(run.viewer, in_lockstep=True), tick, unit)

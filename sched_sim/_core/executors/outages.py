@@ -22,6 +22,7 @@ def bring_online(s: State, now: int, number: int) -> None:
     s.meta.now = now
     executor = s.executors[number]
     executor.retiring = False
+    s.meta.numbered = max(s.meta.numbered, number + 1)
     if executor.status == Status.OFFLINE:
         executor.freed_at, executor.used_until = NONE, now
         _count_online(s, number, 1)

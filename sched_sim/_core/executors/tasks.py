@@ -25,7 +25,7 @@ def begin_task(s: State, number: int, wave: Wave) -> int:
     else:
         executor.task = s.lost[stage.first_lost].task
         stage.first_lost = s.lost[stage.first_lost].next
-    executor.since = now
+    executor.since, executor.wave, stage.last_executor = now, wave, number
     stage.started += 1
     stage.running += 1
     s.jobs[stage.job].unstarted_work -= stage.duration

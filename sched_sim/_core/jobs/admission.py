@@ -75,7 +75,7 @@ def set_up_stage(s: State, job_slot: int, position: int) -> None:
         spec.class_times,
         job_spec.first_table + spec.first_class_time,
     )
-    stage.ready_at, stage.levels_for = 0.0, NONE
+    stage.ready_at, stage.levels_for, stage.scale = 0.0, NONE, 1.0
     fits = named = 0
     for kind in range(len(s.classes)):
         size = s.classes[kind]

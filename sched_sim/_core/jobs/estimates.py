@@ -2,9 +2,10 @@
 
 import math
 
-from sched_sim._core.draws import mix, normal
+from sched_sim._core.draws import mix, normal, on_class
 from sched_sim._core.jobs.packed import FIRST_RUN, STATED, StageSpec
 from sched_sim._core.jobs.stages import child_slot, reindex
+from sched_sim._core.network.data import mean_transfer_time, size_for_child
 from sched_sim._core.rows import JobRow, Meta, StageRow
 from sched_sim._core.state import State
 from sched_sim._jit.kernels import inlined, kernel
@@ -69,12 +70,31 @@ def _estimate_stage(s: State, stage: StageRow) -> None:
 
 
 @inlined
+def _rank_stage(s: State, stage: StageRow) -> None:
+    total = count = onward = stage.mean_transfer = 0.0
+    for kind in range(len(s.classes)):
+        weight = (s.classes[kind].online + 1e-12) * (stage.fits >> kind & 1)
+        total, count = total + weight * on_class(s, stage, kind, stage.duration), count + weight
+    for index in range(stage.children):
+        transfer = mean_transfer_time(s, size_for_child(s, stage, index))
+        stage.mean_transfer = max(stage.mean_transfer, transfer)
+        onward = max(onward, transfer + s.stages[child_slot(s, stage, index)].upward_rank)
+    stage.mean_duration = total / count
+    stage.upward_rank = stage.mean_duration + onward
+
+
+@inlined
 def estimate_job(s: State, job: JobRow) -> None:
     first_spec = s.job_specs[job.spec].first_stage
     job.work = job.critical_path = job.warm_up = job.slowdown = 0.0
+    job.upward_rank = job.mean_task = job.mean_transfer = 0.0
     for rank in range(job.stages - 1, -1, -1):
         stage = s.stages[job.first_stage + s.stage_specs[first_spec + rank].sorted_position]
         _estimate_stage(s, stage)
+        _rank_stage(s, stage)
+        job.upward_rank = max(job.upward_rank, stage.upward_rank)
+        job.mean_task += stage.mean_duration * stage.tasks / job.unfinished_tasks
+        job.mean_transfer += stage.mean_transfer * stage.tasks / job.unfinished_tasks
         job.work += stage.duration * stage.tasks
         job.critical_path = max(job.critical_path, stage.critical_path)
         job.warm_up += stage.fresh_extra / job.stages
@@ -118,4 +138,5 @@ def observe_task(s: State, slot: int, work: float) -> None:
         job.remaining_work += change * (stage.tasks - stage.ended)
         job.unstarted_work += change * (stage.tasks - stage.started)
         job.critical_path = max(job.critical_path, stage.critical_path)
+        _rank_stage(s, stage)
         reindex(s, stage)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
-from itertools import accumulate, chain
+from itertools import accumulate, chain, zip_longest
 from math import inf, log
 from statistics import fmean, linear_regression, median
 from typing import NamedTuple
@@ -33,6 +33,7 @@ class DurationKind(IntEnum):
     LOG_NORMAL = 2
     RECORDED = 3  # its table: one duration per task
     PROFILE = 4  # its table: n, n levels, 3n + 1 list bounds (fresh, first, rest), the samples
+    ESTIMATED = 5  # in a fork, whatever the scheduler expects
 
 
 @record
@@ -92,6 +93,7 @@ class PackedJobs(NamedTuple):
     children: np.ndarray  # int64 stage positions
     tables: np.ndarray  # int64, laid out as DurationKind says
     inputs: np.ndarray  # Input
+    edge_bytes: np.ndarray  # float64, beside `children`
 
 
 def to_microseconds(seconds: Sequence[float] | np.ndarray) -> np.ndarray:
@@ -114,7 +116,7 @@ def packed(workload: Workload) -> PackedJobs:
 def pack(jobs: Sequence[Job]) -> PackedJobs:
     job_rows = []
     stage_rows: list[tuple[float, ...]] = []
-    children: list[int] = []
+    children: list[tuple[int, float]] = []
     tables = [np.zeros(0, np.int64)]
     inputs: list[tuple[int, float]] = []
     table_size = 0
@@ -153,17 +155,18 @@ def pack(jobs: Sequence[Job]) -> PackedJobs:
     return PackedJobs(
         np.array(job_rows, dtype_of(JobSpec)),
         np.array(stage_rows, dtype_of(StageSpec)),
-        np.array(children, np.int64),
+        np.array([child for child, _ in children], np.int64),
         np.concatenate(tables),
         np.array(inputs, dtype_of(Input)),
+        np.array([size for _, size in children], np.float64),
     )
 
 
-def _children(job: Job) -> list[list[int]]:
-    children: list[list[int]] = [[] for _ in job.stages]
+def _children(job: Job) -> list[list[tuple[int, float]]]:
+    children: list[list[tuple[int, float]]] = [[] for _ in job.stages]
     for position, stage in enumerate(job.stages):
-        for parent in stage.parents:
-            children[parent].append(position)
+        for parent, size in zip_longest(stage.parents, stage.input_bytes, fillvalue=0):
+            children[parent].append((position, size))
     return children
 
 

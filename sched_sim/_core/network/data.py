@@ -1,6 +1,7 @@
 """Where a stage's output lies, and when a task's share of it can be on a machine."""
 
 from sched_sim._core.draws import on_class
+from sched_sim._core.jobs.stages import child_slot
 from sched_sim._core.rows import ExecutorRow, JobRow, StageRow
 from sched_sim._core.state import NONE, LinkRow, State
 from sched_sim._jit.kernels import inlined, kernel
@@ -28,6 +29,19 @@ def bytes_per_pair(s: State, stage: StageRow, index: int) -> float:
     return s.inputs[stage.first_input + index].bytes / (
         parent_of(s, stage, index).tasks * stage.tasks
     )
+
+
+@inlined
+def size_for_child(s: State, stage: StageRow, index: int) -> float:
+    """The bytes whose transfer a task of that child waits for. 0 without a network."""
+    child = s.stages[child_slot(s, stage, index)]
+    parallel = child.tasks * (1 if s.rules.fetch else stage.tasks)
+    return s.edge_bytes[stage.first_child + index] / parallel if s.rules.has_network else 0.0
+
+
+@inlined
+def mean_transfer_time(s: State, size: float) -> float:
+    return s.rules.mean_latency + size * s.rules.mean_time_per_byte if size else 0.0
 
 
 @kernel

@@ -99,8 +99,15 @@ def test_decisions_share_their_pieces_and_graphs():
     _, trace, rows = record(Recipe(), STREAM)
     stages = sum(len(STREAM.for_training().sequence().job(n).stages) for n in range(8))
     together = batch_of(trace, rows)
-    assert len(together.node_features) == stages
+    assert len(together.node_features) == len(together.pooled_node)
+    assert together.summaries <= stages
     assert together.pieces <= stages + 8 < len(rows) / 2
+
+
+def test_a_graph_that_never_changes_is_stored_once():
+    _, trace, rows = record(Recipe(preset="paper"), STREAM)
+    stages = sum(len(STREAM.for_training().sequence().job(n).stages) for n in range(8))
+    assert len(batch_of(trace, rows).node_features) == stages
 
 
 def test_weights_make_up_for_the_decisions_that_are_not_stored():

@@ -1,0 +1,262 @@
+"""The kernel of `lookahead`.
+
+Where forks are certain, it keeps the best future that it has seen, follows it, and tries at each
+decision to beat it. Where they are random, it compares first choices on the same draws.
+"""
+
+import math
+from collections.abc import Callable
+
+from agents._actor.compiled.act import CompiledActor
+from agents._actor.compiled.trace import Mode
+from sched_sim._internal import (
+    NEVER,
+    NONE,
+    UNDECIDED,
+    Answer,
+    Copied,
+    Fault,
+    Row,
+    Rule,
+    State,
+    Stop,
+    Table,
+    Tables,
+    fault_of,
+    inlined,
+    kernel,
+    mix,
+    record,
+    seen_load,
+    send,
+    undecided,
+    uniform,
+)
+
+_CHOICES = 4
+SAMPLES = 6  # of each choice, where forks are random
+_CLEAR_GAIN = 1.5  # standard errors
+_MOST_STAGES_PAID = 100  # of a job
+_TASKS_PER_MOVE = 16  # take about as long to simulate
+_FAILED, _UNLIKELY = -1.0, math.inf  # in place of a cost
+
+
+@record
+class Move(Row):
+    time: int
+    owner: int
+    stage: int
+    limit: int
+    kind: int
+    standing: int
+
+
+@record
+class Budget(Row):
+    """Work is counted in the policy's decisions on forks."""
+
+    effort: float
+    credit: float
+    trials: float  # that are saved up
+    trial_work: float  # an estimate
+
+
+@record
+class SearchControl(Row):
+    seed: int
+    mode: int  # the policy's own
+    heat: float
+    makespan: int  # the objective, or else the sum of weighted JCTs
+    is_random: int
+    actor_is_away: int
+    arrived_jobs: int
+    resizes: int
+    tried: int
+    trial_moves: int
+    best_moves: int
+    next_move: int  # of the best future
+    best_cost: float
+
+
+class Search(Tables):
+    control: SearchControl
+    budget: Budget
+    fork: State
+    actor: CompiledActor
+    playing: Rule  # `play`, with this as its memory
+    trial: Table[Move]
+    best: Table[Move]
+    costs: Table[float]  # of the first choice, by sample
+    # Compiled elsewhere:
+    copy_run: Callable[[State, State, int, int], int]
+    drive: Callable[[State, Rule, int], int]
+    choose: Callable[[State, CompiledActor], Answer]
+    forget: Callable[[CompiledActor], None]
+
+
+@kernel
+def _ask_actor(s: State, search: Search) -> Answer:
+    answer = search.choose(s, search.actor)
+    if answer.stage == UNDECIDED:  # its trace may only be full of old rows
+        search.forget(search.actor)
+        answer = search.choose(s, search.actor)
+    return answer
+
+
+@kernel
+def play(s: State, search: Search) -> Answer:
+    c, answer = search.control, _ask_actor(s, search)
+    control = search.actor.trace.control
+    if control.pass_over != 0 and answer.stage != UNDECIDED:
+        control.pass_over = NONE  # also if there was no candidate to pass over
+        return undecided()
+    if c.trial_moves < len(search.trial):
+        move = search.trial[c.trial_moves]
+        move.time, move.owner = s.meta.now, s.meta.offer_owner
+        move.stage, move.limit, move.kind, move.standing, _ = answer
+    c.trial_moves += 1
+    return answer
+
+
+@inlined
+def _cost(s: State, search: Search) -> float:
+    """Jobs that are yet to come will wait while the cluster is busy, so its time has a price."""
+    total = last = 0.0
+    for index in range(s.meta.active_jobs):
+        job = s.jobs[s.job_lists[index].active]
+        end = search.fork.outcomes[job.number].end
+        end = NEVER if end == NONE else end
+        total, last = total + job.weight * end, max(last, end)
+    return last if search.control.makespan else total + last * _price_of_time(s)
+
+
+@inlined
+def _price_of_time(s: State) -> float:
+    load = min(seen_load(s) / s.rules.mean_speed, 0.8)
+    return load / (1 - load)
+
+
+@kernel
+def _try(s: State, search: Search, choice: int, seed: int, mode: int, heat: float) -> float:
+    """Play out a future that begins with the policy's `choice`-th best, and return its cost."""
+    c, control = search.control, search.actor.trace.control
+    copied = search.copy_run(s, search.fork, s.meta.now, seed)
+    if copied == Copied.NO_ROOM:
+        return _FAILED
+    search.forget(search.actor)
+    c.is_random, c.actor_is_away, c.trial_moves = copied == Copied.RANDOM, True, 0
+    control.pass_over, control.seed, control.mode, control.heat = choice, seed, mode, heat
+    stop = search.drive(search.fork, search.playing, NEVER)
+    is_unlikely, control.pass_over = control.pass_over == NONE, 0
+    if stop == Stop.DECISION:
+        search.budget.credit -= 1
+        return _UNLIKELY if is_unlikely else _FAILED
+    search.budget.trial_work = c.trial_moves + s.meta.unended_tasks / _TASKS_PER_MOVE
+    search.budget.credit -= search.budget.trial_work
+    search.budget.trials -= 1
+    return _cost(s, search)
+
+
+@inlined
+def _adopt(search: Search, moves: int, cost: float) -> None:
+    c = search.control
+    c.best_moves, c.next_move, c.best_cost = min(moves, len(search.best)), 0, cost
+    for index in range(c.best_moves):
+        search.best[index] = search.trial[index]
+
+
+@inlined
+def _beat_the_best(s: State, search: Search) -> bool:
+    c = search.control
+    if c.next_move == c.best_moves:
+        cost = _try(s, search, 0, c.seed, Mode.GREEDY, 0.0)
+        if cost == _FAILED or c.is_random:
+            return cost != _FAILED
+        _adopt(search, c.trial_moves, cost)
+    while search.budget.trials >= 1:
+        c.tried += 1
+        key = mix(c.seed, c.tried)
+        cost = _try(s, search, c.tried % _CHOICES, key, Mode.SAMPLE, c.heat * uniform(key, 0))
+        if cost == _FAILED:
+            return False
+        if cost < c.best_cost:
+            _adopt(search, c.trial_moves, cost)
+    return True
+
+
+@inlined
+def _compare_choices(s: State, search: Search) -> bool:
+    """Adopt a single move, if it is clearly better than the policy's first choice."""
+    key, best_gain = mix(search.control.seed, s.meta.decisions), 0.0
+    for choice in range(1, _CHOICES):
+        total = squares = 0.0
+        for sample in range(SAMPLES):
+            cost = _try(s, search, choice, mix(key, sample), Mode.GREEDY, 0.0)
+            if cost in (_UNLIKELY, _FAILED):
+                return cost != _FAILED
+            if not sample:
+                search.best[1] = search.trial[0]  # aside, as the next trial overwrites it
+            if choice == 1:
+                search.costs[sample] = _try(s, search, 0, mix(key, sample), Mode.GREEDY, 0.0)
+            if search.costs[sample] == _FAILED:
+                return False
+            gain = search.costs[sample] - cost
+            total, squares = total + gain, squares + gain * gain
+        mean = total / SAMPLES
+        error = math.sqrt(max(squares / SAMPLES - mean * mean, 0.0) / (SAMPLES - 1))
+        if mean > max(best_gain, _CLEAR_GAIN * error):
+            best_gain, search.trial[0] = mean, search.best[1]
+            _adopt(search, 1, math.inf)
+    return True
+
+
+@inlined
+def _take_stock(s: State, search: Search) -> None:
+    """Pay for new jobs, and spread the credit evenly over the decisions that should follow."""
+    c, budget, meta = search.control, search.budget, s.meta
+    if c.arrived_jobs != meta.arrived_jobs or c.resizes != meta.resizes:
+        for index in range(meta.active_jobs):
+            job = s.jobs[s.job_lists[index].active]
+            if job.rank >= c.arrived_jobs:
+                budget.credit += budget.effort * min(job.stages, _MOST_STAGES_PAID)
+                budget.trial_work += 2 * job.stages + job.unfinished_tasks / 4
+        c.arrived_jobs, c.resizes, c.next_move = meta.arrived_jobs, meta.resizes, c.best_moves
+    budget.trial_work = max(budget.trial_work - 1, 10.0)
+    budget.trials += min(
+        2 * max(budget.credit, 0.0) / budget.trial_work**2, 4.0 * SAMPLES * _CHOICES
+    )
+
+
+@inlined
+def _planned_answer(s: State, search: Search) -> Answer:
+    """The best future's next move, or `undecided` if the run has gone another way."""
+    c = search.control
+    if c.next_move < c.best_moves:
+        move = search.best[c.next_move]
+        answer = send(move.stage, move.limit, move.kind, move.standing != 0)
+        is_due = move.time == s.meta.now and move.owner == s.meta.offer_owner
+        if is_due and fault_of(s, answer) == Fault.LEGAL:
+            return answer
+    c.next_move = c.best_moves
+    return undecided()
+
+
+@kernel
+def look_ahead(s: State, search: Search) -> Answer:
+    c, control = search.control, search.actor.trace.control
+    _take_stock(s, search)
+    _planned_answer(s, search)
+    if c.is_random and search.budget.trials >= SAMPLES * 2:
+        if not _compare_choices(s, search):
+            return undecided()
+    elif not c.is_random and search.budget.trials >= 1 and not _beat_the_best(s, search):
+        return undecided()
+    answer = _planned_answer(s, search)
+    if answer.stage != UNDECIDED:
+        c.next_move += 1
+        s.meta.patience = search.fork.meta.patience
+        return answer
+    if c.actor_is_away:
+        search.forget(search.actor)
+        c.actor_is_away, control.seed, control.mode, control.heat = False, c.seed, c.mode, 0.0
+    return _ask_actor(s, search)

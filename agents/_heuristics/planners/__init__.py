@@ -1,0 +1,1 @@
+"""List schedulers that plan each task's executor and time in advance."""

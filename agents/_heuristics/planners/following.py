@@ -1,0 +1,219 @@
+"""Making plans, and running by them."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from agents._heuristics.planners.lanes import (
+    Entry,
+    Lane,
+    Plan,
+    PlanControl,
+    PlannedStage,
+    empty_lanes,
+)
+from agents._heuristics.planners.methods import Method, plan_job
+from sched_sim._internal import (
+    CHILDREN,
+    NEVER,
+    NO_LIMIT,
+    NONE,
+    Alarm,
+    Answer,
+    KernelScheduler,
+    StageOrder,
+    State,
+    Viewer,
+    array_of,
+    counted_executors,
+    drop_first,
+    idle_list,
+    inlined,
+    is_delay,
+    is_open,
+    is_runnable,
+    kernel,
+    list_best_stages,
+    may_wait,
+    next_open_job,
+    push,
+    rows,
+    send,
+    unclaimed,
+    undecided,
+    wait,
+    wait_until,
+)
+from workloads import InputError
+
+# Bounds on the work of planning: later jobs wait for a later plan, and a plan that has only
+# drifted is kept until this share of it has been used.
+_HORIZON_TASKS, _HORIZON_PER_EXECUTOR = 1000, 4
+_LEAST_USE = 1 / 32
+_TOLERANCE = 2  # microseconds
+
+
+@kernel
+def _make_plan(s: State, plan: Plan) -> bool:
+    """Plan the jobs with the least remaining work first. False if that needs more room."""
+    c, meta, heap = plan.control, s.meta, plan.queued_jobs
+    c.arrived_jobs = NONE
+    c.wanted_entries = meta.numbered
+    if len(plan.stages) < len(s.stages) or min(len(plan.lanes), len(plan.entries)) < meta.numbered:
+        return False
+    if len(heap) < meta.active_jobs + CHILDREN:
+        return False
+    empty_lanes(s, plan)
+    for index in range(meta.active_jobs):
+        job = s.jobs[s.job_lists[index].active]
+        push(heap, index, s.job_lists[index].active, int(job.remaining_work / job.weight))
+    horizon, c.is_stale = _HORIZON_TASKS + _HORIZON_PER_EXECUTOR * meta.executors, False
+    for queued in range(meta.active_jobs, 0, -1):
+        job = s.jobs[heap[0].executor]
+        drop_first(heap, queued)
+        if c.entries >= horizon:
+            c.is_stale = True
+        else:
+            c.wanted_entries = max(c.wanted_entries, c.entries + job.unfinished_tasks)
+            if c.wanted_entries <= len(plan.entries):
+                plan_job(s, plan, job)
+    if c.wanted_entries <= len(plan.entries):
+        c.arrived_jobs, c.resizes, c.sent, c.last_stage = meta.arrived_jobs, meta.resizes, 0, NONE
+    return c.arrived_jobs != NONE
+
+
+@inlined
+def _is_outdated(s: State, c: PlanControl) -> bool:
+    if c.arrived_jobs != s.meta.arrived_jobs or c.resizes != s.meta.resizes:
+        return True
+    # As a teacher, it may find that its order was not followed.
+    if c.last_stage != NONE and unclaimed(s.stages[c.last_stage]) >= c.last_unclaimed:
+        return True
+    return c.is_stale != 0 and c.sent >= _LEAST_USE * c.entries
+
+
+@inlined
+def _can_go(s: State, plan: Plan, number: int) -> bool:
+    """Whether an idle executor's next task is due."""
+    lane, executor = plan.lanes[number], s.executors[number]
+    if lane.busy_until != NONE and abs(executor.used_until - lane.busy_until) > _TOLERANCE:
+        plan.control.is_stale |= plan.control.replan
+    lane.busy_until = NONE
+    while lane.first != NONE and not unclaimed(s.stages[plan.entries[lane.first].stage]):
+        lane.first = plan.entries[lane.first].next  # others have joined its gang
+    if lane.first == NONE:
+        return False
+    stage = s.stages[plan.entries[lane.first].stage]
+    hides_move = s.rules.move_delay > 0 and executor.job != stage.job
+    return is_open(stage) and (is_runnable(stage) or hides_move)
+
+
+@kernel
+def _next_to_go(s: State, plan: Plan, owner: int) -> int:
+    for kind in range(len(s.classes)):
+        idle = idle_list(s, owner, kind)
+        number = idle.newest
+        for _ in range(idle.length):
+            if _can_go(s, plan, number):
+                return number
+            number = s.executors[number].next
+    return NONE
+
+
+@inlined
+def _at_standstill(s: State, plan: Plan) -> Answer:
+    """Wait for another owner's turn or a driver's delay. Failing that, the plan is void."""
+    owner = s.meta.first_owner
+    while owner != NONE:
+        if _next_to_go(s, plan, owner) != NONE:
+            return wait_until(s.meta.now + 1)
+        owner = s.jobs[owner].next_owner
+    if s.meta.alarms and is_delay(s.alarms[0].executor):
+        return wait_until(s.alarms[0].time)
+    plan.control.arrived_jobs = NONE
+    job = next_open_job(s, NONE, NO_LIMIT, False)
+    list_best_stages(s, s.jobs[job], StageOrder.PATH, False, 1)
+    return send(s.shortlist[0], counted_executors(s, job) + 1, NONE, False)
+
+
+@kernel
+def _follow_plan(s: State, plan: Plan) -> Answer:
+    c, number = plan.control, NONE
+    if not _is_outdated(s, c):
+        number = _next_to_go(s, plan, s.meta.offer_owner)
+    if _is_outdated(s, c):
+        if not _make_plan(s, plan):
+            return undecided()
+        number = _next_to_go(s, plan, s.meta.offer_owner)
+    if number == NONE:
+        return wait() if may_wait(s) else _at_standstill(s, plan)
+    lane = plan.lanes[number]
+    entry = plan.entries[lane.first]
+    lane.first, lane.busy_until = entry.next, entry.end
+    c.last_stage, c.last_unclaimed = entry.stage, unclaimed(s.stages[entry.stage])
+    c.sent += 1
+    return Answer(entry.stage, NO_LIMIT, NONE, True, number)
+
+
+class _Planner(KernelScheduler):
+    """It plans anew when a job arrives or executors come or go.
+
+    With `replan`, it also does so when tasks do not take their estimated time.
+    """
+
+    choose = staticmethod(_follow_plan)
+    _method: ClassVar[Method]
+
+    def __init__(self, replan: bool = True) -> None:
+        if replan not in (True, False):
+            raise InputError(f"replan must be true or false, not {replan!r}")
+        self._replan = bool(replan)
+
+    def new_memory(self, viewer: Viewer) -> Plan:
+        return Plan(
+            control=PlanControl(method=self._method, replan=self._replan, arrived_jobs=NONE),
+            entries=rows(Entry),
+            lanes=rows(Lane),
+            stages=rows(PlannedStage),
+            optimistic_costs=np.zeros(0),
+            ready_stages=rows(Alarm),
+            queued_jobs=rows(Alarm),
+        )
+
+    def make_room(self, memory: Plan, state: State) -> None:
+        memory.reserve(
+            entries=max(memory.control.wanted_entries, _HORIZON_TASKS),
+            lanes=len(state.executors),
+            stages=len(state.stages),
+            queued_jobs=len(state.jobs) + CHILDREN,
+        )
+        memory.reserve(
+            optimistic_costs=len(memory.stages) * len(state.classes),
+            ready_stages=len(memory.stages) + CHILDREN,
+        )
+        for heap in (memory.ready_stages, memory.queued_jobs):
+            array_of(heap)["time"] = NEVER
+
+
+class Heft(_Planner):
+    """Highest upward rank first, into the gap where it ends first (Topcuoglu et al., 2002)."""
+
+    _method = Method.HEFT
+
+
+class Cpop(_Planner):
+    """By upward plus downward rank, with the critical path on one executor (the same paper)."""
+
+    _method = Method.CPOP
+
+
+class Peft(_Planner):
+    """By a table of optimistic costs after each task (Arabnejad and Barbosa, 2014)."""
+
+    _method = Method.PEFT
+
+
+class MinMin(_Planner):
+    """Of the ready stages, the one that can end first (Ibarra and Kim, 1977)."""
+
+    _method = Method.MIN_MIN

@@ -1,0 +1,1 @@
+"""The search for scenarios in which one scheduler loses to others."""
