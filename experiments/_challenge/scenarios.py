@@ -50,7 +50,7 @@ def _draw(rng: np.random.Generator, first_seed: int) -> Table:
     if rng.random() < (0.1 if source == "task-graphs" else 0.6):
         cluster["move_delay_s"] = _rounded(task_s * _log_uniform(rng, 0.02, 10))
     cluster |= _mishaps(task_s, rng)
-    if source in ("random", "batch-trace") and rng.random() < 0.15:
+    if source == "tpch" and rng.random() < 0.5:
         workload["slowdown"] = _rounded(rng.uniform(0.05, 0.4))
     if rng.random() < 0.3:
         arrivals = {"jobs": round(_log_uniform(rng, 1, 30)), "interarrival_s": 0.0}
