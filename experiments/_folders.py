@@ -18,14 +18,14 @@ from workloads._internal import exclusive, located, unknown_name, write_atomical
 FIGURE_FORMATS = ("png", "svg", "pdf")
 RUN_FILE, SWEEP_FILE, SIZE_FILE = "run.json", "sweep.json", "size.json"
 VALIDATION_FILE, TRAINING_FILE = "validation.json", "training.json"
-EXPLANATION_FILE = "explanation.json"
+EXPLANATION_FILE, DIAGNOSIS_FILE = "explanation.json", "diagnosis.json"
 _MARKERS = (RUN_FILE, SWEEP_FILE, SIZE_FILE, VALIDATION_FILE, EXPLANATION_FILE)
 _FIGURES = (
     r"(mean-jct|jct-distribution|jct-by-size|over-time|cluster-size|gantt-[\w-]+|sweep(-\d+)?"
-    r"|dag|sizes|size|validation|parallelism|decision)"
+    r"|dag|sizes|size|validation|parallelism|decision|diagnosis)"
 )
 _OURS = re.compile(
-    rf"{_FIGURES}\.(png|svg|pdf)|(run|results|sweep|size|validation|explanation)\.json"
+    rf"{_FIGURES}\.(png|svg|pdf)|(run|results|sweep|size|validation|explanation|diagnosis)\.json"
     r"|(results|sequences|per-job|groups|applications|size|validation|parallelism)\.csv"
     r"|jobs\.npz|config\.toml|report\.html|size-spark\.conf|size-pools\.xml|size-submit\.sh"
 )

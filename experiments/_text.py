@@ -5,6 +5,7 @@ import io
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import zip_longest
 from math import floor, log10
 from typing import NamedTuple
@@ -92,7 +93,8 @@ def aligned(rows: Sequence[Sequence[str]], left: Iterable[int] = (0,), width: fl
         return cell + padding if column in texts else padding + cell
 
     def lines(row: Sequence[str], part: Sequence[int]) -> Iterable[str]:
-        pieces = (textwrap.wrap(row[c], widths[c] or 1, break_on_hyphens=False) for c in part)
+        wrap = partial(textwrap.wrap, break_on_hyphens=False)
+        pieces = (wrap(row[c], widths[c] or 1, subsequent_indent="  " * (c == 0)) for c in part)
         for line in list(zip_longest(*pieces, fillvalue="")) or [("",) * len(part)]:
             yield "  ".join(map(padded, part, line)).rstrip()
 

@@ -3,6 +3,7 @@
 from workloads._edit.driver_time import DriverTime
 from workloads._edit.edits import by_application, first_arrival_s, in_pools, leaving_out, moved
 from workloads._edit.selectors import LABELS, Selector, label_of, parse_duration, parse_rule
+from workloads._edit.stretch import evened, stretched
 from workloads._io.archives import is_hidden
 from workloads._io.errors import counted, located, quoted, refuse_newer, unknown_name, warn_about
 from workloads._io.files import (
@@ -35,6 +36,7 @@ __all__ = [
     "by_application",
     "cannot_write",
     "counted",
+    "evened",
     "exclusive",
     "first_arrival_s",
     "for_threads",
@@ -52,6 +54,7 @@ __all__ = [
     "read_text",
     "refuse_newer",
     "stages_by_fingerprint",
+    "stretched",
     "unknown_name",
     "warn_about",
     "write_atomically",

@@ -17,7 +17,7 @@ from experiments._cli.binding import bind
 from experiments._cli.interrupts import Interrupts
 from experiments._cli.learning import explain, reproduce, train, tune
 from experiments._cli.options import SECTIONS
-from experiments._cli.own_jobs import deploy, record, size, sources, validate
+from experiments._cli.own_jobs import deploy, diagnose, record, size, sources, validate
 from experiments._cli.simulating import benchmark, compare, optimum, plot, simulate, sweep
 from experiments._cli.terminal import Terminal
 
@@ -33,6 +33,7 @@ def _commands() -> dict[str, dict[Callable[..., None], str]]:
         },
         "Understand your own jobs": {
             sources.inspect: "my-logs/",
+            diagnose.diagnose: "--workload my-logs/ --job application=nightly-etl",
             size.size: '--workload my-logs/ --target "p95 under 60s" --price 0.05',
             sources.convert: "my-logs/ jobs.json.gz",
         },

@@ -68,7 +68,7 @@ DEFAULT_FIGURES = "png"
 class ScenarioFlags:
     config: Annotated[
         str | None,
-        _scenario("A TOML file, or a shipped config such as batch20 or multi-resource.", "FILE"),
+        _scenario("A TOML file, or a shipped config such as demo or stream200.", "FILE"),
     ] = None
     workload: Annotated[
         str | None,

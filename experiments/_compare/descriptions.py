@@ -80,6 +80,10 @@ def _describe_arrivals(scenario: Scenario) -> str:
         return f"every job once, {'as recorded' if load else 'at time 0'}{nominal}"
     gap_s = arrivals.mean_gap_s(workload, scenario.cluster.total_speed)
     spacing = f"{gap_s:.4g} s apart on average" if gap_s else "all at time 0"
+    if arrivals.pattern and gap_s:
+        peak = max(arrivals.pattern) * len(arrivals.pattern) / sum(arrivals.pattern)
+        hours, busiest = arrivals.jobs * gap_s / 3600, f", at the peak {load * peak:.0%})"
+        nominal = f" over {hours:.3g} h{nominal.replace(')', busiest)}"
     return f"{counted(arrivals.jobs, 'job')} drawn per sequence, {spacing}{nominal}"
 
 

@@ -70,7 +70,7 @@ def stage_labels(job: Job) -> tuple[str, ...]:
     """Names that tell a job's stages apart. Spark gives all of a query's the same call site."""
     names = [job.stage_label(position) for position in range(len(job.stages))]
     firsts, _, rests = zip(*(name.partition(" ") for name in names), strict=True)
-    if len(set(rests)) == 1 < len(set(firsts)) and "application" in job.attributes:
+    if len(set(rests)) == 1 and firsts[0].startswith("stage-"):
         names = list(firsts)
     counts = Counter(names)
     return tuple(name + f" #{at}" * (counts[name] > 1) for at, name in enumerate(names))

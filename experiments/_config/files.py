@@ -21,7 +21,7 @@ KeyPath = tuple[str, ...]
 
 _SHIPPED = Path(__file__).parents[1] / "configs"
 _MOST_CHARACTERS = 1_000_000
-_DRAWN = ("jobs", "interarrival_s", "load")
+_DRAWN = ("jobs", "interarrival_s", "load", "pattern")
 # Setting a key removes these neighbours from the layer below, where they would contradict it.
 _DISPLACES: dict[KeyPath, tuple[str, ...]] = {
     ("arrivals", "jobs"): ("file", "replay"),

@@ -1,6 +1,8 @@
 """Turning settings into scenarios."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +28,7 @@ from workloads import (
     load_arrivals,
     with_slowdown,
 )
-from workloads._internal import counted, for_threads, label_of, quoted, warn_about
+from workloads._internal import counted, for_threads, label_of, quoted, stretched, warn_about
 
 _DEFAULT_SOURCE = "tpch"
 _STAND_IN = "synthetic"  # its jobs are about as long as those of Decima's profiles
@@ -43,7 +45,7 @@ Reader = Callable[[str, str | None], Workload]  # takes the source and its forma
 def load_scenario(
     config: str | Path | None = None, settings: Mapping[str, Any] | None = None
 ) -> Scenario:
-    """Build the scenario of a TOML file or a shipped config, or else the demo's.
+    """Build the scenario of a TOML file or a shipped config, or else that of the defaults.
 
     `settings` override it, as in `{"cluster.executors": 100}`.
     """
@@ -103,6 +105,9 @@ class ScenarioBuilder:
 
 
 def _as_assumed(workload: Workload, settings: WorkloadSettings) -> Workload:
+    if (factor := settings.stretch) != 1:
+        jobs = [replace(j, stages=[stretched(s, factor) for s in j.stages]) for j in workload.jobs]
+        workload = replace(workload, jobs=jobs, name=f"{workload.name} stretched {factor:g} times")
     if settings.slowdown:
         workload = with_slowdown(workload, settings.slowdown)
     if settings.memory == "random":
@@ -144,12 +149,12 @@ def _arrivals(settings: ArrivalSettings, workload: Workload) -> Arrivals:
     is_pool = workload.format in ("built-in", "decima", "recording")
     if settings.replay or not (settings.are_drawn or is_pool):
         return Replay() if settings.dependent else Replay(dependent=False)
-    jobs = settings.jobs or _STREAM_JOBS
+    drawn = partial(Poisson, settings.jobs or _STREAM_JOBS, pattern=settings.pattern)
     if settings.interarrival_s is not None or settings.load is not None:
-        return Poisson(jobs, settings.interarrival_s, settings.load)
+        return drawn(settings.interarrival_s, settings.load)
     if workload.format == "decima":
-        return Poisson(jobs, interarrival_s=_DECIMA_GAP_S)
-    return Poisson(jobs, load=_RECORDED_LOAD if workload.format == "recording" else _STREAM_LOAD)
+        return drawn(interarrival_s=_DECIMA_GAP_S)
+    return drawn(load=_RECORDED_LOAD if workload.format == "recording" else _STREAM_LOAD)
 
 
 def _has_a_rate(scenario: Scenario) -> bool:

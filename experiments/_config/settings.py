@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from datetime import UTC, date, datetime
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -57,6 +57,7 @@ class WorkloadSettings(Settings):
     training_source: str | None = Field(default=None, min_length=1)
     seed: int = Field(default=0, ge=0)
     slowdown: float = Field(default=0.0, ge=0, le=1)
+    stretch: float = Field(default=1.0, gt=0)
     only: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     since: float | str | None = None
@@ -125,13 +126,16 @@ class ArrivalSettings(Settings):
     jobs: int | None = Field(default=None, ge=1, le=MAX_JOBS_PER_SEQUENCE)
     interarrival_s: float | None = Field(default=None, ge=0, le=MAX_SECONDS)
     load: float | None = Field(default=None, gt=0)
+    pattern: tuple[Annotated[float, Field(gt=0)], ...] = ()
     file: str | None = Field(default=None, min_length=1)
     replay: bool = False
     dependent: bool = True
 
     @property
     def are_drawn(self) -> bool:
-        return (self.jobs, self.interarrival_s, self.load) != (None, None, None)
+        return (self.jobs, self.interarrival_s, self.load) != (None, None, None) or bool(
+            self.pattern
+        )
 
     @model_validator(mode="after")
     def _check_one_kind(self) -> Self:

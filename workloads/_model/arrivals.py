@@ -65,12 +65,14 @@ class Poisson:
     """`jobs` jobs drawn uniformly from the workload, the first of them at time 0.
 
     Give the mean gap `interarrival_s` (0 is a batch), or the `load`: nominal work per second as a
-    share of the cluster's capacity.
+    share of the cluster's capacity. A `pattern`, such as 24 numbers for a day, has the relative
+    rates in equally long parts of the time that the jobs take to arrive on average.
     """
 
     jobs: int
     interarrival_s: float | None = None
     load: float | None = None
+    pattern: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         if not 1 <= self.jobs <= MAX_JOBS_PER_SEQUENCE:
@@ -81,6 +83,8 @@ class Poisson:
             check_seconds("the interarrival time", self.interarrival_s)
         if self.load is not None and not 0 < self.load < inf:
             raise InputError(f"the load must be above 0, not {self.load}")
+        if not all(0 < rate < inf for rate in self.pattern):
+            raise InputError(f"the pattern's rates must be above 0, not {list(self.pattern)}")
 
     def mean_gap_s(self, workload: Workload, capacity: float) -> float:
         if self.load is not None:
@@ -89,9 +93,16 @@ class Poisson:
 
     def draw(self, workload: Workload, capacity: float, rng: np.random.Generator) -> JobSequence:
         picks = rng.integers(len(workload.jobs), size=self.jobs)
-        gaps = rng.exponential(self.mean_gap_s(workload, capacity), self.jobs)
+        gap_s = self.mean_gap_s(workload, capacity)
+        gaps = rng.exponential(gap_s, self.jobs)
         gaps[0] = 0
-        return JobSequence(workload, picks, np.cumsum(gaps))
+        arrivals_s = np.cumsum(gaps)
+        if self.pattern and gap_s:
+            periods, share = np.divmod(arrivals_s / (self.jobs * gap_s), 1)
+            arrived = np.cumsum([0, *self.pattern]) / sum(self.pattern)
+            share = np.interp(share, arrived, np.linspace(0, 1, len(arrived)))
+            arrivals_s = (periods + share) * self.jobs * gap_s
+        return JobSequence(workload, picks, arrivals_s)
 
 
 def batch(jobs: int) -> Poisson:

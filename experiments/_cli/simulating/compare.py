@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Annotated
 
 from experiments._cli.backends import BackendFlags, workers_from
@@ -16,8 +17,8 @@ def compare(
 ) -> None:
     """Run several schedulers on the same job sequences.
 
-    Prints the table, and saves it with the figures and an HTML report. With no arguments, this is
-    the demo: the heuristics and the shipped policy on a built-in workload.
+    Prints the answer and a table, and saves them with the figures and an HTML report. With no
+    scenario and no schedulers, this is the demo: a day of an analytics cluster.
     """
     from experiments._cli import inputs, outputs
     from experiments._compare.compare import compare_as_configured
@@ -26,6 +27,12 @@ def compare(
 
     if sequence is not None and comparing.sequences is not None:
         raise InputError("give either --sequence or --sequences")
+    is_demo = replace(flags, seed=None) == ScenarioFlags() and not (
+        comparing.schedulers or comparing.groups
+    )
+    if is_demo:
+        flags = replace(flags, config="demo")
+        terminal.note("This is --config demo: recorded TPC-H queries in a made-up day.")
     config = inputs.config_from(flags, inputs.compare_overrides(comparing))
     with outputs.folder_for(output, "compare") as folder:
         with workers_from(backend, needing="experiments._compare.runner") as workers:

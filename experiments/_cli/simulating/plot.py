@@ -15,11 +15,11 @@ def plot(
 ) -> None:
     """Redraw the figures of a saved run.
 
-    The run may be a comparison, a simulation, a sweep, a sizing or a training, even one that is
-    under way.
+    The run may be a comparison, a simulation, a diagnosis, a sweep, a sizing or a training, even
+    one that is under way.
     """
     from experiments._cli import outputs
-    from experiments._folders import RUN_FILE, SIZE_FILE, SWEEP_FILE, TRAINING_FILE
+    from experiments._folders import DIAGNOSIS_FILE, RUN_FILE, SIZE_FILE, SWEEP_FILE, TRAINING_FILE
     from workloads import InputError
 
     formats = outputs.figure_formats(figures)
@@ -33,6 +33,14 @@ def plot(
         from experiments._sweep.sweep import Sweep
 
         report_sweep(Sweep.load(folder), folder, formats)
+    elif (folder / DIAGNOSIS_FILE).is_file():
+        from agents._internal import parse_stored, read_bytes
+        from experiments._compare.storage import read_results
+        from experiments._diagnose.diagnosis import Diagnosis
+        from experiments._report.html.reports import write_diagnosis_report
+
+        found = parse_stored(read_bytes(path := folder / DIAGNOSIS_FILE), path, Diagnosis)
+        write_diagnosis_report(found, read_results(folder), folder, formats)
     elif (folder / RUN_FILE).is_file():
         from experiments._compare.storage import read_results
         from experiments._report.saving import report_comparison

@@ -55,6 +55,7 @@ def dag_chart(job: Job) -> Chart:
         )
     sizes = f"{counted(len(job.stages), 'stage')}, {counted(job.tasks, 'task')}"
     title = f"{plain(job.name)}\n{sizes}, critical path {number(job.critical_path_s)} s"
+    title += " at mean task times"
     style(axes, "Depth: parents are to the left of their children", title=title)
     axes.set(yticks=[], xlim=(-0.6, depth - 0.4), ylim=(-0.52 * width - 0.3, 0.52 * width))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

@@ -9,8 +9,11 @@ import tomli_w
 
 from agents import TrainingRun
 from experiments._compare.results import Results, Setup
+from experiments._diagnose.diagnosis import Diagnosis
+from experiments._diagnose.text import diagnosis_blocks
 from experiments._report.answers import sweep_answer, training_blocks
 from experiments._report.figures.comparison import comparison_charts
+from experiments._report.figures.explanation import diagnosis_chart
 from experiments._report.figures.learning import learning_chart
 from experiments._report.figures.sizing import sizing_chart
 from experiments._report.figures.sweep import sweep_charts
@@ -26,6 +29,7 @@ from experiments._validation.results import Validation
 from experiments._validation.text import validation_blocks
 
 Formats = Sequence[str]
+_MOST_ROWS = 15
 
 
 def _about(setup: Setup) -> dict[str, Any]:
@@ -50,6 +54,14 @@ def write_comparison_report(results: Results, folder: Path, formats: Formats) ->
     write_page(
         folder, formats, title, blocks, charts, timeline_of(results), **_about(results.setup)
     )
+
+
+def write_diagnosis_report(found: Diagnosis, run: Results, folder: Path, formats: Formats) -> None:
+    slowest = sorted(found.jobs, key=lambda job: -job.jct_s)
+    paths = {job.number: [step.position for step in job.critical_path] for job in slowest}
+    blocks, charts = diagnosis_blocks(found, _MOST_ROWS), [diagnosis_chart(found)]
+    timeline = timeline_of(run, paths)
+    write_page(folder, formats, "Diagnosis", blocks, charts, timeline, **_about(run.setup))
 
 
 def write_sweep_report(sweep: Sweep, folder: Path, formats: Formats) -> None:

@@ -1,0 +1,1 @@
+"""Why jobs are slow, and what would help."""
