@@ -8,6 +8,7 @@ from agents import SCHEDULERS, make_scheduler
 from agents._internal import SchedulerName, WorkerChoice, available_cores
 from experiments._compare.descriptions import describe, estimates_of
 from experiments._compare.labels import has_label, labels_of, stage_names_of
+from experiments._compare.outcome import load_compiled_code
 from experiments._compare.results import Results, Setup
 from experiments._compare.runner import Runner
 from experiments._config.settings import Config, check_label
@@ -177,13 +178,13 @@ def sequence_numbers(scenario: Scenario, sequences: int | Iterable[int] | None) 
 def build_schedulers(
     scenario: Scenario, names: Sequence[str], parameters: Parameters, workers: WorkerChoice
 ) -> dict[str, Scheduler]:
-    """Build them by name. All are checked before any searches for its parameters."""
+    """Build them by name. All are checked, and begin to compile, before any is fitted."""
     if isinstance(workers, int) and workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}")
     for name in parameters.keys() - set(names):
         raise InputError(f"parameters: {unknown_name('scheduler', name, names)}")
     for name in names:
-        make_scheduler(name, None, parameters.get(name))
+        load_compiled_code(make_scheduler(name, None, parameters.get(name)))
     if workers is None and available_cores() <= 2:
         workers = 1  # starting two takes as long as they save on a search
     return {

@@ -9,7 +9,7 @@ from agents import make_scheduler
 from experiments._optimum.lower_bound import bound_from
 from sched_sim import Cluster, Scenario, simulate
 from sched_sim._internal import least_times, peak_counts, run_seed
-from workloads import Constant, Job, JobSequence, Profile, Recorded, Workload
+from workloads import Constant, Job, JobSequence, Profile, Recorded, Stage, Workload
 
 
 def alone_jcts_s(scenario: Scenario, picks: Sequence[int], sequence: int) -> tuple[float, ...]:
@@ -18,7 +18,7 @@ def alone_jcts_s(scenario: Scenario, picks: Sequence[int], sequence: int) -> tup
     pairs = zip(cluster.classes, peak_counts(cluster), strict=True)
     classes = tuple(kind.model_copy(update={"count": count}) for kind, count in pairs)
     kept = {"move_delay_s", "reclaim", "stragglers", "farther_level"}
-    steady = Cluster(classes=classes, **cluster.model_dump(include=kept))
+    steady = Cluster(classes=classes, network=cluster.network, **cluster.model_dump(include=kept))
     after = {number: [number - 1] for number in range(1, len(picks))}
     in_turn = JobSequence(scenario.workload, np.array(picks), np.zeros(len(picks)), after)
     result = simulate(in_turn, make_scheduler("fair"), steady, seed=run_seed(scenario, sequence))
@@ -51,15 +51,15 @@ def lower_bounds_s(
 
 
 def _without_profiles(job: Job) -> Job:
-    stages = [
-        replace(stage, duration=Constant(_shortest_s(stage.duration)))
-        if isinstance(stage.duration, Profile)
-        else stage
-        for stage in job.stages
-    ]
+    stages = [_at_its_shortest(stage) for stage in job.stages]
     return job if stages == list(job.stages) else replace(job, stages=stages)
 
 
-def _shortest_s(profile: Profile) -> float:
+def _at_its_shortest(stage: Stage) -> Stage:
+    if not isinstance(profile := stage.duration, Profile):
+        return stage
     waves = (profile.fresh, profile.first, profile.rest)
-    return min(min(samples) for wave in waves for samples in wave if len(samples))
+    least_s = min(min(samples) for wave in waves for samples in wave if len(samples))
+    share = least_s / profile.nominal_s if profile.nominal_s else 1
+    by_class = {name: share * seconds for name, seconds in stage.seconds_by_class.items()}
+    return replace(stage, duration=Constant(least_s), seconds_by_class=by_class)

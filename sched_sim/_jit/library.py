@@ -17,6 +17,17 @@ import numpy as np
 from sched_sim._jit import cache as disk
 from sched_sim._jit.kernels import F
 
+_AT_ONCE = ["-m", "sched_sim._jit.compiler"]
+# Compilers in the background take turns, which leaves a core to the run that goes on meanwhile.
+_IN_TURN = """
+import io, pathlib, runpy, sys
+sys.stdin = io.TextIOWrapper(io.BytesIO(sys.stdin.buffer.read()))
+import filelock
+with filelock.FileLock((path := pathlib.Path(sys.argv[1])).with_name("queue.lock")):
+    if not path.exists():
+        runpy.run_module("sched_sim._jit.compiler", run_name="__main__")
+"""
+
 Waiting = Callable[[bool], None]
 _on_waiting: ContextVar[Waiting | None] = ContextVar("on_waiting", default=None)
 
@@ -39,6 +50,7 @@ class Library:
         self._addresses: dict[Any, int] = {}
         self._calls: dict[Any, Any] = {}
         self._compiler: subprocess.Popen[bytes] | None = None
+        self._hurried: subprocess.Popen[bytes] | None = None
 
     def __getitem__(self, function: F) -> F:
         """Return the compiled form of an entry, once there is one."""
@@ -68,17 +80,18 @@ class Library:
         elif wait:
             self._load(self._compile_now(path))
         elif not self._compiler:
-            self._compiler = self._start_compiler(path, subprocess.DEVNULL)
+            self._compiler = self._start_compiler(subprocess.DEVNULL, ["-c", _IN_TURN, str(path)])
+            _queued().append(self._hurry)
         return bool(self._addresses)
 
-    def _start_compiler(self, path: Path, output: int) -> "subprocess.Popen[bytes]":
+    def _start_compiler(self, output: int, arguments: list[str]) -> "subprocess.Popen[bytes]":
         import cloudpickle  # features are lambdas
 
         # In a session of its own it outlives Ctrl-C and a short command, whose next run gains.
         reading, writing = os.pipe()
         with os.fdopen(reading, "rb") as its_input:
             compiler = subprocess.Popen(
-                [sys.executable, "-m", "sched_sim._jit.compiler"],
+                [sys.executable, *arguments],
                 stdin=its_input,
                 stdout=output,
                 stderr=output,
@@ -86,13 +99,23 @@ class Library:
                 start_new_session=True,
             )
         with os.fdopen(writing, "wb") as pipe:
-            cloudpickle.dump((path, self._entries), pipe)
+            cloudpickle.dump((_path_for(self._entries), self._entries), pipe)
         return compiler
 
+    def _hurry(self) -> None:
+        if not _path_for(self._entries).exists():
+            self._hurried = self._start_compiler(subprocess.DEVNULL, _AT_ONCE)
+
     def _compile_now(self, path: Path) -> bytes:
+        """With nothing else to do, compile all that is queued too, on every core."""
         tell = _on_waiting.get() or (lambda _: None)
         tell(True)
-        compiler = self._start_compiler(path, subprocess.PIPE)
+        while _queued():
+            _queued().pop()()
+        if self._hurried and not self._hurried.wait() and (code := disk.read(path)):
+            tell(False)
+            return code
+        compiler = self._start_compiler(subprocess.PIPE, _AT_ONCE)
         code, errors = compiler.communicate()
         tell(False)
         if compiler.returncode:
@@ -111,6 +134,11 @@ class Library:
 def library_of(*entries: Any) -> Library:
     """Machine code lasts as long as its Library, and this one lasts as long as the process."""
     return Library(*entries)
+
+
+@cache
+def _queued() -> list[Callable[[], None]]:
+    return []
 
 
 _path_for = cache(disk.path_for)

@@ -18,7 +18,7 @@ def benchmark(
     """
     from experiments._cli import inputs
     from experiments._compare.compare import build_schedulers, parameters_in_use, sequence_numbers
-    from experiments._compare.outcome import load_compiled_code, measure
+    from experiments._compare.outcome import measure
 
     more = inputs.table_overrides("compare", sequences=sequences)
     config = inputs.config_from(flags, [*more, *inputs.parameter_overrides(params)])
@@ -29,7 +29,7 @@ def benchmark(
     with terminal.progress("Measuring") as report:
         built = build_schedulers(scenario, names, parameters_in_use(config, names), None)
         for name, scheduler in built.items():
-            load_compiled_code(scheduler)
+            measure(scenario, scheduler, numbers[0])  # waits for the compiler
             runs = [measure(scenario, scheduler, sequence)[0] for sequence in numbers]
             cpu_s = max(sum(run.cpu_s for run in runs), 1e-9)
             speeds[name] = {

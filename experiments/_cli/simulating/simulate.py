@@ -54,7 +54,6 @@ def simulate(
         with terminal.progress("Simulating"):
             parameters = compare.parameters_in_use(config, [scheduler])
             built = compare.build_schedulers(scenario, [scheduler], parameters, workers)
-            outcome.load_compiled_code(built[scheduler])
             run, result = outcome.measure(scenario, built[scheduler], numbers[0], task_log=keep_log)
         if validate:
             sched_sim.validate(result)

@@ -4,11 +4,19 @@ import pytest
 from agents import make_scheduler
 from experiments import load_scenario
 from experiments._optimum.lower_bound import lower_bound_mean_jct_s
-from experiments._optimum.yardsticks import lower_bounds_s
-from sched_sim import CapacityChange, Cluster, ExecutorClass, Stragglers, simulate
+from experiments._optimum.yardsticks import alone_jcts_s, lower_bounds_s
+from sched_sim import (
+    CapacityChange,
+    Cluster,
+    ExecutorClass,
+    Network,
+    Scenario,
+    Stragglers,
+    simulate,
+)
 from sched_sim._internal import run_seed
 from tests.sched_sim.cases import random_case, run, sequence_of, stage
-from workloads import Exponential, LogNormal, Profile, Stage
+from workloads import Constant, Exponential, Job, LogNormal, Profile, Stage, Workload
 
 
 def bound(*jobs, arrivals=None, seed=0, **cluster):
@@ -79,3 +87,17 @@ def test_the_quick_bound_is_never_above_the_full_one(source):
         run = scenario.sequence(number), scenario.cluster, run_seed(scenario, number)
         full = lower_bound_mean_jct_s(*run)
         assert 0 < quick < full if source == "tpch" else quick == full
+
+
+def test_the_quick_bound_holds_with_a_profile_that_has_a_time_by_class():
+    profile = Profile([1], fresh=[[1]], first=[[1]], rest=[[4]])
+    workload = Workload([Job("a", [Stage(1, profile, seconds_by_class={"gpu": 2})])])
+    scenario = Scenario(workload, cluster=Cluster(classes=[ExecutorClass(count=1, name="gpu")]))
+    assert lower_bounds_s(scenario, [0], [0]) == (0.5,)
+    assert scenario.run(make_scheduler("fair")).mean_jct_s == 0.5
+
+
+def test_a_job_alone_still_waits_for_its_data():
+    job = Job("a", [Stage(2, Constant(1)), Stage(1, Constant(1), [0], input_bytes=[16])])
+    cluster = Cluster(executors=2, network=Network(bandwidth=1))
+    assert alone_jcts_s(Scenario(Workload([job]), cluster=cluster), [0], 0) == (10,)
