@@ -9,7 +9,7 @@ from agents._registry import resolve
 from agents._stored import parse_stored, read_bytes
 from agents._tuning.cma_es import TuningInterrupt
 from agents._tuning.parameters import read_parameters
-from agents._user_code import names_user_code
+from agents._user_code import load_user_function, names_user_code
 from agents._workers.backend import Processes, WorkerError
 from agents._workers.pool import WorkerChoice, Workers, available_cores
 from agents._workers.sent_code import users_sources
@@ -29,6 +29,7 @@ __all__ = [
     "deploy",
     "explain_decision",
     "find_spark",
+    "load_user_function",
     "names_user_code",
     "parse_stored",
     "read_bytes",

@@ -28,6 +28,8 @@ _HEURISTICS: Mapping[str, type[Scheduler]] = MappingProxyType(
         "spark-fair": spark.SparkFair,
         "least-work": LeastWork,
         "sjf-cp": queues.SjfCp,
+        "srpt": queues.Srpt,
+        "edf": queues.Edf,
         "weighted-fair": shares.WeightedFair,
         "tetris": queues.Tetris,
         "graphene": shares.Graphene,

@@ -25,7 +25,7 @@ def names_user_code(name: str) -> bool:
 def _load_object(reference: str) -> Any:
     file, _, name = reference.rpartition(":")
     if not file.endswith(".py") or not name:
-        raise InputError(f"{reference}: name the class too, as in FILE.py:Name")
+        raise InputError(f"{reference}: name the class or function too, as in FILE.py:Name")
     path = Path(file)
     module_name = f"_user_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
     if not (spec := sent_spec(module_name)):
@@ -49,6 +49,14 @@ def _load_object(reference: str) -> Any:
         own = [k for k, v in vars(module).items() if getattr(v, "__module__", "") == module_name]
         raise InputError(f"{path}: {unknown_name('name', name, own)}")
     return getattr(module, name)
+
+
+def load_user_function(reference: str, argument: str) -> Callable[[Any], Any]:
+    """The name of its one argument is for the message."""
+    found: Callable[[Any], Any] = _load_object(reference)
+    if not callable(found) or not _accepts(found, 1):
+        raise InputError(f"{reference}: must be a function that takes ({argument})")
+    return found
 
 
 def load_user_class(reference: str, base: type[T]) -> type[T]:

@@ -6,6 +6,7 @@ sched-sim train --set training.features=examples/own_actor.py:SizeFeatures \
 
 from math import log1p
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -23,6 +24,16 @@ class SizeFeatures(Features):
         job = stage.job
         size = log1p(job.remaining_work_s) / 2
         return [0, size, job.executors / view.executors, job is view.source, stage.is_runnable]
+
+
+class Slack(Features):
+    """One more feature beside the built-in ones, for all of a decision's stages at once."""
+
+    count, keep_built_in, vectorised = 1, True, True
+
+    def describe(self, view: View, stage: StageView) -> list[np.ndarray]:
+        slack_s = stage.job.due_s - view.now_s - stage.critical_path_s
+        return [np.tanh(slack_s / 60)]
 
 
 def head(inputs: int) -> nn.Module:

@@ -11,6 +11,7 @@ from sched_sim._cluster.cluster import (
     Stragglers,
 )
 from sched_sim._cluster.network import Link, Network
+from sched_sim._cluster.signal import Signal, SignalView
 from sched_sim._results.result import Result
 from sched_sim._results.validator import ScheduleError, validate
 from sched_sim._scenario import Scenario
@@ -39,6 +40,8 @@ __all__ = [
     "ScheduleError",
     "Scheduler",
     "SchedulerError",
+    "Signal",
+    "SignalView",
     "Simulation",
     "StageView",
     "Stragglers",

@@ -75,13 +75,24 @@ from sched_sim._jit.tables import (
 )
 from sched_sim._processes.run import Run
 from sched_sim._results.least_times import least_times
-from sched_sim._results.result import CAPACITY, ideal_times_s
+from sched_sim._results.objectives import (
+    AgeingJct,
+    Makespan,
+    MeanJct,
+    Objective,
+    Stays,
+    built_in_objective,
+    check_fits,
+    costs_between,
+)
+from sched_sim._results.result import CAPACITY
 from sched_sim._scenario import begin_run, run_seed
 from sched_sim._scheduling.arrays import StageArrays
 from sched_sim._scheduling.drivers import (
     CompiledScheduler,
     KernelScheduler,
     Replies,
+    as_kernel,
     as_order,
     ask_rule,
 )
@@ -102,6 +113,7 @@ __all__ = [
     "POOL",
     "UNDECIDED",
     "WIDE",
+    "AgeingJct",
     "Alarm",
     "Answer",
     "CompiledScheduler",
@@ -114,8 +126,11 @@ __all__ = [
     "KernelScheduler",
     "Library",
     "LiveJob",
+    "Makespan",
     "Matrix",
+    "MeanJct",
     "Mirror",
+    "Objective",
     "Replies",
     "Row",
     "Rule",
@@ -126,21 +141,26 @@ __all__ = [
     "StageRow",
     "State",
     "Status",
+    "Stays",
     "Stop",
     "Table",
     "Tables",
     "Vector",
     "Viewer",
     "array_of",
+    "as_kernel",
     "as_order",
     "as_rows",
     "ask_rule",
     "begin_run",
+    "built_in_objective",
     "bytes_per_pair",
     "can_run",
     "catch_up",
+    "check_fits",
     "child_slot",
     "copy_run",
+    "costs_between",
     "counted_executors",
     "data_wait",
     "drive",
@@ -152,7 +172,6 @@ __all__ = [
     "finish_on",
     "fits_offer",
     "free_in",
-    "ideal_times_s",
     "idle_list",
     "inlined",
     "is_delay",

@@ -97,8 +97,11 @@ class Scenario:
         return self._drawn_for(Purpose.VALIDATION)
 
     def _drawn_for(self, purpose: Purpose) -> Scenario:
+        signal = self.cluster.signal  # what is fitted should meet all of it
+        signal = signal and signal.model_copy(update={"start_s": "random"})
         return replace(
             self,
+            cluster=self.cluster.model_copy(update={"signal": signal}) if signal else self.cluster,
             workload=self.training_workload or self.workload,
             arrivals=self._like_poisson(),
             training_workload=None,

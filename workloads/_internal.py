@@ -12,6 +12,7 @@ from workloads._io.files import (
     exclusive,
     write_atomically,
 )
+from workloads._io.tables.series import read_series
 from workloads._io.text import TextFile, read_text
 from workloads._io.xml import parse_xml
 from workloads._model.arrivals import MAX_JOBS_PER_SEQUENCE
@@ -51,6 +52,7 @@ __all__ = [
     "parse_xml",
     "profiled_job",
     "quoted",
+    "read_series",
     "read_text",
     "refuse_newer",
     "stages_by_fingerprint",

@@ -13,6 +13,7 @@ from agents._actor.compiled.weights import compiled_network
 from agents._actor.features import table
 from agents._actor.features.columns import GROUPS, blanked
 from agents._actor.features.own import own_features, write_features
+from agents._actor.features.signal import following_signal, note_signal
 from agents._actor.policy import Architecture, Weights
 from sched_sim import View
 from sched_sim._internal import (
@@ -92,6 +93,7 @@ class Player:
         self.recorder.control.graphs_change = architecture.graphs_change
         self._teacher: KernelScheduler | None = None
         self._actor = act.CompiledActor(trace=self.recorder.trace, network=0)
+        self._sees_signal = table.SIGNAL[0] in architecture.all_columns["offer"]
         self._mates: list[Player] = []
         self._steps: _Steps | None = None
         self._is_linked = False
@@ -151,6 +153,13 @@ class Player:
 
     def driver(self, viewer: Viewer, in_lockstep: bool = False) -> Driver:
         """In lockstep, it stops at a decision whenever it needs the torch network's scores."""
+        engine, context = viewer.engine, self.recorder.trace.context
+        if self._sees_signal:
+            note_signal(engine, engine.now(), context)
+            if engine.signal and hasattr(engine, "env"):  # in a fork, it stays as it is
+                engine.env.process(following_signal(engine, context))
+            else:
+                context.signal_until = context.may_idle = 0
         if self._own_features or self._scorer:
             return self._driver_in_python(viewer, in_lockstep)
         drive = viewer.engine.driving(act.choose, self._actor, KERNELS)
@@ -159,7 +168,7 @@ class Player:
 
     def answer(self, view: View, inspect: Callable[[Trace], None] | None = None) -> Answer:
         """Take one decision in steps. `inspect` sees the trace once the candidates are scored."""
-        steps = self._steps_of(viewer_of(view))
+        steps = self._steps_at(view)
         if not self._alone(self._score_candidates(steps)):
             return wait()
         if inspect:
@@ -169,7 +178,7 @@ class Player:
 
     def answers(self, view: View) -> Iterator[tuple[Answer, float]]:
         """Yield all that it could answer, with the probabilities, by forcing each in turn."""
-        steps, trace = self._steps_of(viewer_of(view)), self.recorder.trace
+        steps, trace = self._steps_at(view), self.recorder.trace
         if not (candidates := self._alone(self._score_candidates(steps))):
             yield wait(), 1.0
         for chance in self._forcing_each(candidates):
@@ -251,6 +260,12 @@ class Player:
         except StopIteration as done:
             return int(done.value)
         raise AssertionError("only a torch network is waited for")
+
+    def _steps_at(self, view: View) -> _Steps:
+        viewer = viewer_of(view)
+        if self._sees_signal:
+            note_signal(viewer.engine, viewer.state.meta.now, self.recorder.trace.context)
+        return self._steps_of(viewer)
 
     def _steps_of(self, viewer: Viewer) -> _Steps:
         if not self._steps or self._steps.viewer is not viewer:

@@ -1,5 +1,7 @@
 """Heuristics that serve one job at a time, with all the executors it can use."""
 
+from enum import IntEnum
+
 from agents._heuristics.base import Heuristic, Seed
 from agents._heuristics.picking import is_earlier, next_job, next_stage, plans_ahead, take_all
 from agents._offers import is_option, largest_class
@@ -54,18 +56,40 @@ def _choose_earliest(s: State, _: Seed) -> Answer:
     return wait() if slot == NONE else take_all(s, next_stage(s, slot, StageOrder.POSITION))
 
 
-@kernel
-def _choose_smallest(s: State, _: Seed) -> Answer:
-    best, best_job = NONE, s.jobs[0]
+class _Least(IntEnum):
+    WORK = 0
+    REMAINING_WORK = 1
+    DEADLINE = 2
+
+
+@inlined
+def _serve_least(s: State, what: _Least) -> Answer:
+    best, best_job, least = NONE, s.jobs[0], 0.0
     for index in range(s.meta.open_jobs):
         slot = s.job_lists[index].open
         job = s.jobs[slot]
-        ahead = is_earlier(job, best_job) if job.work == best_job.work else job.work < best_job.work
-        if best == NONE or ahead:
+        key = job.work if what == _Least.WORK else job.remaining_work
+        key = job.deadline if what == _Least.DEADLINE else key
+        if best == NONE or key < least or (key == least and is_earlier(job, best_job)):
             stage = next_stage(s, slot, StageOrder.PATH)
             if stage != NONE:
-                best, best_job = stage, job
+                best, best_job, least = stage, job, key
     return take_all(s, best)
+
+
+@kernel
+def _choose_smallest(s: State, _: Seed) -> Answer:
+    return _serve_least(s, _Least.WORK)
+
+
+@kernel
+def _choose_nearest_its_end(s: State, _: Seed) -> Answer:
+    return _serve_least(s, _Least.REMAINING_WORK)
+
+
+@kernel
+def _choose_first_due(s: State, _: Seed) -> Answer:
+    return _serve_least(s, _Least.DEADLINE)
 
 
 class Fifo(Heuristic):
@@ -78,6 +102,18 @@ class SjfCp(Heuristic):
     """The job with the least total work first, and its critical path first inside it."""
 
     choose = staticmethod(_choose_smallest)
+
+
+class Srpt(Heuristic):
+    """The job with the least remaining work first, and its critical path first inside it."""
+
+    choose = staticmethod(_choose_nearest_its_end)
+
+
+class Edf(Heuristic):
+    """The job with the earliest deadline first. Those without one follow, earliest first."""
+
+    choose = staticmethod(_choose_first_due)
 
 
 @inlined

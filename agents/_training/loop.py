@@ -18,7 +18,7 @@ from agents._actor.network.widening import widened
 from agents._actor.player import Player
 from agents._actor.policy import Policy, Weights, load_policy
 from agents._names import SchedulerName
-from agents._objectives import Objective, check_scores, make_objective
+from agents._objectives import check_scores, make_objective
 from agents._registry import make_scheduler
 from agents._training import folder as store
 from agents._training.recipe import Recipe
@@ -32,7 +32,7 @@ from agents._user_code import make_user_object
 from agents._workers.backend import Backend
 from agents._workers.pool import Workers
 from sched_sim import Scenario, Scheduler
-from sched_sim._internal import KernelScheduler, packed
+from sched_sim._internal import Objective, packed
 from workloads import InputError
 
 _TRAINING_PER_VALIDATION = 16  # in decisions
@@ -70,7 +70,7 @@ class Parts(NamedTuple):
     teacher: Scheduler | None
 
 
-def _parts_of(recipe: Recipe, given: Parts) -> tuple[Objective, Loss, Baseline, Scheduler]:
+def _parts_of(recipe: Recipe, given: Parts) -> tuple[Loss, Baseline, Scheduler]:
     time_based = TimeBasedBaseline(recipe.discount_horizon, recipe.critic_horizon)
     ours = {"ppo": Ppo(recipe.clip_range), "reinforce": Reinforce(), "time-based": time_based}
 
@@ -83,7 +83,6 @@ def _parts_of(recipe: Recipe, given: Parts) -> tuple[Objective, Loss, Baseline, 
         return own or (ours[name] if isinstance(ours.get(name), base) else make(name))
 
     return (
-        given.objective or make_objective(recipe.objective),
         part(recipe.algorithm, given.loss, Loss),
         part(recipe.baseline, given.baseline, Baseline),
         part(recipe.teacher, given.teacher, Scheduler),
@@ -142,14 +141,11 @@ def run_training(
     if recipe.ageing and recipe.objective != "jct":
         raise InputError(f"ageing goes with the objective jct, not {recipe.objective}")
     seed = scenarios[0].seed
-    objective, loss, baseline, teacher = _parts_of(recipe, parts)
-    if not isinstance(teacher, KernelScheduler):
-        raise InputError(
-            f"teacher: must be a built-in heuristic or lookahead, not {recipe.teacher}"
-        )
+    objective = make_objective(parts.objective or recipe.objective, scenarios)
+    loss, baseline, teacher = _parts_of(recipe, parts)
     is_fresh = not (resume and store.load_state(out)[0])
     start = _starting_policy(recipe) if recipe.start_from and is_fresh else None
-    recipe = recipe.pinned()
+    recipe = recipe.pinned_for(objective)
     network = build_network(recipe.architecture, Player(recipe.architecture).recorder.names, seed)
     if start:
         start = Policy(

@@ -1,10 +1,22 @@
 """The settings of a training run."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from agents._actor.features.table import SIGNAL
 from agents._actor.policy import Architecture
+from sched_sim._internal import Objective
+
+# A user's network pays by the call, so it gets few, wide iterations and many steps in each.
+_LOCKSTEP = {
+    "groups": 2,
+    "decisions_per_rollout": 40_000,
+    "minibatches": 48,
+    "learning_rate": 1e-3,
+    "imitation_share": 0.3,
+    "validation_tasks": 1_000_000,
+}
 
 
 class Recipe(Architecture):
@@ -19,7 +31,7 @@ class Recipe(Architecture):
     # The start
     start_from: str | None = None  # a policy's folder or shipped name; it replaces imitation
     imitate: bool = True
-    teacher: str = "tuned"  # or tuned:FILE
+    teacher: str = "tuned"  # any scheduler's name
     imitation_share: float = Field(default=0.08, gt=0, le=1)  # of the budget
 
     # Experience
@@ -55,8 +67,10 @@ class Recipe(Architecture):
     @model_validator(mode="before")
     @classmethod
     def _apply_preset(cls, values: Any) -> Any:
-        if not isinstance(values, dict) or values.get("preset") != "paper":
+        if not isinstance(values, dict):
             return values
+        if values.get("preset") != "paper":
+            return values if values.get("network", "default") == "default" else _LOCKSTEP | values
         paper = {
             "features": "paper",
             "embedding_width": 8,
@@ -72,6 +86,15 @@ class Recipe(Architecture):
             "critic_horizon": None,
         }
         return paper | values
+
+    def pinned_for(self, objective: Objective) -> Self:
+        """A policy whose objective weighs the signal also sees it."""
+        columns = dict(self.all_columns)
+        if objective.signal_weight:
+            columns["offer"] = columns["offer"] + tuple(
+                n for n in SIGNAL if n not in columns["offer"]
+            )
+        return self.model_copy(update={"columns": columns})
 
     @property
     def architecture(self) -> Architecture:

@@ -6,11 +6,11 @@ from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agents._objectives import Objective
 from agents._training.recipe import Recipe
 from agents._training.record import LogRow, TrainingRun
 from agents._workers.pool import WorkerChoice, backend_for
 from sched_sim import Scenario, Scheduler
+from sched_sim._internal import Objective
 from workloads import InputError
 from workloads._internal import exclusive
 

@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from agents._objectives import Objective, check_scores, make_objective
+from agents._objectives import check_scores, make_objective
 from agents._registry import build, resolve
 from agents._tuning.parameters import FittedParameters
 from agents._tuning.search import FEWEST_TO_CONFIRM, Trials, is_clearly_better, sized_for
 from agents._workers.pool import WorkerChoice, Workers
 from sched_sim import Scenario, Scheduler
+from sched_sim._internal import Objective
 from workloads import InputError
 
 _EFFORT_PER_TRIAL = 800_000  # in tasks
@@ -105,7 +106,7 @@ def tune(
     training = [sized_for(case.for_training(), _EFFORT_PER_TRIAL / at_once) for case in cases]
     validation = [sized_for(case.for_validation(), _EFFORT_PER_TRIAL / at_once) for case in cases]
     counts = [count for _, count in training + validation]
-    trials = Trials([case for case, _ in training + validation], make_objective(objective))
+    trials = Trials([case for case, _ in training + validation], make_objective(objective, cases))
     means = [space.start()]
     dimensions, rng = len(means[0]), np.random.default_rng(cases[0].seed)
     search = _evolution_strategy(means[0], rng)

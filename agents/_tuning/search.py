@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from agents._heuristics.shares import Graphene, WeightedFair
-from agents._objectives import MeanJct, Objective
 from agents._workers.pool import WorkerChoice, Workers
 from sched_sim import Scenario, Scheduler
-from sched_sim._internal import packed
+from sched_sim._internal import MeanJct, Objective, packed
 from workloads import Poisson
 
 _MOST_JOBS = 400

@@ -28,8 +28,8 @@ _scenario, _arrivals, _cluster, _jobs, _sharing, running, _output = (
 )
 
 SCHEDULER_NAMES = (
-    "random, fifo, fair, spark-fifo, spark-fair, least-work, sjf-cp, weighted-fair, tetris, "
-    "graphene, tuned[:FILE], decima, learned[:benchmark|:multi-resource|:DIR], "
+    "random, fifo, fair, spark-fifo, spark-fair, least-work, sjf-cp, srpt, edf, weighted-fair, "
+    "tetris, graphene, tuned[:FILE], decima, learned[:benchmark|:multi-resource|:DIR], "
     "or FILE.py:Class"
 )
 
@@ -55,7 +55,12 @@ Params = Annotated[
     option("A scheduler's parameter, as in weighted-fair.alpha=-1.", "NAME.KEY=VALUE", "--param"),
 ]
 ObjectiveName = Annotated[
-    str | None, option("jct (the default), makespan, slowdown, or FILE.py:Class.", "NAME")
+    str | None,
+    option(
+        "jct (the default), weighted-jct, makespan, slowdown, tardiness, misses, signal:WEIGHT, "
+        "or FILE.py:Class.",
+        "NAME",
+    ),
 ]
 By = Annotated[
     str | None, option("Also show results by application, user, pool or query.", "A,B", "--by")
@@ -108,6 +113,10 @@ class ScenarioFlags:
     slowdown: Annotated[
         float | None,
         _jobs("Beyond the measured levels, tasks slow down as executors ** this.", "EXPONENT"),
+    ] = None
+    deadline: Annotated[
+        float | None,
+        _jobs("Give jobs without a deadline this many times their ideal time.", "FACTOR"),
     ] = None
     test_fraction: Annotated[
         float | None, _jobs("Test on this share of the jobs, and fit on the rest.", "FRACTION")
@@ -171,6 +180,9 @@ class ScenarioFlags:
         float | None, _cluster("Time until an idle one goes. Default: the log's, or 60.", "SECONDS")
     ] = None
     price: Annotated[float | None, _cluster("The price of a core-hour.", "AMOUNT")] = None
+    signal: Annotated[
+        str | None, _cluster("A table of carbon intensity or price per kWh over time.", "FILE")
+    ] = None
     seed: Annotated[int | None, _scenario("Fixes every draw of the run. Default: 0.", "N")] = None
     settings: Annotated[
         list[str] | None,
@@ -186,6 +198,7 @@ SETTINGS = {
     "format": "workload.format",
     "memory": "workload.memory",
     "slowdown": "workload.slowdown",
+    "deadline": "workload.deadline_factor",
     "test_fraction": "workload.test_fraction",
     "training_workload": "workload.training_source",
     "only": "workload.only",
@@ -211,6 +224,7 @@ SETTINGS = {
     "start_up": "cluster.autoscaler.start_up_s",
     "idle_timeout": "cluster.autoscaler.idle_timeout_s",
     "price": "cluster.price_per_core_hour",
+    "signal": "signal.file",
     "seed": "seed",
 }
 

@@ -31,6 +31,12 @@ def describe(scenario: Scenario) -> dict[str, str]:
         lines["Pools"] = _describe_pools(scenario.cluster.pools)
     if recorded := describe_recorded(workload, sum(peak_counts(scenario.cluster))):
         lines["Slots"] = recorded
+    if signal := scenario.cluster.signal:
+        forecast = "its own forecast" if signal.forecast else "the day before as the forecast"
+        lines["Signal"] = (
+            f"{counted(len(signal.values), 'value')} from {min(signal.values):.4g} to "
+            f"{max(signal.values):.4g} per kWh, with {forecast}; {signal.busy_kw:g} kW a task"
+        )
     if estimates := _ESTIMATES.get(estimates_of(scenario)):
         lines["Estimates"] = estimates
     return lines

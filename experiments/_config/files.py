@@ -230,8 +230,11 @@ def _with_moved_paths(document: Document, move: Callable[[str], str]) -> Documen
         workload, arrivals = scenario.get("workload", {}), scenario.get("arrivals", {})
         for key in workload.keys() & {"source", "training_source"}:
             workload[key] = workload[key] if workload[key] in BUILT_IN else move(workload[key])
-        if "file" in arrivals:
-            arrivals["file"] = move(arrivals["file"])
+        for table in (arrivals, scenario.get("signal", {})):
+            if "file" in table:
+                table["file"] = move(table["file"])
+        for key in scenario.keys() & {"processes", "sources"}:
+            scenario[key] = [*map(in_name, scenario[key])]
         if "pools_file" in scenario:
             scenario["pools_file"] = move(scenario["pools_file"])
     training, compare = result.get("training", {}), result.get("compare", {})

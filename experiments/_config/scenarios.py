@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from agents._internal import load_user_function
 from experiments._config.files import Override, read_config
 from experiments._config.pools import merged, read_pools
 from experiments._config.recorded_cluster import (
@@ -13,13 +14,19 @@ from experiments._config.recorded_cluster import (
     slots_per_executor,
     with_usual_timing,
 )
-from experiments._config.settings import ArrivalSettings, ScenarioSettings, WorkloadSettings
+from experiments._config.settings import (
+    ArrivalSettings,
+    ScenarioSettings,
+    SignalSettings,
+    WorkloadSettings,
+)
 from experiments._config.shaping import shaped, shaped_for_training
 from experiments._config.spark_rules import has_other_pools, under_sparks_rules
-from sched_sim import Cluster, Pool, Scenario
+from sched_sim import Cluster, Pool, Scenario, Signal
 from workloads import (
     GENERATED,
     Arrivals,
+    Job,
     Poisson,
     Replay,
     Workload,
@@ -28,7 +35,15 @@ from workloads import (
     load_arrivals,
     with_slowdown,
 )
-from workloads._internal import counted, for_threads, label_of, quoted, stretched, warn_about
+from workloads._internal import (
+    counted,
+    for_threads,
+    label_of,
+    located,
+    quoted,
+    stretched,
+    warn_about,
+)
 
 _DEFAULT_SOURCE = "tpch"
 _STAND_IN = "synthetic"  # its jobs are about as long as those of Decima's profiles
@@ -63,6 +78,7 @@ class ScenarioBuilder:
         self._reader = reader or (lambda source, format: load(source, format=format))
         self._sources: dict[tuple[str, str | None, int], Workload] = {}
         self._workloads: dict[WorkloadSettings, tuple[Workload, Workload | None]] = {}
+        self._signals: dict[SignalSettings, Signal] = {}
 
     def build(self, settings: ScenarioSettings) -> Scenario:
         if settings.workload not in self._workloads:
@@ -71,7 +87,21 @@ class ScenarioBuilder:
         arrivals = _arrivals(settings.arrivals, workload)
         cluster = under_sparks_rules(_cluster(settings, workload), workload)
         workload = for_threads(workload, cluster.executors or workload.executors)
-        scenario = Scenario(workload, arrivals, cluster, settings.seed, training)
+        if settings.signal:
+            cluster = cluster.model_copy(update={"signal": self._signal(settings.signal)})
+        processes, sources = (
+            [load_user_function(name, "simulation") for name in names]
+            for names in (settings.processes, settings.sources)
+        )
+        scenario = Scenario(
+            workload,
+            arrivals,
+            cluster,
+            settings.seed,
+            training,
+            processes=processes,
+            sources=sources,
+        )
         warn_about("executors", _mix_ups(scenario))
         _warn_about_cores(settings.cluster, scenario)
         if _has_a_rate(scenario):
@@ -95,6 +125,12 @@ class ScenarioBuilder:
             return test, training
         return workload, None
 
+    def _signal(self, settings: SignalSettings) -> Signal:
+        if settings not in self._signals:
+            with located("signal"):
+                self._signals[settings] = Signal.read(**settings.model_dump(exclude_none=True))
+        return self._signals[settings]
+
     def _read(self, source: str, format: str | None, seed: int) -> Workload:
         if (key := (source, format, seed)) not in self._sources:
             is_drawn = source in GENERATED and format is None
@@ -110,9 +146,18 @@ def _as_assumed(workload: Workload, settings: WorkloadSettings) -> Workload:
         workload = replace(workload, jobs=jobs, name=f"{workload.name} stretched {factor:g} times")
     if settings.slowdown:
         workload = with_slowdown(workload, settings.slowdown)
+    if factor := settings.deadline_factor:
+        jobs = [_with_deadline(job, factor, workload.executors) for job in workload.jobs]
+        workload = replace(workload, jobs=jobs)
     if settings.memory == "random":
         return workload.with_random_memory(settings.seed)
     return workload.with_scaled_memory() if settings.memory == "scaled" else workload
+
+
+def _with_deadline(job: Job, factor: float, executors: int) -> Job:
+    """It follows the workload's own cluster, so that it is the same on one of any size."""
+    deadline_s = max(factor * max(job.critical_path_s, job.work_s / executors), 1e-6)
+    return replace(job, attributes={"deadline_s": round(deadline_s, 6), **job.attributes})
 
 
 def _cluster(settings: ScenarioSettings, workload: Workload) -> Cluster:

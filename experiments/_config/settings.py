@@ -58,6 +58,7 @@ class WorkloadSettings(Settings):
     seed: int = Field(default=0, ge=0)
     slowdown: float = Field(default=0.0, ge=0, le=1)
     stretch: float = Field(default=1.0, gt=0)
+    deadline_factor: float | None = Field(default=None, ge=1e-3, le=1e6)
     only: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     since: float | str | None = None
@@ -149,12 +150,29 @@ class ArrivalSettings(Settings):
         return self
 
 
+class SignalSettings(Settings):
+    """The arguments of `Signal.read`, which checks the numbers."""
+
+    file: str = Field(min_length=1)
+    column: str | None = None
+    forecast_column: str | None = None
+    start_s: float | Literal["random"] | None = None
+    speed_up: float | None = None
+    busy_kw: float | None = None
+    idle_kw: float | None = None
+
+
 class ScenarioSettings(Settings):
+    """`processes` and `sources` are SimPy generator functions, each as FILE.py:function."""
+
     seed: int = Field(default=0, ge=0, lt=2**63)
     workload: WorkloadSettings = Field(default_factory=WorkloadSettings)
     arrivals: ArrivalSettings = Field(default_factory=ArrivalSettings)
     cluster: Cluster = Field(default_factory=Cluster)
     pools_file: str | None = Field(default=None, min_length=1)
+    signal: SignalSettings | None = None
+    processes: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
 
 
 class CompareSettings(Settings):

@@ -42,7 +42,10 @@ class InputDigest:
 def _inputs(config: Config, scenario: Scenario) -> Iterator[Path]:
     sources = (config.workload.source, config.workload.training_source)
     yield from (Path(source) for source in sources if source and source not in BUILT_IN)
-    yield from (Path(file) for file in (config.arrivals.file, config.pools_file) if file)
+    files = config.arrivals.file, config.pools_file, config.signal and config.signal.file
+    yield from (Path(file) for file in files if file)
+    for name in (*config.processes, *config.sources):
+        yield from _files_of(name)
     members = [member for group in config.compare.groups.values() for member in group]
     for name in (*(config.compare.schedulers or default_schedulers(scenario)), *members):
         if name in SPARK_SETTINGS:

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from sched_sim._cluster.network import FASTEST, Link, Network, check_links
 from sched_sim._cluster.settings import Settings
+from sched_sim._cluster.signal import Signal
 from sched_sim._core.state import MAX_CLASSES
 from workloads import InputError, RecordedNetwork, Workload
 from workloads._internal import MAX_SECONDS
@@ -130,6 +131,7 @@ class Cluster(Settings):
     pools: tuple[Pool, ...] = ()
     autoscaler: Autoscaler | None = None
     network: Network | None = None
+    signal: Signal | None = None
     price_per_core_hour: float | None = Field(default=None, ge=0, le=1e9)
     cores_per_slot: float | None = Field(default=None, gt=0, le=1e6)
 

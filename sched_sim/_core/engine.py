@@ -9,6 +9,7 @@ import simpy
 
 from sched_sim._cluster.cluster import Cluster
 from sched_sim._cluster.feasibility import check_feasible
+from sched_sim._cluster.signal import SignalCourse
 from sched_sim._core.events import Rule, ask, drive, pass_on
 from sched_sim._core.executors.outages import bring_online, take_offline
 from sched_sim._core.forks import Copied, copy_run, empty_fork
@@ -33,6 +34,8 @@ _EFFORT_PER_STAGE = 10  # in tasks
 
 
 class Engine:
+    signal: SignalCourse | None = None
+
     def __init__(self, sequence: JobSequence, cluster: Cluster, seed: int, task_log: bool) -> None:
         jobs = packed(sequence.workload)
         self.env = simpy.Environment()
@@ -111,7 +114,7 @@ class ForkedEngine(Engine):
     """A copy of a run's state, with a clock of its own and no SimPy."""
 
     def __init__(self, parent: Engine, now: int, seed: int) -> None:
-        self.cluster, self.catalogue = parent.cluster, parent.catalogue
+        self.cluster, self.catalogue, self.signal = parent.cluster, parent.catalogue, parent.signal
         self._is_small, self.spare_forks = parent._is_small, parent.spare_forks  # noqa: SLF001
         self.state = self.spare_forks.pop() if self.spare_forks else empty_fork(parent.state)
         while self.kernel(copy_run)(parent.state, self.state, now, seed) == Copied.NO_ROOM:

@@ -1,6 +1,6 @@
 """One run: the built-in processes around the core, and the scheduler's own process."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import inf
 from time import perf_counter
@@ -10,13 +10,17 @@ import simpy
 
 from sched_sim._cluster.cluster import Cluster
 from sched_sim._cluster.feasibility import check_feasible
+from sched_sim._cluster.signal import SignalCourse
 from sched_sim._core.engine import Driver, Engine, Steps
 from sched_sim._core.jobs.packed import MICROSECONDS, packed
-from sched_sim._core.state import NEVER, Fault, Stop
+from sched_sim._core.state import NEVER, NONE, Fault, Stop
+from sched_sim._jit.tables import array_of
 from sched_sim._processes.arrivals import dependent_arrivals, timed_arrivals
 from sched_sim._processes.autoscaling import Autoscaling
 from sched_sim._processes.executors import Executors
-from sched_sim._results.result import Result, collect_result
+from sched_sim._results.objectives import Stays
+from sched_sim._results.power import power_of
+from sched_sim._results.result import Result, collect_result, ideal_times_s
 from sched_sim._scheduling.scheduler import SchedulerError
 from sched_sim._scheduling.views import View, Viewer
 from workloads import InputError, JobSequence
@@ -31,11 +35,14 @@ class Run:
         check_feasible(cluster, workload.jobs, packed(workload), sequence.picks)
         if seed < 0:
             raise InputError(f"the seed must be 0 or more, not {seed}")
-        draws, outages, choices = np.random.SeedSequence(seed).spawn(3)
+        draws, outages, choices, phase = np.random.SeedSequence(seed).spawn(4)
         self.scheduler_rng = np.random.default_rng(choices)
         self._returns_log = task_log
-        keep_log = task_log or bool(cluster.autoscaler and cluster.autoscaler.shuffle_tracking)
+        tracks_shuffles = cluster.autoscaler and cluster.autoscaler.shuffle_tracking
+        keep_log = task_log or bool(tracks_shuffles or cluster.signal)
         self.engine = engine = Engine(sequence, cluster, int(draws.generate_state(1)[0]), keep_log)
+        if cluster.signal:
+            engine.signal = SignalCourse(cluster.signal, np.random.default_rng(phase))
         self.viewer = Viewer(engine)
         self.executors = Executors(engine)
         self._awaited_answer: simpy.Event | None = None
@@ -73,6 +80,20 @@ class Run:
             self.engine, self.executors.kinds, self.executors.sizes, self._scheduling_time_s
         )
         return result if self._returns_log else replace(result, task_log=None)
+
+    def stays(self, numbers: Sequence[int] | None = None, first_task: int = 0) -> Stays:
+        """Those of some jobs or of all so far, with the power drawn from a row of the log on."""
+        engine, state = self.engine, self.engine.state
+        outcomes = array_of(state.outcomes)
+        outcomes = outcomes[outcomes["admitted"] > 0 if numbers is None else list(numbers)]
+        is_over = not state.meta.active_jobs and not any(each.is_alive for each in self.sources)
+        return Stays(
+            jobs=[engine.catalogue[spec] for spec in outcomes["spec"].tolist()],
+            arrival_s=outcomes["arrival"] / MICROSECONDS,
+            end_s=np.where(outcomes["end"] == NONE, inf, outcomes["end"] / MICROSECONDS),
+            ideal_s=ideal_times_s(array_of(state.job_specs)[outcomes["spec"]], engine.cluster),
+            power=power_of(engine, self.executors.sizes, is_over, first_task),
+        )
 
     def _end(self, drive: Driver, until_s: float | None) -> simpy.Event:
         env = self.engine.env

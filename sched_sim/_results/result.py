@@ -12,6 +12,7 @@ from sched_sim._core.engine import Engine
 from sched_sim._core.jobs.packed import MICROSECONDS
 from sched_sim._core.state import State
 from sched_sim._jit.tables import array_of
+from sched_sim._results.power import power_of
 from workloads import Job
 
 TASK = np.dtype(
@@ -28,7 +29,8 @@ class Result:
     """`task_log` has a row per completed task (job, stage, task, executor, start_s, end_s).
 
     `transfers` has such a row for each task that got data from another machine, with the times of
-    its fetches, or else of the transfer that arrived last.
+    its fetches, or else of the transfer that arrived last. `signal_total` is the energy drawn, each
+    kWh counted at the value that the cluster's signal then had.
     """
 
     jobs: Sequence[Job]
@@ -50,6 +52,7 @@ class Result:
     compute_time_s: float = field(compare=False)  # wall time in the scheduler and the core
     executor_machines: np.ndarray | None = None  # by executor number
     transfers: np.ndarray | None = None
+    signal_total: float | None = None
 
     def __repr__(self) -> str:
         return f"Result({len(self.jobs)} jobs, mean JCT {self.mean_jct_s:.4g} s)"
@@ -66,6 +69,12 @@ class Result:
     @property
     def slowdown(self) -> np.ndarray:
         return np.asarray(self.jct_s / self.ideal_s)
+
+    @property
+    def tardiness_s(self) -> np.ndarray:
+        """How long after its deadline each job ended: 0 if in time, and NaN if it has none."""
+        deadlines_s = [job.attributes.get("deadline_s", np.nan) for job in self.jobs]
+        return np.asarray(np.maximum(self.jct_s - np.array(deadlines_s, float), 0).round(6))
 
     @property
     def mean_jct_s(self) -> float:
@@ -106,6 +115,8 @@ class Result:
 
     def summary(self) -> dict[str, float | None]:
         p50, p95, p99 = np.percentile(self.jct_s, [50, 95, 99]).tolist()
+        tardiness_s = self.tardiness_s
+        late_s = tardiness_s[~np.isnan(tardiness_s)]
         return {
             "mean_jct_s": self.mean_jct_s,
             "p50_jct_s": p50,
@@ -119,6 +130,9 @@ class Result:
             "provisioned_core_hours": self.provisioned_core_hours,
             "busy_core_hours": self.busy_core_hours,
             "cost": self.cost,
+            "deadline_miss_rate": float(np.mean(late_s > 0)) if len(late_s) else None,
+            "mean_tardiness_s": float(late_s.mean()) if len(late_s) else None,
+            "signal_total": self.signal_total,
             "jobs": len(self.jobs),
             "tasks": self.tasks,
             "lost_tasks": self.lost_tasks,
@@ -142,6 +156,7 @@ def collect_result(
     specs = array_of(state.job_specs)[outcomes["spec"]]
     held, used = meta.memory_held, meta.memory_used
     log = _task_log(state) if state.rules.keep_log else None
+    power = power_of(engine, sizes, is_over=True)
     return Result(
         jobs=tuple(catalogue[spec] for spec in outcomes["spec"].tolist()),
         cluster=cluster,
@@ -162,6 +177,7 @@ def collect_result(
         transfers=None if log is None else _transfers(state, log),
         executor_machines=array_of(state.executors)["machine"][: len(executor_classes)].copy(),
         compute_time_s=compute_time_s,
+        signal_total=power and float(power.signal_until(outcomes["end"].max(keepdims=True))[0]),
     )
 
 

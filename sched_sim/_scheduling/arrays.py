@@ -50,6 +50,8 @@ class _JobArrays(_Arrays):
         {
             "number": _count("number"),
             "arrival_s": _seconds("arrival"),
+            "due_s": _seconds("deadline"),
+            "weight": _count("weight"),
             "work_s": _seconds("work"),
             "remaining_work_s": _seconds("remaining_work"),
             "remaining_tasks": _count("unfinished_tasks"),

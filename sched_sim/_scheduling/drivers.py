@@ -72,6 +72,31 @@ class KernelScheduler(CompiledScheduler):
         return drive_with_room
 
 
+class _AskedInPython(KernelScheduler):
+    """Its kernel is undecided until Python has left it an answer."""
+
+    choose = staticmethod(pass_on)
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        self._scheduler = scheduler
+
+    def new_memory(self, viewer: Viewer) -> Reply:
+        self._viewer, self._replies = viewer, Replies(viewer)
+        return self._replies.reply
+
+    def make_room(self, memory: Reply, state: State) -> None:
+        if memory.stage == UNDECIDED:
+            view, author = self._viewer.offer(), type(self._scheduler).__name__
+            self._replies.leave(view, self._scheduler.decide(view), author)
+
+
+def as_kernel(scheduler: Scheduler) -> KernelScheduler:
+    """For one run in which another kernel asks a scheduler that has been reset."""
+    if isinstance(scheduler, KernelScheduler) and type(scheduler).decide is KernelScheduler.decide:
+        return scheduler
+    return _AskedInPython(scheduler)
+
+
 def driver_of(scheduler: Scheduler, viewer: Viewer, rng: np.random.Generator) -> Driver:
     scheduler.reset(rng)
     if isinstance(scheduler, CompiledScheduler) and (driver := scheduler.driver(viewer)):
@@ -96,28 +121,33 @@ class Replies:
     """The decision loop for answers that come from Python. `run_until` stops at the next offer."""
 
     def __init__(self, viewer: Viewer) -> None:
-        self._viewer, self._reply = viewer, Reply(stage=UNDECIDED)
-        self.run_until = viewer.engine.driving(pass_on, self._reply)
+        self._viewer, self.reply = viewer, Reply(stage=UNDECIDED)
+        self.run_until = viewer.engine.driving(pass_on, self.reply)
 
     def send(self, answer: Answer, until: int) -> int:
-        reply = self._reply
+        reply = self.reply
         reply.stage, reply.limit, reply.kind, reply.standing, reply.executor = answer
         return self.run_until(until)
 
     def asking(self, choose: Any, memory: Any, entries: Iterable[Any]) -> Callable[[], None]:
         """Return a function that has a kernel answer the offer, for the next `run_until`."""
         rule = Rule(choose=choose, memory=memory)
-        return partial(self._viewer.engine.with_rule(ask, rule, entries), self._reply)
+        return partial(self._viewer.engine.with_rule(ask, rule, entries), self.reply)
 
     def send_order(self, view: View, order: Order | Wait | None, until: int, author: str) -> int:
         """Carry out an order and run on, or raise a SchedulerError that says why it is illegal."""
-        problem = self._malformed(view, order)
-        if not problem:
-            stop = self.send(self._encode(order), until)
-            if stop != Stop.ILLEGAL:
-                return stop
+        self.leave(view, order, author)
+        if (stop := self.run_until(until)) == Stop.ILLEGAL:
             problem = _explain(Fault(self._viewer.state.meta.fault), view, order)
-        raise SchedulerError(f"{author} at {view.now_s:g} s: {problem}")
+            raise SchedulerError(f"{author} at {view.now_s:g} s: {problem}")
+        return stop
+
+    def leave(self, view: View, order: Order | Wait | None, author: str) -> None:
+        """Leave an order for the next kernel that asks."""
+        if problem := self._malformed(view, order):
+            raise SchedulerError(f"{author} at {view.now_s:g} s: {problem}")
+        reply, answer = self.reply, self._encode(order)
+        reply.stage, reply.limit, reply.kind, reply.standing, reply.executor = answer
 
     def _encode(self, order: Order | Wait | None) -> Answer:
         if order is None:

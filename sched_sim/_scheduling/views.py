@@ -10,6 +10,7 @@ from operator import attrgetter
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from sched_sim._cluster.signal import SignalView
 from sched_sim._core.draws import on_class
 from sched_sim._core.engine import Engine
 from sched_sim._core.executors.idle import idle_list
@@ -99,6 +100,11 @@ class ClusterView:
     @property
     def move_delay_s(self) -> float:
         return self._state.rules.move_delay / MICROSECONDS
+
+    @property
+    def signal(self) -> SignalView | None:
+        course = self._viewer.engine.signal
+        return SignalView(course, round(self.now_s * MICROSECONDS)) if course else None
 
     @property
     def jobs(self) -> list[JobView]:
@@ -193,6 +199,15 @@ class JobView:
         """The job's attributes, without the `recorded_` ones, which would give away its future."""
         known = {k: v for k, v in self._job.attributes.items() if not k.startswith("recorded_")}
         return MappingProxyType(known)
+
+    @property
+    def weight(self) -> float:
+        return self._state.jobs[self._slot].weight
+
+    @property
+    def due_s(self) -> float:
+        """The time of its deadline; infinite if it has none."""
+        return self._state.jobs[self._slot].deadline / MICROSECONDS
 
     @property
     def executors(self) -> int:

@@ -1,6 +1,7 @@
 """The environment: one step is one decision of the simulator."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from math import inf
 from typing import Any
 
@@ -8,15 +9,14 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from sched_sim._core.jobs.packed import MICROSECONDS
-from sched_sim._jit.tables import array_of
+from sched_sim._results.objectives import Objective, built_in_objective, check_fits, costs_between
 from sched_sim._results.result import Result
-from sched_sim._scenario import Scenario, run_seed
+from sched_sim._scenario import Scenario, begin_run
 from sched_sim._scheduling.drivers import Replies
-from sched_sim._scheduling.scheduler import Order
-from sched_sim._scheduling.views import ClusterView, StageView, View
-from sched_sim._simulation import Process, Simulation, start
-from sched_sim.gym._observations import observation_space, observe, ranked_open_stages
+from sched_sim._scheduling.scheduler import Order, Wait
+from sched_sim._scheduling.views import ClusterView, ExecutorView, StageView, View
+from sched_sim._simulation import Process
+from sched_sim.gym._observations import Observer, ranked_open_stages
 from workloads import InputError, Poisson, generate
 from workloads._internal import unknown_name
 
@@ -50,7 +50,13 @@ class SchedulingEnv(gymnasium.Env[Observation, np.ndarray]):
         `action_mask` (for `action_space.sample`), `now_s`, `unlisted` (open stages beyond the
         candidates), and after a step `replaced` (whether a part of the action was).
     Versions:
-        v0: the first.
+        v0: the first, and this class's default.
+        v1: adds weights, deadlines and the signal; `columns` names all columns. Links carry bytes.
+            `executors` describes up to that many offered executors, one for each class and
+            machine, and `placements` each candidate on each of them. A fourth part of the action
+            sends the k-th alone, for one task; 0, or one that does not fit, leaves the choice to
+            the simulator. With a signal, waiting is always allowed, and ends when it changes.
+            The reward follows `objective`, by default `weighted-jct`.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
@@ -66,26 +72,39 @@ class SchedulingEnv(gymnasium.Env[Observation, np.ndarray]):
         processes: Iterable[Process] = (),
         sources: Iterable[Process] = (),
         render_mode: str | None = None,
+        version: int = 0,
+        executors: int = 16,
+        objective: str | Objective | None = None,
     ) -> None:
-        if candidates < 1 or not time_limit_s > 0:
-            raise InputError("the environment needs 1 or more candidates and a time limit above 0")
+        if version not in (0, 1):
+            raise InputError(f"the environment has the versions 0 and 1, not {version!r}")
+        if min(candidates, executors) < 1 or not time_limit_s > 0:
+            raise InputError("the environment needs candidates, executors and a time limit above 0")
         if render_mode not in (None, "rgb_array"):
             raise InputError(unknown_name("render mode", str(render_mode), ["rgb_array"]))
-        self.scenario = scenario or Scenario(generate("synthetic"), Poisson(10, load=0.5))
+        given = scenario or Scenario(generate("synthetic"), Poisson(10, load=0.5))
+        self.scenario = replace(
+            given, processes=(*given.processes, *processes), sources=(*given.sources, *sources)
+        )
+        objective = objective or ("weighted-jct" if version else "jct")
+        self._objective = built_in_objective(objective) if isinstance(objective, str) else objective
+        check_fits(self._objective, given.workload.jobs, given.cluster)
         self.render_mode = render_mode
         self.result: Result | None = None
         self._training = self.scenario.for_training()
-        self._slots, self._time_limit_s = candidates, time_limit_s
+        self._time_limit_s = time_limit_s
         self._task_log = task_log or render_mode is not None
-        self._processes, self._sources = tuple(processes), tuple(sources)
         cluster = self.scenario.cluster
         self._amounts = ((cluster.executors or 1) - 1).bit_length() + 1
-        sizes = 1 + candidates, self._amounts, 1 + len(cluster.classes)
-        self.action_space = spaces.MultiDiscrete(list(sizes))
-        self.observation_space = observation_space(len(cluster.classes), candidates)
+        sizes = 1 + candidates, self._amounts, 1 + len(cluster.classes), 1 + executors
+        self.action_space = spaces.MultiDiscrete(list(sizes[: 3 + version]))
+        self._observer = Observer(version, len(cluster.classes), candidates, executors)
+        self.observation_space, self.columns = self._observer.space(), self._observer.columns
+        self._waits_for_signal = bool(version and cluster.signal)
         self._offers: Iterator[View] = iter(())
         self._offer: View | None = None
         self._candidates: list[StageView] = []
+        self._executors: list[ExecutorView] = []
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -97,13 +116,14 @@ class SchedulingEnv(gymnasium.Env[Observation, np.ndarray]):
             scenario, number = self.scenario, options["sequence"]
         else:
             scenario, number = self._training, int(self.np_random.integers(2**62))
-        sequence = scenario.sequence(number)
-        draws = run_seed(scenario, number)
-        simulation = Simulation(sequence, scenario.cluster, draws, self._task_log)
-        self._run = start(simulation, self._processes, self._sources)
+        self._run = begin_run(scenario, number, self._task_log)
         self._replies = Replies(self._run.viewer)
         self._offers = self._run.offers(self._replies.run_until)
-        self._jobs, self._charged_until = len(sequence), 0
+        self._jobs, self._charged_until_s, self._charged_tasks = (
+            len(scenario.sequence(number)),
+            0.0,
+            0,
+        )
         self.result = None
         return self._run_on()
 
@@ -118,7 +138,7 @@ class SchedulingEnv(gymnasium.Env[Observation, np.ndarray]):
         observation, info = self._run_on()
         terminated = self._offer is None
         truncated = not terminated and bool(info["now_s"] >= self._time_limit_s)
-        reward = -self._job_seconds(present_before | self._present()) / self._jobs
+        reward = -self._cost(present_before | self._present(), info["now_s"]) / self._jobs
         return observation, reward, terminated, truncated, info | {"replaced": replaced}
 
     def action_masks(self) -> np.ndarray:
@@ -132,14 +152,22 @@ class SchedulingEnv(gymnasium.Env[Observation, np.ndarray]):
 
         return draw(self._run.engine.state, len(self._run.executors.kinds))
 
-    def _order(self, view: View, choice: int, amount: int, kind: int) -> tuple[Order | None, bool]:
+    def _order(
+        self, view: View, choice: int, amount: int, kind: int, executor: int = 0
+    ) -> tuple[Order | Wait | None, bool]:
+        if choice == 0 and self._waits_for_signal and view.signal:
+            return Wait(view.signal.until_s), False
         if choice == 0 and view.may_wait:
             return None, False
         listed = 1 <= choice <= len(self._candidates)
         stage = self._candidates[choice - 1 if listed else 0]
+        for named in self._executors[executor - 1 : executor]:
+            if stage.fits(named.executor_class):
+                return Order(stage, executor=named.number), not listed
         usable = kind == 0 or (view.offered_by_class[kind - 1] > 0 and stage.fits(kind - 1))
         limit = None if amount == self._amounts - 1 else stage.job.executors + 2**amount
-        return Order(stage, limit, kind - 1 if kind and usable else None), not (listed and usable)
+        order = Order(stage, limit, kind - 1 if kind and usable else None)
+        return order, not (listed and usable) or executor > 0
 
     def _run_on(self) -> tuple[Observation, Info]:
         self._offer = None  # also if the run raises an error
@@ -148,31 +176,32 @@ class SchedulingEnv(gymnasium.Env[Observation, np.ndarray]):
         if self._offer is None:
             self.result = self._run.result()
         stages = ranked_open_stages(view.jobs)
-        self._candidates = stages[: self._slots]
+        self._candidates = stages[: self._observer.candidates]
+        self._executors = self._observer.distinct_executors(self._offer)
         info = {
             "action_mask": self._masks(),
             "now_s": view.now_s if self.result is None else float(self.result.end_s.max()),
             "unlisted": len(stages) - len(self._candidates),
         }
-        return observe(view, self._candidates, self._slots), info
+        return self._observer.observe(view, self._candidates, self._executors), info
 
     def _masks(self) -> tuple[np.ndarray, ...]:
-        choices, amounts, kinds = (np.ones(size, np.int8) for size in self.action_space.nvec)
+        masks = tuple(np.ones(size, np.int8) for size in self.action_space.nvec)
+        choices, _, kinds = masks[:3]
+        for executors in masks[3:]:
+            executors[1 + len(self._executors) :] = 0
         choices[1 + len(self._candidates) :] = 0
         if self._offer:
-            choices[0] = self._offer.may_wait
+            choices[0] = self._offer.may_wait or self._waits_for_signal
             kinds[1:] = [count > 0 for count in self._offer.offered_by_class]
-        return choices, amounts, kinds
+        return masks
 
     def _present(self) -> set[int]:
         return {job.number for job in self._offer.jobs} if self._offer else set()
 
-    def _job_seconds(self, present: set[int]) -> float:
-        """Time in the system since the last step. No job comes and goes without a decision."""
-        state = self._run.engine.state
-        now = state.meta.now
-        stays = array_of(state.outcomes)[sorted(present)]
-        ends = np.where(stays["end"] < 0, now, stays["end"])
-        total = (ends - np.maximum(stays["arrival"], self._charged_until)).sum()
-        self._charged_until = now
-        return float(total / MICROSECONDS)
+    def _cost(self, present: set[int], now_s: float) -> float:
+        """The cost since the last step. No job comes and goes without a decision."""
+        stays = self._run.stays(sorted(present), self._charged_tasks)
+        (cost,) = costs_between(self._objective, stays, np.array([self._charged_until_s, now_s]))
+        self._charged_until_s, self._charged_tasks = now_s, self._run.engine.state.meta.log_size
+        return float(cost)

@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from sched_sim.gym._observations import LARGEST, STAGE_FEATURES
+from sched_sim.gym._observations import LARGEST
 
 
 class FixedSize(
@@ -15,6 +15,7 @@ class FixedSize(
 ):
     """One vector of log(1 + x): the cluster's features, then each candidate's, or zeros.
 
+    In v1, `executors` and `placements` follow, and a negative x gives minus the log of 1 - x.
     The environment's `candidates` sets its length. Actions and masks stay as they are.
     """
 
@@ -22,14 +23,19 @@ class FixedSize(
         gymnasium.utils.RecordConstructorArgs.__init__(self)
         gymnasium.ObservationWrapper.__init__(self, env)
         parts: Any = env.observation_space
-        size = parts["cluster"].shape[0] + parts["candidates"].shape[0] * len(STAGE_FEATURES)
-        self.observation_space = spaces.Box(0, np.ceil(np.log1p(LARGEST)), (size,), np.float32)
+        self._tables = [name for name in ("executors", "placements") if name in parts.spaces]
+        size = parts["candidates"].shape[0] * parts["graph"].node_space.shape[0]
+        size += sum(parts[name].low.size for name in ("cluster", *self._tables))
+        top = np.ceil(np.log1p(LARGEST))
+        self.observation_space = spaces.Box(-top if self._tables else 0, top, (size,), np.float32)
 
     def observation(self, observation: dict[str, Any]) -> np.ndarray:
-        candidates = observation["candidates"]
-        rows = np.zeros((len(candidates), len(STAGE_FEATURES)), np.float32)
-        rows[candidates >= 0] = observation["graph"].nodes[candidates[candidates >= 0]]
-        return np.asarray(np.log1p(np.concatenate([observation["cluster"], rows.ravel()])))
+        candidates, nodes = observation["candidates"], observation["graph"].nodes
+        rows = np.zeros((len(candidates), nodes.shape[1]), np.float32)
+        rows[candidates >= 0] = nodes[candidates[candidates >= 0]]
+        tables = observation["cluster"], rows, *(observation[name] for name in self._tables)
+        flat = np.concatenate(tables, axis=None)
+        return np.asarray(np.sign(flat) * np.log1p(abs(flat)))
 
     def action_masks(self) -> np.ndarray:
         return np.asarray(self.env.get_wrapper_attr("action_masks")())

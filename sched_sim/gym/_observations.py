@@ -1,12 +1,16 @@
 """A view as arrays. The columns are part of the environment's version."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import groupby, zip_longest
+from math import inf
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from sched_sim._scheduling.views import ClusterView, JobView, StageView, View
+from sched_sim._scheduling.views import ClusterView, ExecutorView, JobView, StageView, View
 
 STAGE_FEATURES = (
     "unclaimed_tasks",
@@ -33,21 +37,22 @@ CLUSTER_FEATURES = (
     "may_wait",
 )
 
+_FORECAST_HOURS = (1, 2, 4, 8, 12)
+_COLUMNS_OF_V1 = {
+    "graph": (
+        *STAGE_FEATURES,
+        *("job_weight", "job_has_deadline", "job_time_to_deadline_s", "input_bytes"),
+    ),
+    "cluster": (
+        *CLUSTER_FEATURES,
+        *("signal", "signal_holds_s", *(f"signal_in_{hours}h" for hours in _FORECAST_HOURS)),
+    ),
+    "executors": ("is_listed", "executor_class", "machine", "speed"),
+    "placements": ("fits", "task_s", "data_wait_s", "local_input_share"),
+}
+
 LARGEST = 1e30
 _MOST_ROWS = 2**31 - 1
-
-
-def _features(count: int) -> spaces.Box:
-    return spaces.Box(0, LARGEST, (count,), np.float32)
-
-
-def observation_space(classes: int, candidates: int) -> spaces.Dict:
-    return spaces.Dict(
-        graph=spaces.Graph(_features(len(STAGE_FEATURES)), spaces.Discrete(1)),
-        job_of_node=spaces.Sequence(spaces.Discrete(_MOST_ROWS), stack=True),
-        candidates=spaces.Box(-1, _MOST_ROWS, (candidates,), np.int64),
-        cluster=_features(len(CLUSTER_FEATURES) + classes),
-    )
 
 
 def ranked_open_stages(jobs: Sequence[JobView]) -> list[StageView]:
@@ -60,42 +65,123 @@ def ranked_open_stages(jobs: Sequence[JobView]) -> list[StageView]:
     return [stage for _, stage in sorted(ranked, key=lambda pair: pair[0])]
 
 
-def observe(view: ClusterView, candidates: Sequence[StageView], slots: int) -> dict[str, Any]:
-    jobs = view.jobs
-    source, later, may_wait, offered = None, 0, False, [0] * len(view.classes)
-    if isinstance(view, View):
-        source, later, may_wait = view.source, view.offered_later, view.may_wait
-        offered = view.offered_by_class
-    nodes: dict[StageView, int] = {}
-    rows: list[tuple[float, ...]] = []
-    job_of_node = []
-    for index, job in enumerate(jobs):
-        of_job = job.remaining_work_s, view.now_s - job.arrival_s, job.executors, job is source
-        for stage in job.stages:
-            if stage.ended_tasks < stage.tasks:
-                nodes[stage] = len(rows)
-                rows.append(_describe(stage) + of_job)
-                job_of_node.append(index)
-    links = [
-        (nodes[parent], node)
-        for stage, node in nodes.items()
-        for position in stage.parents
-        if (parent := stage.job.stages[position]) in nodes
-    ]
-    listed = np.full(slots, -1, np.int64)
-    listed[: len(candidates)] = [nodes[stage] for stage in candidates]
-    work_s = sum(job.remaining_work_s for job in jobs)
-    cluster = len(jobs), work_s, view.executors, view.idle_executors, later, may_wait, *offered
-    return {
-        "graph": spaces.GraphInstance(
-            np.clip(rows, 0, LARGEST).astype(np.float32).reshape(-1, len(STAGE_FEATURES)),
-            np.zeros(len(links), np.int64),
-            np.array(links, np.int64).reshape(-1, 2),
-        ),
-        "job_of_node": np.array(job_of_node, np.int64),
-        "candidates": listed,
-        "cluster": np.array(cluster, np.float32),
-    }
+class Observer:
+    def __init__(self, version: int, classes: int, candidates: int, executors: int) -> None:
+        self._version, self.candidates, self._executors = version, candidates, executors
+        columns = (
+            _COLUMNS_OF_V1 if version else {"graph": STAGE_FEATURES, "cluster": CLUSTER_FEATURES}
+        )
+        offered = (f"offered_of_class_{kind}" for kind in range(classes))
+        self.columns = {**columns, "cluster": (*columns["cluster"], *offered)}
+        self._lowest = -LARGEST * version  # prices fall below 0, and deadlines pass
+
+    def space(self) -> spaces.Dict:
+        def table(name: str, *rows: int) -> spaces.Box:
+            return spaces.Box(self._lowest, LARGEST, (*rows, len(self.columns[name])), np.float32)
+
+        links = spaces.Box(0, LARGEST, (1,), np.float32) if self._version else spaces.Discrete(1)
+        parts: dict[str, Any] = {
+            "graph": spaces.Graph(table("graph"), links),
+            "job_of_node": spaces.Sequence(spaces.Discrete(_MOST_ROWS), stack=True),
+            "candidates": spaces.Box(-1, _MOST_ROWS, (self.candidates,), np.int64),
+            "cluster": table("cluster"),
+        }
+        if self._version:
+            parts["executors"] = table("executors", self._executors)
+            parts["placements"] = table("placements", self.candidates, self._executors)
+        return spaces.Dict(**parts)
+
+    def distinct_executors(self, offer: View | None) -> list[ExecutorView]:
+        """One of each class and machine: each class's first, then each one's second, and so on."""
+        if not (self._version and offer):
+            return []
+        distinct = {each[1:]: each for each in reversed(offer.offered_executors)}
+        by_class = groupby(sorted(distinct.values(), key=itemgetter(1, 0)), itemgetter(1))
+        ranked = sorted(pair for _, group in by_class for pair in enumerate(group))
+        return [executor for _, executor in ranked[: self._executors]]
+
+    def observe(
+        self, view: ClusterView, candidates: Sequence[StageView], executors: Sequence[ExecutorView]
+    ) -> dict[str, Any]:
+        jobs = view.jobs
+        source, later, may_wait, offered = None, 0, False, [0] * len(view.classes)
+        if isinstance(view, View):
+            source, later, may_wait = view.source, view.offered_later, view.may_wait
+            offered = view.offered_by_class
+        nodes: dict[StageView, int] = {}
+        rows: list[tuple[float, ...]] = []
+        job_of_node = []
+        for index, job in enumerate(jobs):
+            of_job = job.remaining_work_s, view.now_s - job.arrival_s, job.executors, job is source
+            due = (True, job.due_s - view.now_s) if job.due_s < inf else (False, 0)
+            for stage in job.stages:
+                if stage.ended_tasks < stage.tasks:
+                    nodes[stage] = len(rows)
+                    more = (job.weight, *due, sum(stage.input_bytes)) if self._version else ()
+                    rows.append(_describe(stage) + of_job + more)
+                    job_of_node.append(index)
+        links = [
+            (nodes[parent], node, size)
+            for stage, node in nodes.items()
+            for position, size in _inputs(stage)
+            if (parent := stage.job.stages[position]) in nodes
+        ]
+        listed = np.full(self.candidates, -1, np.int64)
+        listed[: len(candidates)] = [nodes[stage] for stage in candidates]
+        work_s = sum(job.remaining_work_s for job in jobs)
+        cluster = len(jobs), work_s, view.executors, view.idle_executors, later, may_wait
+        sizes = self._array([link[2] for link in links]).reshape(-1, 1)
+        observation = {
+            "graph": spaces.GraphInstance(
+                self._array(rows).reshape(-1, len(self.columns["graph"])),
+                sizes if self._version else np.zeros(len(links), np.int64),
+                np.array([link[:2] for link in links], np.int64).reshape(-1, 2),
+            ),
+            "job_of_node": np.array(job_of_node, np.int64),
+            "candidates": listed,
+            "cluster": self._array([*cluster, *(_signal(view) if self._version else ()), *offered]),
+        }
+        return observation | (self._places(view, candidates, executors) if self._version else {})
+
+    def _places(
+        self, view: ClusterView, candidates: Sequence[StageView], executors: Sequence[ExecutorView]
+    ) -> dict[str, np.ndarray]:
+        listed = np.zeros((self._executors, len(self.columns["executors"])), np.float32)
+        shape = self.candidates, self._executors, len(self.columns["placements"])
+        placements = np.zeros(shape, np.float32)
+        for column, (_, kind, machine) in enumerate(executors):
+            listed[column] = True, kind, machine, view.classes[kind].speed
+        for row, stage in enumerate(candidates):
+            local = _input_shares(stage)
+            for column, (_, kind, machine) in enumerate(executors):
+                if stage.fits(kind):
+                    times_s = stage.task_s_on(kind), stage.data_wait_s(machine)
+                    placements[row, column] = True, *times_s, local[machine]
+        return {"executors": listed, "placements": placements}
+
+    def _array(self, values: Any) -> np.ndarray:
+        return np.asarray(np.clip(values, self._lowest, LARGEST), np.float32)
+
+
+def _signal(view: ClusterView) -> Sequence[float]:
+    if not (signal := view.signal):
+        return [0] * (2 + len(_FORECAST_HOURS))
+    forecast = signal.forecast(np.array(_FORECAST_HOURS) * signal.day_s / 24)
+    return [signal.value, signal.until_s - view.now_s, *forecast]
+
+
+def _inputs(stage: StageView) -> Iterable[tuple[int, float]]:
+    return zip_longest(stage.parents, stage.input_bytes, fillvalue=0)
+
+
+def _input_shares(stage: StageView) -> dict[int, float]:
+    """How much of a stage's input already lies on each machine."""
+    shares, total = defaultdict[int, float](float), sum(stage.input_bytes)
+    for position, size in _inputs(stage) if total else ():
+        parent = stage.job.stages[position]
+        for machine, tasks in parent.ended_by_machine.items():
+            shares[machine] += size / total * tasks / parent.tasks
+    return shares
 
 
 def _describe(stage: StageView) -> tuple[float, ...]:

@@ -22,6 +22,7 @@ from sched_sim._internal import (
     undecided,
     uniform,
     wait,
+    wait_until,
 )
 
 # A choice that was nearly certain has nearly no gradient, so few of them are stored, and those
@@ -167,7 +168,7 @@ def conclude(s: State, t: Trace) -> Answer:
     if c.keep_rate:
         _keep_by_chance(s, t)
     if candidate.stage == NONE:
-        return wait()
+        return wait_until(t.context.signal_until)  # 0 without a signal, which is plain waiting
     counted = counted_executors(s, s.stages[candidate.stage].job)
     limit = counted + extra if c.limit_control else NO_LIMIT
     return send(candidate.stage, limit, candidate.kind, bool(c.standing))

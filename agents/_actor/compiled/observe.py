@@ -251,7 +251,8 @@ def observe(s: State, t: Trace) -> bool:
         _describe_job(s, t, slot, rank, ahead, x)
         _add_stages(s, t, slot, summary, most)
         ahead += s.jobs[slot].remaining_work
-    return _add_waiting(s, t) if may_wait(s) and c.limit_control else True
+    can_wait = may_wait(s) or t.context.may_idle != 0
+    return _add_waiting(s, t) if can_wait and c.limit_control else True
 
 
 @kernel

@@ -56,9 +56,10 @@ def usual_columns(features: str, network: str) -> Columns:
     """A user's network may rely on the released widths, so only ours gets later features."""
     if features == "paper" or network != "default":
         return first_release(features)
+    unusual = {*table.RETIRED, *table.SIGNAL}
     return {
         group: tuple(
-            f.name for f in listed if not (f.name.startswith("paper_") or f.name in table.RETIRED)
+            f.name for f in listed if not (f.name.startswith("paper_") or f.name in unusual)
         )
         for group, listed in GROUPS.items()
     }

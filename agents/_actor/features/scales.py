@@ -39,6 +39,12 @@ class Context(Row):
     best_onward: float  # on any executor
     extra: int  # the executors that a limit adds
     most: int  # that it could add
+    # Python sets these for a policy that sees the signal. Levels are against the coming day's mean.
+    signal: float
+    signal_soon: float
+    signal_later: float
+    signal_until: int
+    may_idle: int  # a better time is forecast, so it may wait even while nothing runs
 
 
 Value = Callable[[State, JobRow, StageRow, Context], float]

@@ -136,6 +136,9 @@ OFFER = (
         lambda s, job, stage, at: min(max(math.log(s.rules.mean_speed), -1.0), 1.0)),
     feature("next_free", "on uneven clusters, the time until another executor is free",
         lambda s, job, stage, at: log_time(next_free_in(s), at) / 2 if s.rules.is_uneven else 0.0),
+    feature("signal", "the signal", lambda s, job, stage, at: at.signal),
+    feature("signal_soon", "its forecast for 3 hours", lambda s, job, stage, at: at.signal_soon),
+    feature("signal_later", "and for the 6 after", lambda s, job, stage, at: at.signal_later),
     feature("paper_offered", "the executors on offer",
         lambda s, job, stage, at: s.meta.offer_size / _PAPER_EXECUTORS),
     feature("paper_jobs", "the jobs, which its sum conveys",
@@ -264,4 +267,5 @@ LIMIT = (
 )
 # fmt: on
 CHANGING = frozenset(("work_left", "started", "unended_parents"))  # of NODE
+SIGNAL = ("signal", "signal_soon", "signal_later")  # of OFFER, if the objective weighs a signal
 RETIRED = frozenset(("class_speed",))  # stored policies keep them, and new ones go without

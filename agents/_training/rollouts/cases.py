@@ -8,15 +8,17 @@ import numpy as np
 
 from agents._heuristics.shares import Fair
 from agents._heuristics.tuned import Tuned
-from agents._objectives import AgeingJct, Makespan, Objective
 from agents._training.recipe import Recipe
 from agents._tuning.search import sized_for
 from sched_sim import Scenario
+from sched_sim._internal import AgeingJct, Makespan, Objective
 from workloads import Poisson
 
 _TICKS_PER_JCT = 50
 _MOST_TICKS = 6000
 _STREAM_JCTS = (16, 60)  # the shortest and the longest episode that is cut from a stream
+# For a user's network, many short streams cost less than a few long ones.
+_LOCKSTEP_JCTS, _LOCKSTEP_VALIDATIONS = 8, 64
 _MOST_OVERSHOOT = 6  # of the wanted decisions, where even the shortest episode has more
 _MOST_SEQUENCES = 32
 _HASTE = 1.05  # a cut episode starts empty, so it needs faster arrivals to meet the same backlogs
@@ -49,7 +51,7 @@ def plan_cases(scenarios: Sequence[Scenario], recipe: Recipe, objective: Objecti
 def plan_case(scenario: Scenario, recipe: Recipe, objective: Objective, effort: float) -> Case:
     """`effort` is how many tasks a validation should simulate."""
     validation, validation_sequences = sized_for(scenario.for_validation(), effort)
-    training = scenario.for_training()
+    training, in_lockstep = scenario.for_training(), recipe.network != "default"
     sample, count = sized_for(training, min(effort, 1.5e6))
     runs = [sample.run(Tuned(), number) for number in range(count)]
     counted = [sample.run(Fair())] if recipe.standing_orders else runs
@@ -64,7 +66,10 @@ def plan_case(scenario: Scenario, recipe: Recipe, objective: Objective, effort: 
     wanted_jobs = recipe.decisions_per_rollout / per_job / float(np.clip(crowd / 3, 1, 4))
     jobs: float = arrivals.jobs
     if gap_s:
-        shortest, longest = (jcts * jct_s / gap_s for jcts in _STREAM_JCTS)
+        shortest, longest = (
+            jcts * jct_s / gap_s
+            for jcts in ((_LOCKSTEP_JCTS,) * 2 if in_lockstep else _STREAM_JCTS)
+        )
         jobs = min(max(min(wanted_jobs, longest), shortest, 20), _MOST_OVERSHOOT * wanted_jobs + 20)
     if jobs < arrivals.jobs and not isinstance(objective, Makespan):
         episode_s = length_s = jobs * gap_s
@@ -73,6 +78,11 @@ def plan_case(scenario: Scenario, recipe: Recipe, objective: Objective, effort: 
     else:
         drawn = jobs = min(arrivals.jobs, len(runs[0].jobs))
         episode_s, length_s = None, float(np.mean([run.makespan_s for run in runs]))
+    if in_lockstep and episode_s:
+        total = validation_sequences * len(validation.sequence())
+        validation_sequences = int(np.clip(total // 20, 1, _LOCKSTEP_VALIDATIONS))
+        shorter = Poisson(total // validation_sequences, interarrival_s=gap_s)
+        validation = replace(validation, arrivals=shorter)
     return Case(
         training=replace(training, arrivals=replace(arrivals, jobs=drawn)),
         validation=validation,

@@ -7,11 +7,12 @@ import numpy as np
 from agents._actor.network.actor import build_network, weights_of
 from agents._actor.player import Player
 from agents._actor.policy import Policy
-from agents._objectives import Objective, make_objective
+from agents._objectives import make_objective
 from agents._training.recipe import Recipe
 from agents._training.rollouts.cases import plan_cases
 from agents._training.rollouts.episodes import Lesson, Rollouts, collect
 from sched_sim import Scenario
+from sched_sim._internal import Objective
 
 
 class Collector:
@@ -23,10 +24,10 @@ class Collector:
     def __init__(
         self, scenario: Scenario, recipe: Recipe | None = None, objective: Objective | None = None
     ) -> None:
-        self._recipe = recipe = (recipe or Recipe()).pinned()
-        (self._case,) = plan_cases(
-            [scenario], recipe, objective or make_objective(recipe.objective)
-        )
+        recipe = recipe or Recipe()
+        objective = make_objective(objective or recipe.objective, [scenario])
+        self._recipe = recipe = recipe.pinned_for(objective)
+        (self._case,) = plan_cases([scenario], recipe, objective)
         self._rng = np.random.default_rng(scenario.seed)
         names = Player(recipe.architecture).recorder.names
         self.network = build_network(recipe.architecture, names, scenario.seed)

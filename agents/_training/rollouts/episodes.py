@@ -1,6 +1,7 @@
 """Playing the episodes of some sequences, and reading off their costs."""
 
 from collections.abc import Generator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -10,13 +11,12 @@ import numpy as np
 from agents._actor.compiled.trace import Mode, Trace
 from agents._actor.network.state_change_batching import Batch, make_batch
 from agents._actor.player import Player
-from agents._objectives import Stays, costs_between, stays_in
 from agents._training.recipe import Recipe
 from agents._training.rollouts.cases import Case
 from agents._training.rollouts.critic_features import CriticSampler
 from agents._training.updates.time_based_baseline import Group
-from sched_sim import View
-from sched_sim._internal import MICROSECONDS, KernelScheduler, array_of, begin_run
+from sched_sim import Scheduler, View
+from sched_sim._internal import MICROSECONDS, Stays, array_of, as_kernel, begin_run, costs_between
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ class Lesson(NamedTuple):
     """With a teacher, its choices are stored in place of the actor's."""
 
     mode: Mode = Mode.SAMPLE
-    teacher: KernelScheduler | None = None
+    teacher: Scheduler | None = None
     progress: float = 1.0
 
 
@@ -108,13 +108,15 @@ def _play(
     run = begin_run(case.training, sequence)
     player.begin(lesson.mode, seed, case.keep_rate)
     if lesson.teacher:
-        player.imitate(lesson.teacher, run.viewer)
+        teacher = deepcopy(lesson.teacher)  # since runs may go in lockstep
+        teacher.reset(run.scheduler_rng)
+        player.imitate(as_kernel(teacher), run.viewer)
     before = len(player.recorder.stored())
     tick, unit = round(case.tick_s * MICROSECONDS), case.jct_s * MICROSECONDS
     sampler = CriticSampler(run.engine, player.driver(run.viewer, in_lockstep=True), tick, unit)
     yield from run.offers(sampler, until_s)
     rows, taken = player.recorder.stored()[before:], run.engine.state.meta.decisions
-    return _Played(rows, sampler.features, stays_in(run), taken)
+    return _Played(rows, sampler.features, run.stays(), taken)
 
 
 def _group(played: Sequence[_Played], case: Case, times: np.ndarray) -> Group:

@@ -21,7 +21,6 @@ from agents._training.rollouts.episodes import Lesson, Rollouts, collect
 from agents._training.updates.losses import Imitation, Loss, Rule, Targets, loss
 from agents._training.updates.time_based_baseline import Baseline
 from sched_sim import Scheduler
-from sched_sim._internal import KernelScheduler
 from workloads import InputError
 
 _BLOCK = 128  # consecutive decisions, which mostly share their pieces and graphs
@@ -78,7 +77,7 @@ class Worker:
     cases: Sequence[Case]
     loss: Loss
     baseline: Baseline
-    teacher: KernelScheduler
+    teacher: Scheduler
     seed: int
     device: str
     _players: dict[int, Player] = field(default_factory=dict)

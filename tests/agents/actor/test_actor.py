@@ -14,12 +14,12 @@ from agents._actor.network.state_change_batching import make_batch
 from agents._actor.player import Player
 from agents._actor.policy import Policy
 from agents._actor.scheduler import PolicyScheduler
-from agents._objectives import MeanJct
 from agents._training.rollouts.cases import plan_case
 from agents._training.rollouts.episodes import Lesson, _play
 from agents._training.updates.losses import Imitation, Ppo, Reinforce, Rule, Targets, evaluate, loss
 from sched_sim import Cluster, ExecutorClass, Failures, Scenario, Scheduler, validate
 from sched_sim._jit.tables import array_of
+from sched_sim._results.objectives import MeanJct
 from workloads import Constant, InputError, Job, Poisson, Stage, Workload, batch, generate
 
 CLASSES = [ExecutorClass(count=6, memory=0.5), ExecutorClass(count=6, memory=1, speed=2)]

@@ -15,7 +15,7 @@ from agents._actor.scheduler import PolicyScheduler
 from agents._training.rollouts.worker import Collected
 from agents._training.updates.learner import Learner
 from agents.learning import Baseline, Collector, Loss, TimeBasedBaseline, evaluate
-from sched_sim import Cluster, Scenario, Scheduler
+from sched_sim import Cluster, Order, Scenario, Scheduler, Signal
 from sched_sim._internal import StageArrays, viewer_of
 from tests.agents.training.test_training import QUICK, STREAM, order_of_service, single_tasks
 from workloads import InputError, Poisson, batch
@@ -204,3 +204,58 @@ def test_asking_for_probabilities_changes_no_schedule():
     scenario, policy = replace(STREAM, arrivals=batch(2)), make_scheduler("learned")
     asking = Watching(policy, lambda view: action_probabilities(policy, view))
     assert scenario.run(asking).end_s.tolist() == scenario.run(policy).end_s.tolist()
+
+
+class LongestFirst(Scheduler):
+    def reset(self, rng):
+        self.is_reset = True
+
+    def decide(self, view):
+        assert self.is_reset
+        return Order(max(view.open_stages, key=lambda stage: stage.task_s))
+
+
+@pytest.mark.parametrize(
+    ("settings", "teacher", "order"),
+    [
+        ({}, LongestFirst(), [2, 0, 3, 1]),
+        ({"network": f"{EXAMPLES}/gat_actor.py:GatActor"}, LongestFirst(), [2, 0, 3, 1]),
+        (
+            {"teacher": "learned", "features": f"{EXAMPLES}/own_actor.py:Slack"},
+            None,
+            SHORTEST_FIRST,
+        ),
+    ],
+    ids=["a class", "to a GAT", "a policy, with a vectorised feature"],
+)
+def test_any_scheduler_can_teach(tmp_path, settings, teacher, order):
+    recipe = Recipe(**QUICK, **settings, imitation_share=1)
+    run = train(
+        Scenario(FOUR, batch(8)), tmp_path, recipe, teacher=teacher, iterations=4, workers=1
+    )
+    own = {key: name for key, name in settings.items() if key != "teacher"}
+    assert order_of_service(tmp_path, FOUR, **own) == order
+    assert run.best_score == pytest.approx(run.baselines[run.recipe.teacher], rel=0.1)
+
+
+def test_a_policy_learns_to_wait_on_an_idle_cluster_for_a_lower_signal(tmp_path):
+    hours = [3600 * hour for hour in range(24)]
+    signal = Signal(times_s=hours, values=[9, 1] * 12, speed_up=360, busy_kw=3600)
+    scenario = Scenario(single_tasks([2]), batch(1), Cluster(signal=signal))
+    recipe = Recipe(**QUICK, objective="signal:4", imitate=False, learning_rate=0.02)
+    train(scenario, tmp_path, recipe, iterations=12, workers=1)
+    policy = make_scheduler(f"learned:{tmp_path}", parameters={"sample": False})
+    for scheduler in (policy, Watching(policy, lambda view: None)):
+        result = scenario.run(scheduler)
+        assert (result.start_s[0], result.signal_total) == (10, pytest.approx(2))
+    assert replace(scenario, cluster=Cluster()).run(policy).start_s[0] == 0
+
+
+def test_training_runs_the_scenarios_processes(tmp_path):
+    def extra(simulation):
+        yield simulation.env.timeout(100)
+        simulation.submit(FOUR.jobs[2])
+
+    scenario = Scenario(single_tasks([1]), batch(1), sources=[extra])
+    run = train(scenario, tmp_path, Recipe(**QUICK), iterations=1, workers=1)
+    assert run.best_score == run.log[0]["rollout_jct_s"] == (1 + 27) / 2

@@ -3,7 +3,6 @@ import pytest
 from scipy.signal import lfilter
 
 from agents import Objective
-from agents._objectives import Makespan, MeanJct, MeanSlowdown, Stays, costs_between
 from agents._training.updates.time_based_baseline import (
     Group,
     advantages,
@@ -11,6 +10,7 @@ from agents._training.updates.time_based_baseline import (
     discounted_returns,
     fit_critic,
 )
+from sched_sim._results.objectives import Makespan, MeanJct, MeanSlowdown, Stays, costs_between
 from workloads import Constant, Job, Stage
 
 TICKS = np.array([0.0, 10, 20, 30])

@@ -12,11 +12,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from agents import Objective, Recipe, TrainingRun, make_scheduler, train
 from agents._actor.policy import read_tensors
-from agents._objectives import MeanJct
 from agents._training.loop import Budget, plan_cases
 from agents._training.rollouts.worker import Worker
 from agents._workers.pool import Workers
 from sched_sim import Cluster, Scenario, validate
+from sched_sim._results.objectives import MeanJct
 from workloads import (
     Constant,
     InputError,

@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from sched_sim import Cluster, ExecutorClass, Order, Scenario, validate
+from sched_sim import Cluster, ExecutorClass, Network, Order, Scenario, Signal, validate
+from sched_sim._results.objectives import built_in_objective
 from sched_sim.gym import CLUSTER_FEATURES, STAGE_FEATURES, FixedSize, SchedulingEnv
 from tests.sched_sim.cases import Deciding, random_case, sequence_of, stage
-from workloads import Fixed, InputError, Job, Poisson, generate
+from workloads import Constant, Fixed, InputError, Job, Poisson, Stage, Workload, generate
 
 ALL = 6  # the largest amount on 50 executors
 
@@ -35,8 +36,10 @@ def play(env, choose, **reset):
     return rewards, ended
 
 
-def test_check_env_passes_without_a_warning():
-    env = gymnasium.make("sched_sim.gym:DagScheduling-v0")
+@pytest.mark.filterwarnings("ignore:.*is out of date")
+@pytest.mark.parametrize("version", [0, 1])
+def test_check_env_passes_without_a_warning(version):
+    env = gymnasium.make(f"sched_sim.gym:DagScheduling-v{version}")
     with warnings.catch_warnings(action="error"):
         check_env(env.unwrapped)
         warnings.filterwarnings("ignore", message=".*different from the unwrapped version")
@@ -46,7 +49,9 @@ def test_check_env_passes_without_a_warning():
 @pytest.mark.parametrize("masked", [False, True])
 def test_any_actions_give_a_valid_schedule_and_a_return_of_minus_the_mean_jct(masked):
     for seed in range(12):
-        env = SchedulingEnv(scenario_of(*random_case(seed)), candidates=3, task_log=True)
+        scenario = scenario_of(*random_case(seed))
+        options = {"version": seed // 6, "objective": "jct"}
+        env = SchedulingEnv(scenario, candidates=3, task_log=True, **options)
         space = env.action_space
         space.seed(seed)
         rewards, ended = play(
@@ -161,3 +166,41 @@ def test_misuse():
         env.reset(options={"sequnce": 1})
     with pytest.raises(InputError, match="unknown render mode 'human'"):
         SchedulingEnv(render_mode="human")
+
+
+@pytest.mark.parametrize("name", ["weighted-jct", "tardiness", "misses", "signal:40", "makespan"])
+def test_the_return_is_minus_the_objective(name):
+    jobs = [
+        Job(f"job{k}", [stage(3, k), stage(2, 1, 0)], k - 1, {"weight": k, "deadline_s": 4})
+        for k in (1, 2, 3)
+    ]
+    signal = Signal(times_s=[0, 3, 5], values=[4, -1, 9], busy_kw=3, idle_kw=1)
+    scenario = Scenario(Workload(jobs), cluster=Cluster(executors=2, signal=signal))
+    env = SchedulingEnv(scenario, candidates=2, version=1, objective=name)
+    env.action_space.seed(0)
+    rewards, _ = play(
+        env, lambda i: env.action_space.sample(i["action_mask"]), options={"sequence": 0}
+    )
+    per_job = 3 if name == "makespan" else 1
+    assert -sum(rewards) * per_job == pytest.approx(built_in_objective(name).score(env.result))
+    assert sum(rewards) < 0
+
+
+def test_version_1_shows_deadlines_and_data_and_lets_the_agent_choose_the_machine():
+    stages = [Stage(1, Constant(4)), Stage(1, Constant(6), (0,), input_bytes=(30,))]
+    classes = [ExecutorClass(count=1), ExecutorClass(count=1, speed=2)]
+    cluster = Cluster(classes=classes, network=Network(bandwidth=10))
+    job = Job("job", stages, 0, {"weight": 2, "deadline_s": 3})
+    env = SchedulingEnv(Scenario(Workload([job]), cluster=cluster), version=1, task_log=True)
+    observation, info = env.reset(options={"sequence": 0})
+    assert observation["graph"].edges.tolist() == [[30]]
+    assert observation["executors"][:3].tolist() == [[1, 0, 0, 1], [1, 1, 1, 2], [0, 0, 0, 0]]
+    assert info["action_mask"][3][:4].tolist() == [1, 1, 1, 0]
+    observation, *_, info = env.step([1, 0, 0, 1])  # the slower machine
+    while info["now_s"] < 4:
+        observation, *_, info = env.step([0, 0, 0, 0])
+    node = dict(zip(env.columns["graph"], observation["graph"].nodes[0], strict=True))
+    assert (node["job_weight"], node["job_time_to_deadline_s"], node["input_bytes"]) == (2, -1, 30)
+    assert observation["placements"][0, 0].tolist() == [1, 3, 3, 0]  # the pool's faster machine
+    env.step([1, 0, 0, 1])
+    assert env.result.task_log[["executor", "end_s"]].tolist() == [(0, 4), (1, 10)]

@@ -27,7 +27,10 @@ def always(position, **order):
     ("decide", "message"),
     [
         (lambda view: None, "waiting is not allowed while no task runs and no executor moves"),
-        (lambda view: view.open_stages[0], "decide must return an Order or None, not stage 0 of"),
+        (
+            lambda view: view.open_stages[0],
+            "decide must return an Order, a Wait or None, not stage 0 of",
+        ),
         (lambda view: Order(0), "the order's stage must be one of view.open_stages, not 0"),
         (always(1), "stage 1 of job 0 ('job-0') is not open: a parent still has tasks"),
         (always(0), "stage 0 of job 0 ('job-0') is not open: it has no unclaimed task"),
