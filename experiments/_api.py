@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from agents._internal import WorkerChoice
 from experiments._compare.compare import Parameters, Schedulers, run_comparison
+from experiments._compare.metrics import Metrics
 from experiments._compare.results import Results
 from experiments._compare.storage import read_results
 from experiments._folders import check_formats, check_free, replacing_run
 from experiments._report.group_tables import comparison_blocks
+from experiments._report.paper.latex import comparison_latex
 from experiments._report.saving import write_comparison
 from experiments._text import as_text
 from sched_sim import Scenario
@@ -34,11 +36,17 @@ class Comparison:
         """Return all figures as plain data: the document that `compare --json` prints."""
         return self._results.summary()
 
-    def figures(self) -> dict[str, Figure]:
-        """Draw the matplotlib figures, by the names under which they are saved."""
+    def figures(self, paper: bool = False) -> dict[str, Figure]:
+        """Draw the matplotlib figures, by their files' names; for a `paper`, at column width."""
         from experiments._report.figures.comparison import comparison_charts
+        from experiments._report.paper.style import at_column_width
 
-        return {chart.name: chart.figure for chart in comparison_charts(self._results)}
+        charts = comparison_charts(self._results)
+        return {each.name: each.figure for each in (at_column_width(charts) if paper else charts)}
+
+    def latex(self) -> str:
+        """Return the table of results as a `tabular`, which needs the package booktabs."""
+        return comparison_latex(self.summary())
 
     def save(
         self, folder: str | Path, *, figures: Sequence[str] = ("png",), overwrite: bool = False
@@ -65,6 +73,7 @@ def compare(
     groups: Mapping[str, Sequence[str]] | None = None,
     warm_up: float = 0.0,
     by: Sequence[str] = (),
+    metrics: Metrics = (),
     progress: Callable[[float], None] | None = None,
 ) -> Comparison:
     """Run every scheduler on the same sequences. The result does not depend on `workers`.
@@ -72,8 +81,9 @@ def compare(
     `schedulers` are names, which `parameters` go by, or scheduler objects by name. `sequences` is
     a count or the numbers themselves. Each of `groups` lists training seeds of one method, which
     are run too and reported as one. `warm_up` is the share of each sequence's first jobs that the
-    JCT figures leave out. `by` asks for results by application, user, pool or query. `progress`
-    gets the share that is done.
+    JCT figures leave out. `by` asks for results by application, user, pool or query. `metrics`
+    are keys of `Result.summary()`, or functions of a `Result` by name. `progress` gets the share
+    that is done.
     """
     results = run_comparison(
         scenario,
@@ -86,5 +96,6 @@ def compare(
         warm_up,
         by,
         progress,
+        metrics,
     )
     return Comparison(results)

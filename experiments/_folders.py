@@ -22,11 +22,11 @@ EXPLANATION_FILE, DIAGNOSIS_FILE = "explanation.json", "diagnosis.json"
 _MARKERS = (RUN_FILE, SWEEP_FILE, SIZE_FILE, VALIDATION_FILE, EXPLANATION_FILE)
 _FIGURES = (
     r"(mean-jct|jct-distribution|jct-by-size|over-time|cluster-size|gantt-[\w-]+|sweep(-\d+)?"
-    r"|dag|sizes|size|validation|parallelism|decision|diagnosis)"
+    r"|trade-off-\d+|dag|sizes|size|validation|parallelism|decision|diagnosis)"
 )
 _OURS = re.compile(
     rf"{_FIGURES}\.(png|svg|pdf)|(run|results|sweep|size|validation|explanation|diagnosis)\.json"
-    r"|(results|sequences|per-job|groups|applications|size|validation|parallelism)\.csv"
+    r"|(results|sequences|metrics|per-job|groups|applications|size|validation|parallelism)\.csv"
     r"|jobs\.npz|config\.toml|report\.html|size-spark\.conf|size-pools\.xml|size-submit\.sh"
 )
 

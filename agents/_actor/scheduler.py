@@ -39,11 +39,17 @@ class PolicyScheduler(CompiledScheduler):
     def driver(self, viewer: Viewer) -> Driver:
         return self.player.driver(viewer)
 
-    def run_all(self, scenario: Scenario, sequences: Sequence[int]) -> list[Result]:
+    @property
+    def likes_lockstep(self) -> bool:
+        return self._policy.architecture.network != "default"
+
+    def run_all(
+        self, scenario: Scenario, sequences: Sequence[int], task_log: bool = False
+    ) -> list[Result]:
         """As `scenario.run` on each, but in lockstep if the network is a user's."""
 
         def play(sequence: int, player: Player) -> Generator[View, None, Result]:
-            run = begin_run(scenario, sequence)
+            run = begin_run(scenario, sequence, task_log)
             self._begin(player, run.scheduler_rng)
             yield from run.offers(player.driver(run.viewer, in_lockstep=True))
             return run.result()

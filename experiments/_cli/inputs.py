@@ -94,6 +94,7 @@ def compare_overrides(flags: CompareFlags) -> list[Override]:
         baseline=flags.baseline,
         warm_up=flags.warm_up,
         by=None if flags.by is None else names_in(flags.by),
+        metrics=None if flags.metrics is None else names_in(flags.metrics),
     )
     for text in flags.groups or ():
         name, equals, members = text.partition("=")

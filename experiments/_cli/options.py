@@ -248,6 +248,10 @@ class CompareFlags:
         float | None, option("Leave this share of the first jobs out of the JCTs.", "FRACTION")
     ] = None
     by: By = None
+    metrics: Annotated[
+        str | None,
+        option("More figures with intervals: keys such as p99_jct_s, or FILE.py:function.", "A,B"),
+    ] = None
 
 
 @dataclass(frozen=True)

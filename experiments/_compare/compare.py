@@ -8,6 +8,7 @@ from agents import SCHEDULERS, make_scheduler
 from agents._internal import SchedulerName, WorkerChoice, available_cores
 from experiments._compare.descriptions import describe, estimates_of
 from experiments._compare.labels import has_label, labels_of, stage_names_of
+from experiments._compare.metrics import Metrics, metrics_named
 from experiments._compare.outcome import load_compiled_code
 from experiments._compare.results import Results, Setup
 from experiments._compare.runner import Runner
@@ -43,6 +44,7 @@ def run_comparison(
     warm_up: float = 0.0,
     by: Sequence[str] = (),
     progress: Callable[[float], None] | None = None,
+    metrics: Metrics = (),
 ) -> Results:
     """See `experiments.compare`."""
     groups = {name: tuple(members) for name, members in (groups or {}).items()}
@@ -59,6 +61,7 @@ def run_comparison(
     by = breakdowns(scenario, by)
     warn_about_pools(scenario, names)
     numbers = sequence_numbers(scenario, sequences)
+    functions = metrics_named(metrics)
     given = schedulers if isinstance(schedulers, Mapping) else {}
     settings = [n for n in names if n in SPARK_SETTINGS and n not in given]
     to_build = [name for name in names if name not in (*given, *settings)]
@@ -66,24 +69,28 @@ def run_comparison(
     scenarios = dict.fromkeys(names, scenario)
     for name in settings:
         scenarios[name], built[name] = with_setting(scenario, name)
-    runner = Runner(scenarios, {name: built[name] for name in names}, numbers[0])
-    tasks = [(name, number) for number in numbers for name in names]
+    runner = Runner(scenarios, {name: built[name] for name in names}, numbers, functions)
     outputs = {}
-    for task, output in runner.run_all(tasks, workers):
-        outputs[task] = output
+    for name, number, run in runner.run_all(workers):
+        outputs[name, number] = run
         if progress:
-            progress(len(outputs) / len(tasks))
+            progress(len(outputs) / len(names) / len(numbers))
     setup = setup_of(scenario, numbers, runner.schedulers, by)
     setup = setup.model_copy(
         update={
             "baseline": baseline,
             "groups": groups,
             "warm_up": warm_up,
-            "lower_bounds_s": lower_bounds_s(scenario, setup.labels.picks, numbers),
-            "alone_jcts_s": alone_jcts_s(scenario, setup.labels.picks, numbers[0]),
             "spark_settings": {name: SPARK_SETTINGS[name] for name in settings},
         }
     )
+    if not (scenario.processes or scenario.sources):  # which may change the jobs and the cluster
+        setup = setup.model_copy(
+            update={
+                "lower_bounds_s": lower_bounds_s(scenario, setup.labels.picks, numbers),
+                "alone_jcts_s": alone_jcts_s(scenario, setup.labels.picks, numbers[0]),
+            }
+        )
     results = Results(setup, {name: [outputs[name, k] for k in numbers] for name in names})
     results.warn_about_backlogs()
     return results
@@ -109,6 +116,7 @@ def compare_as_configured(
         warm_up=settings.warm_up,
         by=settings.by,
         progress=progress,
+        metrics=settings.metrics,
     )
 
 

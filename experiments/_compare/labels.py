@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from experiments._compare.outcome import jct_s, wait_s
+from experiments._compare.outcome import SUBMITTED, jct_s, wait_s
 from sched_sim import Scenario
 from sched_sim._internal import Settings
 from workloads import InputError, Job, JobSequence, Replay
@@ -52,9 +52,10 @@ def labels_of(scenario: Scenario, sequences: Sequence[int]) -> Labels:
     picks = np.unique(np.concatenate([scenario.sequence(number).picks for number in sequences]))
     jobs = [scenario.workload.jobs[pick] for pick in picks]
     fields = ["name", *(field for field in LABELS if has_label(scenario, field))]
+    others = bool(scenario.processes or scenario.sources)
     return Labels(
-        picks=tuple(picks.tolist()),
-        columns={field: tuple(label_of(job, field) for job in jobs) for field in fields},
+        picks=(*[SUBMITTED] * others, *picks.tolist()),
+        columns={f: (*["(submitted)"] * others, *(label_of(j, f) for j in jobs)) for f in fields},
         applications=_applications(jobs) if isinstance(scenario.arrivals, Replay) else {},
     )
 

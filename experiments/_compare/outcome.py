@@ -1,12 +1,14 @@
 """One scheduler on one sequence, and the little of it that is kept."""
 
 import time
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
 
 from agents import make_scheduler
+from experiments._compare.metrics import SHOWN_IF_KNOWN
 from sched_sim import Order, Result, Scenario, Scheduler, View
 from sched_sim._internal import packed
 from workloads import Constant, Job, Stage, Workload
@@ -16,13 +18,14 @@ JOB = np.dtype([*((name, "f8") for name in _TIMES), ("pick", "i8")])
 _SPAN_COUNTS = ("executor", "job", "stage", "tasks")
 SPAN = np.dtype([*((name, "i4") for name in _SPAN_COUNTS), ("start_s", "f8"), ("end_s", "f8")])
 PLACE = np.dtype([("executor_class", "i4"), ("machine", "i4")])
+SUBMITTED = -1
 MOST_CHARTED_TASKS = 5_000_000
 _MOST_SEPARATE_TASKS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """A job's `pick` is its place in the workload.
+    """A job's `pick` is its place in the workload, or SUBMITTED if a process made it.
 
     If the task log was kept, `spans` say which stage each executor worked for and when, and
     `capacity` how large the cluster was from each time on. With a network, `transfers` say when
@@ -36,6 +39,7 @@ class Run:
     capacity: np.ndarray | None = None
     transfers: np.ndarray | None = None
     places: np.ndarray | None = None
+    metrics: dict[str, float] = field(default_factory=dict)
 
     def total(self, key: str) -> float:
         return self.summary[key] or 0.0
@@ -60,14 +64,27 @@ def measure(
     _ = packed(scenario.workload)  # built on first use, which is not the run's time
     started = time.process_time()
     result = scenario.run(scheduler, sequence, task_log=task_log)
-    cpu_s = time.process_time() - started
-    jobs = job_rows(result, scenario.sequence(sequence).picks)
+    return kept_of(result, scenario, sequence, time.process_time() - started), result
+
+
+def kept_of(
+    result: Result,
+    scenario: Scenario,
+    sequence: int,
+    cpu_s: float,
+    metrics: Mapping[str, float] | None = None,
+) -> Run:
+    picks = scenario.sequence(sequence).picks
+    picks = np.append(picks, np.full(len(result.jobs) - len(picks), SUBMITTED))
+    summary = result.summary()
+    known = {key: value for key in SHOWN_IF_KNOWN if (value := summary[key]) is not None}
+    run = Run(summary, job_rows(result, picks), None, cpu_s, metrics=known | dict(metrics or {}))
     if result.task_log is None or result.transfers is None:
-        return Run(result.summary(), jobs, None, cpu_s), result
+        return run
     places = np.zeros(len(result.executor_classes), PLACE)
     places["executor_class"], places["machine"] = result.executor_classes, result.executor_machines
     spans, transfers = spans_of(result.task_log), spans_of(result.transfers)
-    return Run(result.summary(), jobs, spans, cpu_s, result.capacity, transfers, places), result
+    return replace(run, spans=spans, capacity=result.capacity, transfers=transfers, places=places)
 
 
 def job_rows(result: Result, picks: np.ndarray | int = 0) -> np.ndarray:

@@ -12,6 +12,7 @@ from pydantic import Field
 
 from experiments import _statistics as statistics
 from experiments._compare.labels import Labels, application_wall_s, by_label
+from experiments._compare.metrics import SHOWN_IF_KNOWN, estimate
 from experiments._compare.outcome import Run, jct_s
 from sched_sim import Cluster
 from sched_sim._internal import Settings, peak_counts
@@ -133,7 +134,8 @@ class Results:
             return float(np.mean([run.total(key) for run in runs]))
 
         def average_if_known(key: str) -> float | None:
-            return None if any(run.summary.get(key) is None for run in runs) else average(key)
+            known = [run.total(key) for run in runs if run.summary.get(key) is not None]
+            return float(np.mean(known)) if known else None
 
         slots = sum(peak_counts(self.setup.cluster))
         labels, cores = self.setup.labels, self.setup.cluster.cores_per_slot or 1
@@ -151,6 +153,7 @@ class Results:
             "provisioned_core_hours": average_if_known("provisioned_core_hours"),
             "busy_core_hours": average_if_known("busy_core_hours"),
             "cost": average_if_known("cost"),
+            **{key: average_if_known(key) for key in SHOWN_IF_KNOWN},
             "lost_tasks": average("lost_tasks"),
             "decisions": average("decisions"),
             "time_per_decision_s": float(
@@ -158,6 +161,13 @@ class Results:
             ),
             "backlog_grows": statistics.backlog_grows([run.jobs for run in runs], slots),
             "against_baseline": self._against_baseline(name, means),
+            "metrics": {
+                key: estimate(
+                    self._metric(name, key),
+                    None if name == self.setup.baseline else self._metric(self.setup.baseline, key),
+                )
+                for key in self.metrics
+            },
             "per_sequence_mean_jct_s": means.mean(axis=0).tolist(),
             "per_sequence_makespan_s": np.mean(
                 [[run.total("makespan_s") for run in member] for member in self.members(name)], 0
@@ -167,6 +177,15 @@ class Results:
             "parameters": self.setup.parameters.get(name, {}),
             "members": list(self.setup.groups.get(name, ())),
         }
+
+    @cached_property
+    def metrics(self) -> list[str]:
+        """A sequence in which no job has a deadline has no figures for deadlines."""
+        first, *rest = (run.metrics for runs in self.runs.values() for run in runs)
+        return [key for key in first if all(key in other for other in rest)]
+
+    def _metric(self, name: str, key: str) -> np.ndarray:
+        return np.array([[run.metrics[key] for run in runs] for runs in self.members(name)])
 
     def _against_baseline(self, name: str, means: np.ndarray) -> dict[str, Any] | None:
         if name == self.setup.baseline:

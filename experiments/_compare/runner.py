@@ -2,49 +2,88 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
+from dataclasses import replace
+from time import process_time
 
-from agents._internal import WorkerChoice, Workers
-from experiments._compare.outcome import Run, can_chart, load_compiled_code, measure
+from agents._internal import PolicyScheduler, WorkerChoice, Workers
+from experiments._compare.metrics import Metric, values_of
+from experiments._compare.outcome import Run, can_chart, kept_of, load_compiled_code
 from sched_sim import Scenario, Scheduler
+from sched_sim._internal import packed
 from workloads import InputError
 from workloads._internal import located
 
-Task = tuple[str, int]  # a scheduler and a sequence
+Task = tuple[str, Sequence[int]]  # a scheduler and a sequence, or several that go in lockstep
 
 _TRIAL_S, _WORTH_WORKERS_S = 0.5, 6.0
+_IN_LOCKSTEP = 32
 
 
 class Runner:
     """Each run gets a new copy of its scheduler, so that no run depends on those before it."""
 
     def __init__(
-        self, scenarios: Mapping[str, Scenario], schedulers: Mapping[str, Scheduler], charted: int
+        self,
+        scenarios: Mapping[str, Scenario],
+        schedulers: Mapping[str, Scheduler],
+        numbers: Sequence[int],
+        metrics: Mapping[str, Metric | None],
     ) -> None:
         for name, scheduler in schedulers.items():
             _check_copies(name, scheduler)
         self.schedulers = schedulers
-        self._scenarios = scenarios
-        self._charted = charted
+        self._scenarios, self._numbers, self._metrics = scenarios, numbers, metrics
         self._loaded: set[str] = set()
 
-    def run(self, task: Task) -> Run:
-        name, number = task
-        scenario = self._scenarios[name]
-        task_log = number == self._charted and can_chart(scenario, number)
-        with located(f"{name}, sequence {number}"):
+    def run(self, task: Task) -> list[Run]:
+        name, numbers = task
+        scenario, charted = self._scenarios[name], self._numbers[0]
+        wants_log = charted in numbers or any(self._metrics.values())
+        task_log = wants_log and can_chart(scenario, numbers[0])
+        with located(f"{name}, sequence {', '.join(map(str, numbers))}"):
             if name not in self._loaded:
                 load_compiled_code(deepcopy(self.schedulers[name]))
+                packed(scenario.workload)
                 self._loaded.add(name)
-            return measure(scenario, deepcopy(self.schedulers[name]), number, task_log=task_log)[0]
+            scheduler = deepcopy(self.schedulers[name])
+            started = process_time()
+            if len(numbers) > 1 and isinstance(scheduler, PolicyScheduler):
+                results = scheduler.run_all(scenario, numbers, task_log)
+            else:
+                results = [scenario.run(scheduler, numbers[0], task_log=task_log)]
+            cpu_s, runs = (process_time() - started) / len(numbers), []
+            for number, result in zip(numbers, results, strict=True):
+                values = values_of(self._metrics, result)
+                kept = result if number == charted else replace(result, task_log=None)
+                runs.append(kept_of(kept, scenario, number, cpu_s, values))
+            return runs
 
-    def run_all(self, tasks: Sequence[Task], workers: WorkerChoice) -> Iterator[tuple[Task, Run]]:
+    def run_all(self, workers: WorkerChoice) -> Iterator[tuple[str, int, Run]]:
+        for (name, numbers), runs in self._run_tasks(self._tasks(), workers):
+            yield from ((name, *pair) for pair in zip(numbers, runs, strict=True))
+
+    def _tasks(self) -> list[Task]:
+        widths = {
+            name: _IN_LOCKSTEP if isinstance(each, PolicyScheduler) and each.likes_lockstep else 1
+            for name, each in self.schedulers.items()
+        }
+        return [
+            (name, self._numbers[first : first + width])
+            for first in range(len(self._numbers))
+            for name, width in widths.items()
+            if first % width == 0
+        ]
+
+    def _run_tasks(
+        self, tasks: Sequence[Task], workers: WorkerChoice
+    ) -> Iterator[tuple[Task, list[Run]]]:
         """Workers take seconds to start, so unless they are asked for, short work stays here."""
         done, spent_s = 0, 0.0
         while workers is None and done < len(tasks):
             if spent_s > _TRIAL_S and spent_s / done * (len(tasks) - done) > _WORTH_WORKERS_S:
                 break
             output = self.run(tasks[done])
-            spent_s += output.cpu_s
+            spent_s += sum(run.cpu_s for run in output)
             yield tasks[done], output
             done += 1
         rest = tasks[done:]

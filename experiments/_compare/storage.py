@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 from agents._internal import parse_stored, read_bytes
 from experiments._compare.outcome import JOB, PLACE, SPAN, Run
@@ -25,6 +26,7 @@ _NEEDED = {"makespan_s", "utilisation", "fragmentation", "lost_tasks", "decision
 class _StoredRun(Settings):
     summary: dict[str, int | float | None]
     cpu_s: float
+    metrics: dict[str, float] = Field(default_factory=dict)
 
 
 class _RunFile(Settings):
@@ -43,7 +45,9 @@ def write_results(results: Results, folder: Path) -> None:
     with atomic_path(folder / _ARRAYS_FILE) as scratch:
         np.savez(scratch, **arrays)
     stored = {
-        name: [_StoredRun(summary=run.summary, cpu_s=run.cpu_s) for run in runs]
+        name: [
+            _StoredRun(summary=run.summary, cpu_s=run.cpu_s, metrics=run.metrics) for run in runs
+        ]
         for name, runs in results.runs.items()
     }
     write_json(
@@ -99,4 +103,4 @@ def _run(stored: _StoredRun, arrays: Mapping[str, np.ndarray], key: str) -> Run:
             raise InputError(f"is damaged: its {kind} have other fields")
     if found["capacity"] is not None and not found["capacity"].size:
         raise InputError("is damaged: it lacks the cluster's sizes")
-    return Run(dict(stored.summary), cpu_s=stored.cpu_s, **found)
+    return Run(dict(stored.summary), cpu_s=stored.cpu_s, metrics=dict(stored.metrics), **found)

@@ -182,6 +182,7 @@ class CompareSettings(Settings):
     warm_up: float = Field(default=0.0, ge=0, lt=1)
     groups: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     by: tuple[str, ...] = ()
+    metrics: tuple[str, ...] = ()
 
     @field_validator("by")
     @classmethod

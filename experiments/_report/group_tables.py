@@ -5,6 +5,7 @@ from math import inf
 
 from experiments._compare.results import Results
 from experiments._report.answers import comparison_answer
+from experiments._report.paper.metrics import metric_tables
 from experiments._report.tables import Summary, results_table, shown_rows
 from experiments._text import WIDTH, Blocks, Table, csv_text, number, shortened
 
@@ -30,7 +31,12 @@ def group_tables(summary: Summary, most: int) -> Iterator[Table]:
 def comparison_blocks(results: Results, width: float = WIDTH) -> Blocks:
     summary = results.summary()
     groups = group_tables(summary, _MOST_IN_A_TERMINAL if width < inf else _MOST_IN_A_REPORT)
-    return [comparison_answer(results), results_table(summary, width), *groups]
+    return [
+        comparison_answer(results),
+        results_table(summary, width),
+        *metric_tables(summary),
+        *groups,
+    ]
 
 
 def _fields(summary: Summary) -> list[str]:

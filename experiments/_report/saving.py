@@ -9,6 +9,7 @@ from experiments._compare.storage import write_results
 from experiments._folders import write_json
 from experiments._report.group_tables import applications_csv, groups_csv
 from experiments._report.job_table import write_job_table
+from experiments._report.paper.metrics import metrics_csv
 from experiments._report.tables import CSV_HEADER, csv_rows, sequences_csv, sweep_csv
 from experiments._sweep.sweep import Sweep
 from experiments._text import csv_text
@@ -28,6 +29,8 @@ def report_comparison(results: Results, folder: Path, formats: Sequence[str]) ->
     write_atomically(folder / "sequences.csv", sequences_csv(summary))
     if summary["applications"]:
         write_atomically(folder / "applications.csv", applications_csv(summary))
+    if results.metrics:
+        write_atomically(folder / "metrics.csv", metrics_csv([summary]))
     if results.setup.by:
         write_atomically(folder / "groups.csv", groups_csv(summary))
     write_job_table(results, folder / "per-job.csv")
@@ -48,6 +51,8 @@ def report_sweep(sweep: Sweep, folder: Path, formats: Sequence[str]) -> None:
     summary = sweep.summary()
     write_json(folder / "results.json", summary)
     write_atomically(folder / "results.csv", sweep_csv(summary))
+    if any(results.metrics for _, results in sweep.points):
+        write_atomically(folder / "metrics.csv", metrics_csv(summary["points"]))
     if formats:
         from experiments._report.html.reports import write_sweep_report
 

@@ -44,7 +44,7 @@ def _inputs(config: Config, scenario: Scenario) -> Iterator[Path]:
     yield from (Path(source) for source in sources if source and source not in BUILT_IN)
     files = config.arrivals.file, config.pools_file, config.signal and config.signal.file
     yield from (Path(file) for file in files if file)
-    for name in (*config.processes, *config.sources):
+    for name in (*config.processes, *config.sources, *config.compare.metrics):
         yield from _files_of(name)
     members = [member for group in config.compare.groups.values() for member in group]
     for name in (*(config.compare.schedulers or default_schedulers(scenario)), *members):

@@ -1,6 +1,6 @@
 import shlex
 from collections.abc import Mapping
-from math import inf, isfinite, nan
+from math import isfinite, nan
 from pathlib import Path
 from typing import Annotated
 
@@ -100,12 +100,6 @@ def train(
         terminal.json({"scheduler": name, **{key: getattr(run, key) for key in keys}})
     else:
         terminal.show(training_blocks(run))
-    teacher, is_taught = run.recipe.teacher, run.log[0]["phase"] == "imitation"
-    if is_taught and run.best_score > run.baselines.get(teacher, inf):
-        terminal.warn(
-            f"the policy is still behind its teacher; use {teacher}, or go on with --resume and "
-            "more --minutes"
-        )
     test = ["compare", "--config", str(out / "config.toml"), "--schedulers", f"fair,tuned,{name}"]
     outputs.announce(out, terminal)
     terminal.note(f"Test it with: sched-sim {shlex.join(test)}")

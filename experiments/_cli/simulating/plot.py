@@ -3,27 +3,41 @@ from typing import Annotated
 
 import typer
 
-from experiments._cli.options import DEFAULT_FIGURES, Figures, Json
+from experiments._cli.options import DEFAULT_FIGURES, Figures, Json, option
 from experiments._cli.terminal import Terminal
 
 
 def plot(
     terminal: Terminal,
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a saved run.")],
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="DIR", help="The folder of a saved run.")
+    ],
+    paper: Annotated[
+        Path | None,
+        option("Write PDFs at column width, and LaTeX tables, into this folder.", "OUT"),
+    ] = None,
     figures: Figures = DEFAULT_FIGURES,
     as_json: Json = False,
 ) -> None:
     """Redraw the figures of a saved run.
 
     The run may be a comparison, a simulation, a diagnosis, a sweep, a sizing or a training, even
-    one that is under way.
+    one that is under way. With --paper, several trainings give curves with bands over their seeds.
     """
     from experiments._cli import outputs
     from experiments._folders import DIAGNOSIS_FILE, RUN_FILE, SIZE_FILE, SWEEP_FILE, TRAINING_FILE
     from workloads import InputError
 
-    formats = outputs.figure_formats(figures)
-    if (folder / TRAINING_FILE).is_file():
+    formats, folder = outputs.figure_formats(figures), paper or folders[0]
+    if paper:
+        if any(paper.resolve() == each.resolve() for each in folders):
+            raise InputError(f"{paper}: has the run's own figures; give --paper another folder")
+        from experiments._report.paper.saving import write_for_paper
+
+        write_for_paper(folders, paper, formats := list(dict.fromkeys(["pdf", *formats])))
+    elif len(folders) > 1:
+        raise InputError("give one folder, or several trainings with --paper OUT")
+    elif (folder / TRAINING_FILE).is_file():
         from agents import TrainingRun
         from experiments._report.saving import report_training
 

@@ -35,6 +35,7 @@ def sweep(
     from experiments._config.files import Override, parse_assignment, parse_value
     from experiments._folders import run_folder
     from experiments._report.answers import sweep_answer
+    from experiments._report.paper.metrics import sweep_metric_tables
     from experiments._report.saving import report_sweep, write_comparison
     from experiments._report.tables import sweep_table
     from experiments._sweep.sweep import Point, run_sweep
@@ -77,5 +78,6 @@ def sweep(
     if output.as_json:
         terminal.json(done.summary() | {"folder": str(folder)})
     else:
-        terminal.show([sweep_answer(done.summary()), sweep_table(done.summary())])
+        summary = done.summary()
+        terminal.show([sweep_answer(summary), sweep_table(summary), *sweep_metric_tables(summary)])
     outputs.announce(folder, terminal)

@@ -19,6 +19,7 @@ from experiments._report.charts import (
     style,
 )
 from experiments._report.figures.gantt import gantt_charts
+from experiments._report.paper.trade_offs import trade_off_charts
 from experiments._text import number
 
 Looks = dict[str, Look]
@@ -32,6 +33,7 @@ def comparison_charts(results: Results) -> Iterator[Chart]:
     jobs = {name: results.pooled_jobs(name) for name in looks}
     if len(looks) > 1:
         yield _means(results, looks)
+    yield from trade_off_charts([results])
     yield _distribution(jobs, looks)
     yield _by_size(jobs, looks)
     yield _over_time(results, looks)

@@ -17,6 +17,7 @@ from experiments._report.charts import (
     plain,
     style,
 )
+from experiments._report.paper.trade_offs import trade_off_charts
 from experiments._sweep.sweep import Sweep, point_label
 
 _AXIS_LABELS = {
@@ -50,6 +51,9 @@ def sweep_charts(sweep: Sweep) -> Iterator[Chart]:
         )
         name = f"sweep-{position}" if others else "sweep"
         yield Chart(name, "Curves", f"{others}. {caption}" if others else caption, figure)
+    keys = sweep.points[0][0]
+    are_curves = len(keys) == 1 or all(each.startswith("parameters.") for each in keys)
+    yield from trade_off_charts([results for _, results in sweep.points], joined=are_curves)
 
 
 def _draw(
@@ -78,7 +82,7 @@ def _draw(
         for place, row in own:
             if row["backlog_grows"]:
                 means.plot(place, row["mean_jct_s"], "o", c=look.colour, fillstyle="none", ms=13)
-    label = plain(_AXIS_LABELS.get(key, key))
+    label = plain(_AXIS_LABELS.get(key, key.rpartition(":")[2].removeprefix("parameters.")))
     style(means, label, "Mean JCT (s)")
     style(changes, label, f"Mean JCT against {plain(points[0][1]['baseline'], 24)}")
     levels = [row["mean_jct_s"] for _, summary in points for row in summary["schedulers"].values()]

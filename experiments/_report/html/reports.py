@@ -21,6 +21,7 @@ from experiments._report.figures.validation import validation_chart
 from experiments._report.group_tables import comparison_blocks
 from experiments._report.html.page import write_page
 from experiments._report.html.timeline import timeline_of
+from experiments._report.paper.metrics import sweep_metric_tables
 from experiments._report.tables import sweep_table
 from experiments._sizing.answer import Answer
 from experiments._sizing.output import answer_blocks
@@ -73,7 +74,7 @@ def write_sweep_report(sweep: Sweep, folder: Path, formats: Formats) -> None:
         folder,
         formats,
         title,
-        [sweep_answer(summary), sweep_table(summary)],
+        [sweep_answer(summary), sweep_table(summary), *sweep_metric_tables(summary)],
         sweep_charts(sweep),
         **about,
     )

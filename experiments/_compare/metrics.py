@@ -1,0 +1,71 @@
+"""Figures of a run beside its mean JCT, each with its paired interval."""
+
+from collections.abc import Callable, Mapping, Sequence
+from math import isfinite
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from agents._internal import load_user_function, names_user_code
+from experiments import _statistics as statistics
+from sched_sim import Result
+from workloads import InputError
+from workloads._internal import located, unknown_name
+
+Metric = Callable[[Result], float]
+Metrics = Sequence[str] | Mapping[str, Metric]
+
+SHOWN_IF_KNOWN = ("deadline_miss_rate", "mean_tardiness_s", "signal_total")
+_VERDICTS = {"better": "lower", "worse": "higher"}  # which is better is the user's to say
+
+
+def metrics_named(metrics: Metrics) -> dict[str, Metric | None]:
+    """None stands for the figure of that name in a result's summary."""
+    found: dict[str, Metric | None] = {}
+    for name in [metrics] if isinstance(metrics, str) else metrics:
+        if not isinstance(name, str) or (
+            isinstance(metrics, Mapping) and not callable(metrics[name])
+        ):
+            raise InputError("give the metrics as a list of names, or as {name: function}")
+        if isinstance(metrics, Mapping):
+            found[name] = metrics[name]
+        elif names_user_code(name):
+            short = name.rpartition(":")[2]
+            found[name if short in found else short] = load_user_function(name, "result")
+        else:
+            found[name] = None
+    return found
+
+
+def values_of(metrics: Mapping[str, Metric | None], result: Result) -> dict[str, float]:
+    summary, values = result.summary() if None in metrics.values() else {}, {}
+    known = {key: value for key, value in summary.items() if value is not None}
+    for name, function in metrics.items():
+        if not function and name not in known:
+            raise InputError(unknown_name("metric of this scenario", name, known))
+        with located(f"the metric {name}"):
+            value = function(result) if function else known[name]
+            if not isinstance(value, Real | np.bool_) or not isfinite(value):
+                raise InputError(f"must be a finite number, not {value!r}")
+        values[name] = float(value)
+    return values
+
+
+def estimate(values: np.ndarray, baseline: np.ndarray | None) -> dict[str, Any]:
+    """Both have a row for each training seed, with a column for each sequence."""
+    mean, against = statistics.mean_of(values), None
+    if baseline is not None:
+        change, scale = statistics.difference(values, baseline), abs(float(baseline.mean()))
+        against = {
+            "difference": change.value,
+            "interval": change.interval and list(change.interval),
+            "change": change.value / scale if scale else None,
+            "verdict": _VERDICTS.get(change.verdict, change.verdict),
+        }
+    return {
+        "mean": mean.value,
+        "interval": mean.interval and list(mean.interval),
+        "against_baseline": against,
+        "per_sequence": values.mean(axis=0).tolist(),
+    }
