@@ -3,11 +3,19 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 EXTRAS ?= dev
 INSTALLED := $(VENV)/.installed-$(EXTRAS)
+# Most pinned versions have no build for an Intel Mac, so there pip chooses.
+PINS := $(if $(filter Darwin-x86_64,$(shell uname -sm | tr ' ' -)),,--constraint constraints.txt)
+PIP := $(BIN)/pip install --quiet $(PINS)
 
-.PHONY: demo test test-bounds test-ray test-spark test-wheel lint install-all
+.PHONY: demo install docs test test-bounds test-ray test-spark test-wheel lint install-all
 
-demo: $(INSTALLED)
+demo: $(VENV)/.simulator
 	$(BIN)/sched-sim compare
+
+install: $(INSTALLED)
+
+docs: $(VENV)/.simulator
+	$(BIN)/python docs/generate.py
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not ray and not spark and not wheel"
@@ -31,7 +39,15 @@ lint: $(INSTALLED) $(VENV)/.installed-spark
 
 install-all: $(INSTALLED) $(VENV)/.installed-spark $(VENV)/.installed-ray
 
+# All but what training needs, since PyTorch brings gigabytes of CUDA libraries on Linux.
+$(VENV)/.simulator: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	sed -n '/^dependencies/,/^]/s/^ *"\(.*\)",/\1/p' $< | grep -Ev '^(torch|tensorboard)' > $@.txt
+	$(PIP) --requirement $@.txt
+	$(PIP) --no-deps --editable .
+	touch $@
+
 $(VENV)/.installed-%: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$*]"
-	touch $@
+	$(PIP) --editable ".[$*]"
+	touch $@ $(VENV)/.simulator

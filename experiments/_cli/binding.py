@@ -17,6 +17,7 @@ from experiments._cli.terminal import Terminal
 from experiments._text import printable
 
 _BAD_INPUT, _FAILED = 2, 1
+_FOR_TRAINING = ("torch", "torch_geometric", "tensorboard")
 
 
 def bind(command: Callable[..., None], terminal: Terminal) -> Callable[..., None]:
@@ -75,6 +76,9 @@ def _explain(error: BaseException) -> tuple[int, str] | None:
 
     if isinstance(error, InputError):
         return _BAD_INPUT, f"error: {error}"
+    if isinstance(error, ModuleNotFoundError) and error.name in _FOR_TRAINING:
+        how = "`make install` adds it, except on an Intel Mac, for which there is no PyTorch"
+        return _BAD_INPUT, f"error: training needs {error.name}, which is not installed; {how}"
     from agents._internal import WorkerError
 
     if frames := _users_frames(error):
