@@ -14,7 +14,7 @@ demo: $(VENV)/.simulator
 
 install: $(INSTALLED)
 
-docs: $(VENV)/.simulator
+docs: $(INSTALLED)
 	$(BIN)/python docs/generate.py
 
 test: $(INSTALLED)

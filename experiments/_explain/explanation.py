@@ -11,7 +11,7 @@ import numpy as np
 from agents._internal import Decision, PolicyScheduler, explain_decision
 from experiments._explain.parallelism import Band, by_load, by_size, jobs_of
 from experiments._folders import EXPLANATION_FILE, write_json
-from experiments._text import aligned, csv_text, number, shortened
+from experiments._text import aligned, csv_text, duration, number, shortened, wrapped
 from sched_sim import Scenario, Scheduler
 from workloads import InputError
 from workloads._internal import counted, located, write_atomically
@@ -70,15 +70,28 @@ def explanation_text(explanation: Explanation) -> str:
     sizes = {"parallelism": "parallelism", "inflation": "inflation", "mean_jct_s": "mean JCT (s)"}
     loads = {"parallelism": "parallelism", "jobs": "jobs"}
     parts = [
+        wrapped(_answer(explanation)),
         _band_table("work of the job (s)", explanation["by_size"], sizes),
         _band_table("jobs in the system", explanation["by_load"], loads),
-        f"{counted(len(explanation['sequences']), 'sequence')}, seed {explanation['seed']}. "
+        f"{counted(len(explanation['sequences']), 'sequence')}, seed {explanation['seed']}.\n"
         "Parallelism: running tasks from a job's start to its end, for the median job.\n"
         "Inflation: executor time over nominal work.",
     ]
     if explanation["decision"]:
         parts.append(_decision_text(explanation))
     return "\n\n".join(filter(None, parts))
+
+
+def _answer(explanation: Explanation) -> str:
+    sentences, ends = [], explanation["by_size"][:1] + explanation["by_size"][1:][-1:]
+    for name, mean_s in list(explanation["mean_jct_s"].items())[:2]:
+        widths = [number(band["schedulers"][name]["parallelism"] or 0, 2) for band in ends]
+        sizes = f" for the smallest jobs and {widths[-1]} for the largest" * (len(widths) > 1)
+        sentences.append(
+            f"{name} runs {widths[0]} tasks of a job at once{sizes}, for a mean job completion "
+            f"time of {duration(mean_s)}."
+        )
+    return " ".join(sentences)
 
 
 def band_label(band: Band) -> str:
@@ -150,7 +163,7 @@ def _decision_text(explanation: Explanation) -> str:
         figures = f"{candidate['score']:.2f}", f"{candidate['probability']:.1%}"
         mark = "chosen" * candidate["is_chosen"]
         rows.append([candidate_label(candidate, decision), *figures, *facts, mark])
-    lines = [f"{decision_title(explanation)}.", aligned(rows)]
+    lines = [wrapped(f"{decision_title(explanation)}."), aligned(rows)]
     if hidden := len(decision["candidates"]) - len(shown):
         lines.append(f"The JSON also holds {counted(hidden, 'candidate')} with lower scores.")
     if limits := decision["limits"]:
@@ -158,7 +171,7 @@ def _decision_text(explanation: Explanation) -> str:
             f"{limit['executors']} ({limit['probability']:.1%}{', chosen' * limit['is_chosen']})"
             for limit in limits
         )
-        lines.append(f"Limits for the chosen job: {', '.join(each)}.")
+        lines.append(wrapped(f"Limits for the chosen job: {', '.join(each)}."))
     return "\n".join(lines)
 
 

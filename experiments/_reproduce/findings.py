@@ -1,5 +1,6 @@
 """Measured differences beside the claims that they bear on."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from experiments import _statistics as statistics
 from experiments._compare.results import Results
 from experiments._reproduce.design import Question
-from experiments._text import aligned, csv_text, number
+from experiments._text import Table, as_text, csv_text, number
 
 Finding = Mapping[str, Any]
 
@@ -91,7 +92,10 @@ def findings_text(findings: Sequence[Finding]) -> str:
     notes = ["The two times are the scheduler's mean and its rival's; lower is better."]
     if any(finding["backlog_grows"] for finding in findings):
         notes.append("* The backlog of one of the two keeps growing.")
-    return "\n".join([aligned(rows, left=(0, 1, 2, 3, 6, 7, 8)), "", *notes])
+    judged = Counter(finding["reproduced"] for finding in findings if finding["reproduced"])
+    verdicts = ", ".join(f"{verdict} for {count}" for verdict, count in judged.most_common())
+    opening = f"Do the claims hold? Of {judged.total()}: {verdicts}." * bool(judged)
+    return as_text([opening, Table(rows, (0, 1, 2, 3, 6, 7, 8), note="\n".join(notes))])
 
 
 def _change(finding: Finding) -> str:

@@ -11,7 +11,7 @@ from experiments._cli.options import (
     option,
 )
 from experiments._cli.terminal import Terminal
-from experiments._text import aligned, number
+from experiments._text import Table, number
 
 
 def tune(
@@ -71,9 +71,12 @@ def tune(
         terminal.json(fitted.model_dump(mode="json"))
     else:
         rows = [[key, str(value)] for key, value in fitted.parameters.items()]
-        before, after = (number(origin[f"validation_score{when}"]) for when in ("_before", ""))
-        terminal.result("\n" + aligned([["parameter", "value"], *rows]))
-        terminal.result(f"\nValidation score ({origin['objective']}): {before} before, {after} now")
-    if origin["validation_score"] == origin["validation_score_before"]:
-        terminal.note("No fit was clearly better, so the scheduler keeps its own parameters.")
+        before, after = (origin[f"validation_score{when}"] for when in ("_before", ""))
+        answer = (
+            f"The fit lowers the score ({origin['objective']}) on validation sequences from "
+            f"{number(before)} to {number(after)}. Test it on others with `sched-sim compare`."
+            if after != before
+            else "No fit was clearly better, so the scheduler keeps its own parameters."
+        )
+        terminal.show([answer, Table([["parameter", "value"], *rows])])
     terminal.note(f"Saved. As a scheduler, its name is tuned:{out}")

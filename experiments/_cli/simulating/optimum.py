@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 from experiments._cli.options import Json, Params, Schedulers, option
 from experiments._cli.terminal import Terminal
-from experiments._text import aligned, number
+from experiments._text import Table, number
 
 
 def optimum(
@@ -50,7 +50,13 @@ def optimum(
         ("(lower bound)", gaps["lower_bound"]),
     ]
     heading = ["scheduler", "mean JCT (s)", "mean gap", "95% interval", "largest gap", "optimal"]
-    terminal.result("\n" + aligned([heading, *([name, *_cells(row)] for name, row in rows)]))
+    best, nearest = min(gaps["schedulers"].items(), key=lambda pair: pair[1]["mean_gap"])
+    answer = (
+        f"{best} comes nearest: on average, its mean job completion time (JCT) is "
+        f"{nearest['mean_gap']:.1%} above the optimum, and at worst {nearest['largest_gap']:.1%}. "
+        "The optimum knows every duration, so part of that is out of any scheduler's reach."
+    )
+    terminal.show([answer, Table([heading, *([name, *_cells(row)] for name, row in rows)])])
 
 
 def _cells(row: dict[str, Any]) -> list[str]:

@@ -1,0 +1,179 @@
+"""Write the parts of the manual that follow from the code: `make docs`.
+
+These are the API reference, the list of flags, and the README's table and picture of the demo.
+The picture needs Chromium.
+"""
+
+import inspect
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import fields
+from importlib import import_module
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from experiments._cli.options import SECTIONS, SETTINGS, ScenarioFlags
+
+DOCS = Path(__file__).parent
+MARK = "<!-- Written by `make docs`. -->"
+MODULES = [
+    "workloads",
+    "sched_sim",
+    "sched_sim.gym",
+    "agents",
+    "agents.learning",
+    "agents.batch",
+    "experiments",
+]
+DEMO_ROWS = {
+    "fifo": "first in, first out",
+    "fair": "equal shares",
+    "sjf-cp": "the smallest job first",
+    "tuned": "our fitted heuristic",
+    "learned": "our shipped policy",
+}
+
+
+def api_page():
+    lines = [
+        MARK,
+        "# The Python API",
+        "Later versions keep these names working. Times are in seconds.",
+    ]
+    for module in map(import_module, MODULES):
+        lines += [f"## `{module.__name__}`", inspect.getdoc(module)]
+        for name in module.__all__:
+            lines += [f"### `{name}`", *entry(name, getattr(module, name))]
+    return "\n\n".join(lines) + "\n"
+
+
+def entry(name, value):
+    if not (inspect.isclass(value) or inspect.isfunction(value)):
+        return [f"`{unqualified(repr(value))}`"]
+    if inspect.isclass(value) and issubclass(value, BaseException):
+        return [inspect.getdoc(value)]
+    members = [
+        f"- `{key}{signature(member) if callable(member) else ''}`"
+        + f": {' '.join(own_text(member).split())}" * bool(own_text(member))
+        for key in (vars(value) if inspect.isclass(value) else ())
+        if not key.startswith(("_", "model_"))
+        and (inspect.isroutine(member := getattr(value, key, None)) or isinstance(member, property))
+    ]
+    return filter(
+        None, [f"```python\n{name}{signature(value)}\n```", own_text(value), "\n".join(members)]
+    )
+
+
+def own_text(value):
+    """Dataclasses and named tuples make up a docstring from their fields."""
+    text = inspect.cleandoc(value.__doc__ or "")
+    return "" if re.match(r"\w+\(", text) else text
+
+
+def signature(function):
+    own = inspect.signature(function).parameters.values()
+    is_model = inspect.isclass(function) and issubclass(function, BaseModel)
+    kept = [
+        parameter.replace(annotation=parameter.empty)
+        for parameter in own
+        if parameter.name != "self"
+        and not parameter.name.startswith("_")
+        and not (is_model and parameter.kind is parameter.VAR_KEYWORD)
+    ]
+    return unqualified(str(inspect.Signature(kept)))
+
+
+def unqualified(text):
+    return re.sub(
+        r"<(?:factory|function [^>]*)>", "...", re.sub(r"\w+(?:\._\w+)(?:\.\w+)*\.", "", text)
+    )
+
+
+def flags_page():
+    rows = {title: [] for title in SECTIONS}
+    for field in fields(ScenarioFlags):
+        option = field.type.__metadata__[0]
+        flag = "--set" if field.name == "settings" else f"--{field.name.replace('_', '-')}"
+        setting = f"`{SETTINGS[field.name]}`" if field.name in SETTINGS else ""
+        usage = " ".join(filter(None, [flag, option.metavar]))
+        rows[option.rich_help_panel].append(f"| `{usage}` | {setting} | {option.help} |")
+    lines = [
+        MARK,
+        "# The flags of a scenario",
+        "Each overrides a setting of the [config](commands.md#config-files).",
+    ]
+    for title, own in rows.items():
+        if own:
+            lines += [
+                f"## {title}",
+                "\n".join(["| Flag | Setting | Meaning |", "|---|---|---|", *own]),
+            ]
+    return "\n\n".join(lines) + "\n"
+
+
+def demo_table(results):
+    lines = [
+        "| Scheduler | Mean JCT | Against `fair` (95% interval) | p95 | p99 |",
+        "|---|--:|--:|--:|--:|",
+    ]
+    for name, row in results["schedulers"].items():
+        change = ""
+        if against := row["against_baseline"]:
+            change = "{:+.0%} ({:+.0%} to {:+.0%})".format(
+                against["change"], *against["change_interval"]
+            )
+        mean, p95, p99 = (f"{row[f'{key}_jct_s']:,.0f} s" for key in ("mean", "p95", "p99"))
+        lines.append(f"| `{name}`: {DEMO_ROWS[name]} | {mean} | {change} | {p95} | {p99} |")
+    return "\n".join(lines)
+
+
+def photograph(report):
+    from PIL import Image
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1200, "height": 900})
+        page.goto(report.as_uri(), timeout=0)
+        page.wait_for_selector("body.drawn", timeout=0)
+        page.get_by_role("button", name="learned").first.click()
+        page.wait_for_timeout(2000)
+        chart = page.locator("#gantt").bounding_box()
+        area = {"x": 0, "y": 0, "width": 1200, "height": chart["y"] + chart["height"]}
+        page.screenshot(path=DOCS / "report.png", full_page=True, clip=area)
+    Image.open(DOCS / "report.png").convert("RGB").quantize(128).save(
+        DOCS / "report.png", optimize=True
+    )
+
+
+def main():
+    (DOCS / "api.md").write_text(api_page(), "utf-8")
+    (DOCS / "flags.md").write_text(flags_page(), "utf-8")
+    with tempfile.TemporaryDirectory() as folder:
+        command = [
+            Path(sys.executable).with_name("sched-sim"),
+            "compare",
+            "--json",
+            "--out",
+            folder,
+        ]
+        table = demo_table(json.loads(subprocess.check_output(command)))
+        readme = DOCS.parent / "README.md"
+        text = re.sub(
+            r"\| Scheduler \| Mean JCT .*?\n\n",
+            f"{table}\n\n",
+            readme.read_text("utf-8"),
+            count=1,
+            flags=re.S,
+        )
+        readme.write_text(text, "utf-8")
+        photograph(Path(folder, "report.html"))
+
+
+if __name__ == "__main__":
+    main()
