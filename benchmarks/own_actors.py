@@ -13,7 +13,7 @@ from experiments import load_scenario
 EXAMPLES = Path(__file__).parents[1] / "examples"
 ACTORS = {
     "built in": ({}, 6),
-    "with one own feature": ({"features": f"{EXAMPLES}/own_actor.py:Slack"}, 4),
+    "with one own feature": ({"features": f"{EXAMPLES}/own_actor.py:Slack"}, 6),
     "two GATConv layers": ({"network": f"{EXAMPLES}/gat_actor.py:GatActor", "groups": 1}, 2),
 }
 

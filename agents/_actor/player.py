@@ -96,6 +96,7 @@ class Player:
         self._sees_signal = table.SIGNAL[0] in architecture.all_columns["offer"]
         self._mates: list[Player] = []
         self._steps: _Steps | None = None
+        self._stage_slots: tuple[Any, Any] = None, None  # a table, and its column
         self._is_linked = False
 
     def set_weights(self, weights: Weights) -> None:
@@ -231,9 +232,11 @@ class Player:
             return 0
         decision = trace.decisions[trace.control.decisions]
         if own := self._own_features:
-            rows = slice(decision.first_candidate, decision.first_candidate + candidates)
+            if self._stage_slots[0] is not trace.candidates:
+                self._stage_slots = trace.candidates, array_of(trace.candidates)["stage"]
+            rows = slice(first := decision.first_candidate, first + candidates)
             x = array_of(trace.candidate_features)[rows, -own.count :]
-            write_features(own, steps.viewer.offer(), array_of(trace.candidates)["stage"][rows], x)
+            write_features(own, steps.viewer.offer(), self._stage_slots[1][rows], x)
         if not self._scorer:
             steps.score_candidates(trace, self._actor.network)
         elif candidates == 1:

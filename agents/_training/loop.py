@@ -274,7 +274,8 @@ def _fingerprint(scenarios: Sequence[Scenario]) -> str:
         digest.update(packed(scenario.workload).stages["nominal"].tobytes())
         # Without the defaults, so that a setting added later leaves old runs resumable.
         cluster = scenario.cluster.model_dump_json(exclude_defaults=True)
-        digest.update(f"{scenario.arrivals!r} {cluster}".encode())
+        arrivals = repr(scenario.arrivals).replace(", pattern=()", "")
+        digest.update(f"{arrivals} {cluster}".encode())
     return digest.hexdigest()[:16]
 
 

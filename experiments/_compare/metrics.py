@@ -39,7 +39,8 @@ def metrics_named(metrics: Metrics) -> dict[str, Metric | None]:
 
 
 def values_of(metrics: Mapping[str, Metric | None], result: Result) -> dict[str, float]:
-    summary, values = result.summary() if None in metrics.values() else {}, {}
+    summary = result.summary() if None in metrics.values() else {}
+    values = {}
     known = {key: value for key, value in summary.items() if value is not None}
     for name, function in metrics.items():
         if not function and name not in known:

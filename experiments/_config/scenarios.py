@@ -146,8 +146,8 @@ def _as_assumed(workload: Workload, settings: WorkloadSettings) -> Workload:
         workload = replace(workload, jobs=jobs, name=f"{workload.name} stretched {factor:g} times")
     if settings.slowdown:
         workload = with_slowdown(workload, settings.slowdown)
-    if factor := settings.deadline_factor:
-        jobs = [_with_deadline(job, factor, workload.executors) for job in workload.jobs]
+    if slack := settings.deadline_factor:
+        jobs = [_with_deadline(job, slack, workload.executors) for job in workload.jobs]
         workload = replace(workload, jobs=jobs)
     if settings.memory == "random":
         return workload.with_random_memory(settings.seed)

@@ -1,7 +1,6 @@
 """Many stages at once: the attributes of `StageView` and `JobView`, as arrays."""
 
-from collections.abc import Callable, Mapping
-from types import MappingProxyType
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,72 +9,74 @@ from sched_sim._core.jobs.packed import MICROSECONDS
 from sched_sim._jit.tables import array_of
 from sched_sim._scheduling.views import Viewer
 
-Column = Callable[[Any], Any]
+
+class _Columns(dict[str, np.ndarray]):
+    """Those of one table, kept since finding a column takes longer than reading from it."""
+
+    def __init__(self, table: Any) -> None:
+        self.table = table
+
+    def __missing__(self, field: str) -> np.ndarray:
+        self[field] = column = array_of(self.table)[field]
+        return column  # type: ignore[no-any-return]
 
 
-def _count(field: str) -> Column:
-    return lambda rows: rows.column(field)
+def _count(field: str) -> Any:
+    return property(lambda rows: rows.columns[field][rows.slots])
 
 
-def _seconds(field: str) -> Column:
-    return lambda rows: rows.column(field) / MICROSECONDS
+def _seconds(field: str) -> Any:
+    return property(lambda rows: rows.columns[field][rows.slots] / MICROSECONDS)
 
 
 class _Arrays:
-    """An attribute without a quick way is read from each view in turn."""
+    """An attribute that has no property here is read from each view in turn."""
 
     table: ClassVar[str]
     view: ClassVar[Callable[[Viewer, int], Any]]
-    quick: ClassVar[Mapping[str, Column]]
 
     def __init__(self, viewer: Viewer, slots: np.ndarray) -> None:
-        self.viewer, self.slots = viewer, slots
+        table, columns = getattr(viewer.state, self.table), viewer.columns.get(self.table)
+        if columns is None or columns.table is not table:  # it has grown
+            columns = viewer.columns[self.table] = _Columns(table)
+        self.viewer, self.slots, self.columns = viewer, slots, columns
 
     def __len__(self) -> int:
         return len(self.slots)
 
-    def column(self, field: str) -> Any:
-        return array_of(getattr(self.viewer.state, self.table))[field][self.slots]
-
     def __getattr__(self, name: str) -> Any:
-        if name in self.quick:
-            return self.quick[name](self)
         values = [getattr(type(self).view(self.viewer, slot), name) for slot in self.slots.tolist()]
         return np.array(values) if isinstance(values[0], int | float | str) else values
 
 
 class _JobArrays(_Arrays):
     table, view = "jobs", Viewer.job
-    quick = MappingProxyType(
-        {
-            "number": _count("number"),
-            "arrival_s": _seconds("arrival"),
-            "due_s": _seconds("deadline"),
-            "weight": _count("weight"),
-            "work_s": _seconds("work"),
-            "remaining_work_s": _seconds("remaining_work"),
-            "remaining_tasks": _count("unfinished_tasks"),
-            "idle_executors": _count("idle"),
-            "executors": lambda jobs: (
-                jobs.column("executors")
-                + jobs.column("incoming")
-                - jobs.viewer.offered[1] * (jobs.slots == jobs.viewer.offered[0])
-            ),
-        }
-    )
+    number, weight, idle_executors = map(_count, ("number", "weight", "idle"))
+    remaining_tasks = _count("unfinished_tasks")
+    arrival_s, due_s = map(_seconds, ("arrival", "deadline"))
+    work_s, remaining_work_s = map(_seconds, ("work", "remaining_work"))
+
+    @property
+    def executors(self) -> Any:
+        (owner, size, _), slots = self.viewer.offered, self.slots
+        held = self.columns["executors"][slots] + self.columns["incoming"][slots]
+        return held - size * (slots == owner)
 
 
 class StageArrays(_Arrays):
     table, view = "stages", Viewer.stage
-    quick = MappingProxyType(
-        {
-            "job": lambda stages: _JobArrays(stages.viewer, stages.column("job")),
-            **{name: _count(name) for name in ("position", "tasks", "cpu", "memory")},
-            "running_tasks": _count("running"),
-            "ended_tasks": _count("ended"),
-            "task_s": _seconds("duration"),
-            "critical_path_s": _seconds("critical_path"),
-            "is_runnable": lambda stages: stages.column("unended_parents") == 0,
-            "remaining_work_s": lambda stages: (stages.tasks - stages.ended_tasks) * stages.task_s,
-        }
-    )
+    position, tasks, cpu, memory = map(_count, ("position", "tasks", "cpu", "memory"))
+    running_tasks, ended_tasks = map(_count, ("running", "ended"))
+    task_s, critical_path_s = map(_seconds, ("duration", "critical_path"))
+
+    @property
+    def job(self) -> _JobArrays:
+        return _JobArrays(self.viewer, self.columns["job"][self.slots])
+
+    @property
+    def is_runnable(self) -> Any:
+        return self.columns["unended_parents"][self.slots] == 0
+
+    @property
+    def remaining_work_s(self) -> Any:
+        return (self.tasks - self.ended_tasks) * self.task_s

@@ -41,6 +41,7 @@ class Viewer:
         self.engine, self.state = engine, engine.state
         self.offered = _NO_OFFER  # the offer's owner, its size, and the bit mask of its classes
         self.memories: dict[int, Any] = {}  # what compiled schedulers keep for the run, by id
+        self.columns: dict[str, Any] = {}  # see `arrays`
         self._jobs: dict[int, JobView] = {}  # by slot
         self._first_stages: dict[JobView, int] = {}
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from math import isfinite
 from typing import Any, ClassVar
 
 import numpy as np
@@ -58,11 +59,11 @@ def write_features(own: Features, view: View, slots: np.ndarray, x: np.ndarray) 
 
 def _write(own: Features, given: Any, target: np.ndarray) -> None:
     try:
-        for index, values in zip(range(own.count), given, strict=True):
+        for index, values in enumerate(given):
             target[index] = values
-        if np.isfinite(target).all():
+        if len(given) == own.count and isfinite(np.vdot(target, target)):
             return
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, IndexError):
         pass
     what = "numbers, or arrays of one for each stage" if own.vectorised else "numbers"
     raise InputError(

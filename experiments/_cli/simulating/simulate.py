@@ -41,7 +41,7 @@ def simulate(
     grouping = inputs.table_overrides("compare", by=None if by is None else inputs.names_in(by))
     config = inputs.config_from(flags, [*inputs.parameter_overrides(params, scheduler), *grouping])
     sources = config.workload.source, config.workload.training_source
-    settings_files = flags.config, config.pools_file, config.signal and config.signal.file
+    settings_files = flags.config, config.pools_file, config.signal.file if config.signal else None
     for file in filter(None, (tasks_csv, trace)):
         outputs.check_writable(file)
         outputs.check_not_an_input(file, (*sources, config.arrivals.file, *settings_files))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from experiments._compare.results import Results
 from experiments._report.charts import Chart, legend, log_scale, looks_of, new_figure, plain, style
@@ -21,7 +22,7 @@ def trade_off_charts(points: Sequence[Results], joined: bool = False) -> Iterato
         figure = new_figure(7.5, 4.2)
         axes = figure.subplots()
         for name, own in marks.items():
-            line = looks[name].line() | ({} if joined else {"linestyle": "none"})
+            line: dict[str, Any] = looks[name].line() | ({} if joined else {"linestyle": "none"})
             axes.plot(*zip(*sorted(own), strict=True), marker=looks[name].marker, ms=7, **line)
         style(axes, "Mean JCT (s)", plain(label_of(metric)))
         if axes.dataLim.xmax > 5 * axes.dataLim.xmin > 0:

@@ -167,7 +167,8 @@ def test_stages_as_arrays_agree_with_their_views():
             viewer_of(view), np.array([viewer_of(view).slot_of(s) for s in stages])
         )
         for many, each in ((arrays, stages), (arrays.job, [stage.job for stage in stages])):
-            for name in (*many.quick.keys() - {"job"}, "name"):
+            quick = [k for k, v in vars(type(many)).items() if isinstance(v, property)]
+            for name in {*quick, "name"} - {"job"}:
                 assert getattr(many, name).tolist() == [getattr(one, name) for one in each], name
         seen.append(len(stages))
 
