@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -55,12 +56,13 @@ def inert(cell: str) -> str:
 
 
 def wrapped(text: str, width: int = WIDTH) -> str:
-    """Break each line between words. A line that starts with a dash is an item of a list."""
+    """Break each line between words, but not inside `code`. A dash starts an item of a list."""
     wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
     lines = []
     for line in printable(text, keep="\n").splitlines():
         wrapper.subsequent_indent = "  " * line.startswith("- ")
-        lines.append(wrapper.fill(line))
+        unbroken = re.sub(r"`[^`]{1,60}`", lambda code: code[0].replace(" ", "\0"), line)
+        lines.append(wrapper.fill(unbroken).replace("\0", " "))
     return "\n".join(lines)
 
 

@@ -47,14 +47,17 @@ class Terminal:
     def note(self, text: str) -> None:
         print(printable(text, keep="\n"), file=sys.stderr, flush=True)
 
+    def remark(self, sentence: str) -> None:
+        """In a log, it stays on one line."""
+        self.note(wrapped(printable(sentence)) if sys.stderr.isatty() else printable(sentence))
+
     def facts(self, lines: Mapping[str, str]) -> None:
         self.note(aligned([[f"{key}:", value] for key, value in lines.items()], left=(0, 1)))
 
     def warn(self, text: str) -> None:
         if text not in self.warnings:
             self.warnings.append(text)
-            line = f"warning: {printable(text)}"
-            self.note(wrapped(line) if sys.stderr.isatty() else line)  # a log keeps it whole
+            self.remark(f"warning: {text}")
 
     def compiling(self, has_begun: bool) -> None:
         if has_begun and not self._compilations:

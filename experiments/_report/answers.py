@@ -90,7 +90,10 @@ def _next_step(results: Results, best: str, rival: str) -> str:
     if best in setup.spark_settings:
         return f"To get this, set {setup.spark_settings[best]}"
     if setup.own_scheduler and setup.labels.applications:
-        return "Check the replay with `sched-sim validate`, then see `sched-sim deploy`"
+        changes = {n: results.rows[n]["against_baseline"] for n in setup.spark_settings}
+        change, name = min(((c["change"], n) for n, c in changes.items() if c), default=(0, ""))
+        free = f", while {name} gains {percent(change)} with a setting" * (change < -_NOTICEABLE)
+        return f"It needs the plug-in of `sched-sim deploy`{free}"
     if any(name.startswith("learned:") for name in results.runs):
         return "`sched-sim sweep` shows whether this holds at other loads"
     return "To try for more, `sched-sim train` fits a policy to this scenario"

@@ -125,7 +125,10 @@ def _table(answer: Answer) -> Table:
     if not answer.autoscaled and any(trial.minimum is not None for trial in answer.trials):
         tried += " No autoscaled one meets the target."
     # Turned on its side, since there are more figures than clusters.
-    turned = [[" ".join(filter(None, c[:2])), *c[2:]] for c in zip(*rows, strict=True)]
+    turned = [
+        [" ".join(filter(None, c[:2])).replace("core- ", "core-"), *c[2:]]
+        for c in zip(*rows, strict=True)
+    ]
     return Table([row for row in turned if any(row)], note=tried)
 
 

@@ -13,7 +13,7 @@ from experiments._cli.options import (
     option,
 )
 from experiments._cli.terminal import Terminal
-from experiments._text import Table, as_text, number, printable
+from experiments._text import Table, as_text, number
 
 if TYPE_CHECKING:
     from workloads import Job, Stage, Workload
@@ -86,7 +86,7 @@ def read_source(
     with terminal.progress(f"Reading {Path(source).name}") as report:
         workload = load(source, format=format, progress=lambda done, of: report(done / max(of, 1)))
     for note in workload.notes if with_notes else ():
-        terminal.note(f"note: {printable(note)}")
+        terminal.remark(f"note: {note}")
     for warning in workload.warnings:
         terminal.warn(f"{workload.name}: {warning}")
     return workload
