@@ -32,6 +32,7 @@ from sched_sim._internal import (
     fields_of,
     finish_elsewhere,
     finish_on,
+    idle_list,
     inlined,
     is_runnable,
     kernel,
@@ -124,6 +125,14 @@ def _place(s: State, f: Formula, stage: StageRow) -> tuple[int, float]:
 
 
 @inlined
+def _idle_that_fit(s: State, stage: StageRow) -> int:
+    count = 0
+    for kind in range(len(s.classes)):
+        count += idle_list(s, stage.job, kind).length * (stage.fits >> kind & 1)
+    return count
+
+
+@inlined
 def _common_cap(s: State, f: Formula, typical_work: float) -> float:
     meta = s.meta
     return (
@@ -146,15 +155,14 @@ def _room(s: State, f: Formula, stage: StageRow, log_cap: float, waste: float) -
     log_cap += (f.cap_keep if own else f.cap_blocked) * blocked
     log_cap += f.cap_early * math.log1p(expected_wait(s, stage) / typical_time(s) * 10)
     cap = meta.executors * math.exp(min(log_cap, 1.0))
-    held = job.executors + job.incoming - job.idle * own
+    idle = 0 if own else _idle_that_fit(s, stage)
+    held = job.executors + job.incoming - job.idle + idle
     payoff = math.log((unstarted_work(stage) + 1) / (joining_time(s, stage) + 1))
     log_width = f.width + f.width_payoff * payoff + f.width_job * log_cap
     log_width += f.width_idle * _idle_share(s)
     width = math.exp(min(log_width + f.width_own * own + f.width_blocked * blocked, 20.0))
     # Executors that idle in another job will be offered to its stages before long.
-    promised = stage.claims + (
-        0 if own else int(job.idle * min(max(1 - f.width_promised, 0.0), 1.0))
-    )
+    promised = stage.claims + int(idle * min(max(1 - f.width_promised, 0.0), 1.0))
     room = min(cap - held, width - stage.running - promised)
     return int(min(math.ceil(room), unclaimed(stage) + stage.claims - promised))
 

@@ -18,12 +18,13 @@ def check_feasible(
     cluster: Cluster, jobs: Sequence[Job], packed: PackedJobs, picks: np.ndarray
 ) -> None:
     """Raise an InputError for the first stage among the picked jobs that cannot run."""
-    stages = packed.stages
+    is_picked = np.bincount(picks, minlength=len(jobs)) > 0
     owners = np.repeat(np.arange(len(jobs)), packed.jobs["stages"])
-    picked = np.isin(owners, picks)
+    picked = np.flatnonzero(is_picked[owners])
+    stages = packed.stages.take(picked)
 
     def refuse_any(hopeless: np.ndarray, cause: str) -> None:
-        for index in np.flatnonzero(hopeless & picked)[:1]:
+        for index in picked[hopeless][:1]:
             job = jobs[owners[index]]
             position = index - packed.jobs["first_stage"][owners[index]]
             stage = job.stages[position]
@@ -31,7 +32,7 @@ def check_feasible(
             raise InputError(f"job {job.name!r}, stage {job.stage_label(position)}: {details}")
 
     names = np.array([name_code(kind.name) for kind in cluster.classes])
-    is_bound = np.isin(stages["runs_on"], names[names != 0])
+    is_bound = (stages["runs_on"][:, None] == names[names != 0]).any(axis=1)
     counts = peak_counts(cluster) if cluster.autoscaler else final_counts(cluster)
     slots = np.zeros(len(stages), np.int64)
     for (cpu, memory), name, count in zip(class_sizes(cluster), names, counts, strict=True):
@@ -54,11 +55,11 @@ def check_feasible(
         )
     stretch = cluster.stragglers.factor if cluster.stragglers else 1.0
     stretch /= min(kind.speed for kind in cluster.classes)
-    delays = np.bincount(owners, stages["delay"])
+    delays = np.bincount(owners, packed.stages["delay"])
     if cluster.network:
         bandwidths, _ = link_matrices(cluster.network, [kind.name for kind in cluster.classes])
-        slowest = np.nan_to_num(bandwidths, nan=FASTEST).min() / MICROSECONDS
-        senders = np.repeat(owners, stages["inputs"])
+        slowest = np.fmin(bandwidths, FASTEST).min() / MICROSECONDS
+        senders = np.repeat(owners, packed.stages["inputs"])
         delays = delays + np.bincount(senders, packed.inputs["bytes"] / slowest, len(jobs))
     if packed.jobs["work"][picks].sum() * stretch + delays[picks].sum() > _LONGEST_RUN:
         raise InputError("the jobs hold over 30,000 years of work, more than the clock can count")

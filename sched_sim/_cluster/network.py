@@ -1,8 +1,10 @@
 """The links between a cluster's machines."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, product
+from math import isnan, nan
 from typing import Annotated
 
 import numpy as np
@@ -55,18 +57,20 @@ class Network(Settings):
 
 def link_matrices(network: Network, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """Return the bandwidths and the latencies between the classes of these names."""
-    bandwidths = np.full((len(names), len(names)), network.bandwidth or np.nan)
-    latencies = np.full_like(bandwidths, network.latency_s)
+    bandwidths = [[network.bandwidth or nan] * len(names) for _ in names]
+    latencies = [[network.latency_s] * len(names) for _ in names]
+    kinds = defaultdict(list)
+    for kind, name in enumerate(names):
+        kinds[name].append(kind)
     for link in network.links:
-        for name in set(link.between) - set(names):
-            raise InputError(
-                f"network.links: {unknown_name('executor class', name, filter(None, names))}"
-            )
-        one, other = (np.equal(names, name) for name in link.between)
-        joined = np.outer(one, other) | np.outer(other, one)
-        bandwidths[joined] = link.bandwidth
-        latencies[joined] = network.latency_s if link.latency_s is None else link.latency_s
-    return bandwidths, latencies
+        for name in set(link.between) - kinds.keys():
+            unknown = unknown_name("executor class", name, filter(None, names))
+            raise InputError(f"network.links: {unknown}")
+        latency_s = network.latency_s if link.latency_s is None else link.latency_s
+        for one, other in product(*map(kinds.__getitem__, link.between)):
+            bandwidths[one][other] = bandwidths[other][one] = link.bandwidth
+            latencies[one][other] = latencies[other][one] = latency_s
+    return np.array(bandwidths), np.array(latencies)
 
 
 def mean_link(
@@ -82,7 +86,7 @@ def mean_link(
 def check_links(network: Network, names: Sequence[str], machines: Sequence[int]) -> None:
     bandwidths, _ = link_matrices(network, names)
     for one, other in combinations_with_replacement(range(len(names)), 2):
-        if np.isnan(bandwidths[one, other]) and (one != other or machines[one] > 1):
+        if isnan(bandwidths[one, other]) and (one != other or machines[one] > 1):
             first, second = (repr(names[kind]) if names[kind] else kind for kind in (one, other))
             raise InputError(
                 f"network: there is no link between the executor classes {first} and {second}; "

@@ -200,6 +200,6 @@ def _links(cluster: Cluster) -> Table[LinkRow]:
         return rows(LinkRow)
     bandwidths, latencies_s = link_matrices(cluster.network, [k.name for k in cluster.classes])
     table = rows(LinkRow, bandwidths.size)
-    array_of(table)["bandwidth"] = np.nan_to_num(bandwidths.ravel(), nan=FASTEST) / MICROSECONDS
+    array_of(table)["bandwidth"] = np.fmin(bandwidths.ravel(), FASTEST) / MICROSECONDS
     array_of(table)["latency"] = to_microseconds(latencies_s.ravel())
     return table

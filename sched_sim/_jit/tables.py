@@ -4,12 +4,13 @@ import ctypes
 import inspect
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, get_type_hints
 
 import numpy as np
 
 T = TypeVar("T")
 R = TypeVar("R", bound="Row")
+_TABLE_TYPES = np.ndarray, ctypes.Array
 WORDS_PER_FIELD = 3  # of a Tables: an address, a length, and the width of a matrix
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ def zeros_like(table: Any, size: int | None = None) -> Any:
     size = len(table) if size is None else size
     if isinstance(table, np.ndarray):
         return np.zeros((size, *table.shape[1:]), table.dtype)
-    return as_rows(table._type_, np.zeros(size, dtype_of(table._type_)))
+    return (table._type_ * size).from_buffer(np.zeros(size * ctypes.sizeof(table._type_), np.uint8))
 
 
 def grown(table: Any, size: int) -> Any:
@@ -75,11 +76,17 @@ def grown(table: Any, size: int) -> Any:
     if len(table) >= size:
         return table
     larger = zeros_like(table, max(size, 2 * len(table)))
-    ctypes.memmove(address_of(larger), address_of(table), array_of(table).nbytes)
+    if len(table):
+        ctypes.memmove(address_of(larger), address_of(table), array_of(table).nbytes)
     return larger
 
 
 fields_of: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
+
+
+@cache
+def _offsets(kind: type) -> dict[str, int]:
+    return {name: WORDS_PER_FIELD * index for index, name in enumerate(fields_of(kind))}
 
 
 class Tables:
@@ -90,27 +97,27 @@ class Tables:
     """
 
     def __init__(self, **fields: Any) -> None:
-        names = fields_of(type(self))
-        words = (ctypes.c_int64 * (WORDS_PER_FIELD * len(names)))()
-        offsets = {name: WORDS_PER_FIELD * index for index, name in enumerate(names)}
-        vars(self).update(_as_parameter_=words, _offsets=offsets)
-        for name in names:
+        offsets = _offsets(type(self))
+        vars(self)["_as_parameter_"] = (ctypes.c_int64 * (WORDS_PER_FIELD * len(offsets)))()
+        for name in offsets:
             setattr(self, name, fields[name])
 
     def __setattr__(self, name: str, value: Any) -> None:
         vars(self)[name] = value
-        hint = fields_of(type(self))[name]
-        if get_origin(hint) is not Callable and not isinstance(value, tuple):
-            self.link(name, value)
+        if not (value is None or callable(value) or isinstance(value, tuple)):
+            self._point(name, value)
 
     def link(self, name: str, value: Any) -> None:
         """Show compiled code `value`, an address or anything that has one, in that field."""
-        own = vars(self)
-        own[f"_linked_{name}"] = value  # keeps the memory alive
-        first, shape = own["_offsets"][name], getattr(value, "shape", [])
-        length = len(value) if hasattr(value, "__len__") else 0
-        words = address_of(value), length, shape[1] if len(shape) > 1 else 0
-        own["_as_parameter_"][first : first + WORDS_PER_FIELD] = words
+        vars(self)[f"_linked_{name}"] = value  # keeps the memory alive
+        self._point(name, value)
+
+    def _point(self, name: str, value: Any) -> None:
+        words, first = vars(self)["_as_parameter_"], _offsets(type(self))[name]
+        words[first] = address_of(value)
+        if isinstance(value, _TABLE_TYPES):
+            words[first + 1] = len(value)
+            words[first + 2] = value.shape[1] if getattr(value, "ndim", 1) > 1 else 0  # type: ignore[union-attr]
 
     def reserve(self, **sizes: int) -> None:
         for name, size in sizes.items():
@@ -122,5 +129,5 @@ def address_of(value: Any) -> int:
     if isinstance(value, int):
         return value
     if isinstance(value, np.ndarray):
-        return int(value.ctypes.data)
+        return int(value.__array_interface__["data"][0])
     return ctypes.addressof(getattr(value, "_as_parameter_", value))
