@@ -29,9 +29,8 @@ from sched_sim._internal import (
     StageRow,
     State,
     counted_executors,
+    erase_pencil,
     fields_of,
-    finish_elsewhere,
-    finish_on,
     idle_list,
     inlined,
     is_runnable,
@@ -39,13 +38,15 @@ from sched_sim._internal import (
     list_best_stages,
     may_wait,
     open_stage_slot,
-    quickest_offered,
+    pencil_in,
     record,
     seen_load,
     send,
+    survey,
     typical_time,
     unclaimed,
     wait,
+    weigh,
 )
 
 
@@ -60,10 +61,14 @@ class Formula(Row):
     waited: float  # the log of the job's age
     wasted_memory: float  # the share of the executor's memory that it would leave unused
     upward_rank: float  # as a share of the job's
-    regret: float  # how much later it would end here than on another executor, in mean tasks
-    # Where executors differ:
-    quick_class: float  # the log of its time on a class, against the memory that it wastes there
+    regret: float
+    # Where executors differ, a stage's regret on an offered one adds up these, in mean tasks:
+    later: float  # than on any other executor
+    later_onward: float  # the same for the end of the paths from it
+    obstruction: float  # of stages of higher rank
+    data_wait: float
     patience: float  # it waits for another executor if this times the regret is over 1
+    snug_class: float  # the share of a class's memory that it uses, against the regret there
     # A job's cap is the cluster's size times exp of this sum:
     cap: float
     cap_work: float  # log of its remaining work
@@ -92,6 +97,8 @@ class Formula(Row):
 @inlined
 def _list_options(s: State, job: JobRow) -> int:
     """Of very many, only those with the heaviest paths are weighed."""
+    if s.rules.has_network and job.open_stages <= WIDE:
+        return list_best_stages(s, job, StageOrder.RANK, False, WIDE)
     if job.open_stages > WIDE:
         return list_best_stages(s, job, StageOrder.PATH_AS_LISTED, s.rules.move_delay == 0, WIDE)
     listed = 0
@@ -109,19 +116,20 @@ def _idle_share(s: State) -> float:
 @kernel
 def _place(s: State, f: Formula, stage: StageRow) -> tuple[int, float]:
     """Return the best offered class for the stage, and the regret there."""
-    best, best_cost, best_time = NONE, math.inf, 0.0
+    o, best, best_cost, best_regret = s.outlook, NONE, math.inf, 0.0
+    survey(s, stage)
     for rank in range(len(s.classes)):
         kind = s.classes[rank].by_size
         if (stage.fits & s.meta.offer_classes) >> kind & 1:
-            number = quickest_offered(s, stage, 1 << kind, 4 if stage.inputs else 1)
-            time = finish_on(s, stage, s.executors[number])
-            cost = (
-                max(f.quick_class, 0.0) * math.log1p(time) - stage.memory / s.classes[kind].memory
-            )
+            weigh(s, stage, kind)
+            lost = f.later * o.regret + f.later_onward * o.onward_regret
+            lost += f.obstruction * o.obstruction + f.data_wait * o.data_wait
+            regret = math.asinh(lost / (s.jobs[stage.job].mean_task + 1))
+            cost = regret - math.exp(f.snug_class) * stage.memory / s.classes[kind].memory
             if cost < best_cost:
-                best, best_cost, best_time = number, cost, time
-    later = max(best_time - finish_elsewhere(s, stage, best), -best_time)
-    return s.executors[best].kind, math.asinh(later / (s.jobs[stage.job].mean_task + 1))
+                best, best_cost, best_regret = kind, cost, regret
+    pencil_in(s, stage)
+    return best, best_regret
 
 
 @inlined
@@ -182,6 +190,7 @@ def follow_formula(s: State, f: Formula) -> Answer:
             continue
         if math.isnan(common_cap):
             common_cap = _common_cap(s, f, unit * meta.executors)
+        erase_pencil(s)
         own = job_slot == meta.offer_owner
         work = job.remaining_work + 1e-3 * unit
         log_work = math.log(work / (unit * meta.executors))
@@ -207,7 +216,7 @@ def follow_formula(s: State, f: Formula) -> Answer:
                 + f.upward_rank * stage.upward_rank / (job.upward_rank + 1)
                 + f.regret * regret
             )
-            if urgency <= best_urgency:
+            if urgency <= best_urgency or not is_option(s, stage):
                 continue
             is_patient = max(f.patience, 0.0) * regret > 1
             room = max(

@@ -6,6 +6,7 @@ Later arrivals and outages are SimPy's, and so are in no array. True durations a
 import math
 from copy import copy
 from enum import IntEnum
+from typing import get_origin
 
 from sched_sim._core.draws import mix, normal, task_duration
 from sched_sim._core.event_queue.alarms import push_alarm
@@ -13,7 +14,7 @@ from sched_sim._core.event_queue.delays import is_delay
 from sched_sim._core.jobs.arrival_order import forget_job, note_change
 from sched_sim._core.jobs.packed import DurationKind
 from sched_sim._core.rows import LoggedTask, LoggedTransfer, StageRow
-from sched_sim._core.state import NEVER, NONE, State, Status
+from sched_sim._core.state import NEVER, NONE, Outlook, State, Status
 from sched_sim._core.storage import SPECS
 from sched_sim._jit.kernels import inlined, kernel
 from sched_sim._jit.tables import array_of, fields_of, rows, zeros_like
@@ -152,15 +153,11 @@ def copy_run(s: State, fork: State, now: int, seed: int) -> Copied:
 def empty_fork(s: State) -> State:
     """Return arrays of the run's present sizes. Those that a fork only reads are shared."""
     shared = {name: getattr(s, name) for name in (*SPECS, "links", "lost")}
-    own = {
-        name: zeros_like(getattr(s, name))
-        for name in fields_of(State).keys()
-        - shared.keys()
-        - {"rules", "meta", "log", "transfer_log"}
-    }
+    logs = {"log": rows(LoggedTask), "transfer_log": rows(LoggedTransfer)}
+    tables = {name for name, hint in fields_of(State).items() if get_origin(hint)}
+    own = {name: zeros_like(getattr(s, name)) for name in tables - shared.keys() - logs.keys()}
     rules = copy(s.rules)
     rules.keep_log = False
     for name in ("alarms", "move_alarms"):
         array_of(own[name])["time"] = NEVER
-    logs = {"log": rows(LoggedTask), "transfer_log": rows(LoggedTransfer)}
-    return State(rules=rules, meta=own["metas"][0], **logs, **shared, **own)
+    return State(outlook=Outlook(), rules=rules, meta=own["metas"][0], **logs, **shared, **own)

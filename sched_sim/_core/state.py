@@ -126,6 +126,33 @@ class Output(Row):
     next: int
 
 
+@record
+class Booking(Row):
+    round: int
+    start: float
+    end: float
+
+
+@record
+class Outlook(Row):
+    """Schedulers' scratch space: see `outlook`."""
+
+    round: int
+    # Over all executors:
+    best: int
+    best_finish: float
+    soonest: float
+    second_soonest: float
+    best_onward: float
+    # On the offered one:
+    data_wait: float
+    finish: float
+    obstruction: float  # how much later it would end if it gave way to stages of higher rank
+    regret: float  # how much later that is than on any other executor
+    onward: float  # when the paths from it would end, with each child on its best executor
+    onward_regret: float
+
+
 class State(Tables):
     rules: Rules
     meta: Meta
@@ -159,3 +186,5 @@ class State(Tables):
     outputs: Table[Output]  # a linked list for each stage
     fetches: Table[Fetch]  # by executor
     transfer_log: Table[LoggedTransfer]
+    outlook: Outlook
+    bookings: Table[Booking]  # by executor

@@ -33,12 +33,14 @@ from sched_sim._core.state import (
     NONE,
     SIZE_CLASSES,
     Alarm,
+    Booking,
     IdleList,
     JobLists,
     JobNode,
     LinkRow,
     LostTask,
     Machine,
+    Outlook,
     Output,
     StageLists,
     StageNode,
@@ -98,6 +100,8 @@ class Storage:
             outputs=rows(Output),
             fetches=rows(Fetch),
             transfer_log=rows(LoggedTransfer),
+            outlook=Outlook(),
+            bookings=rows(Booking),
         )
         self._reserve_alarms()
         self._admitted_tasks = 0

@@ -130,10 +130,8 @@ class Executors:
             number = len(self.kinds)
             self.kinds.append(kind)
             if number == len(self._state.executors):
-                self._state.reserve(executors=max(number + 1, 64))
-                self._state.reserve(
-                    machines=len(self._state.executors), fetches=len(self._state.executors)
-                )
+                tables = "executors", "machines", "fetches", "bookings"
+                self._state.reserve(**dict.fromkeys(tables, max(number + 1, 64)))
                 self._engine.storage.reserve_for_outage()
             self._put_on_machine(number, kind)
         self._in_service[kind].add(number)

@@ -14,27 +14,32 @@ from agents._actor.compiled.trace import (
     Trace,
 )
 from agents._actor.compiled.vectors import copy, fill
-from agents._actor.features.placement import survey_machines, weigh_placement
 from agents._actor.features.scales import Value, describe
 from sched_sim._internal import (
     NONE,
     POOL,
+    WIDE,
     JobRow,
     StageOrder,
     State,
     Table,
     Vector,
     child_slot,
+    erase_pencil,
     idle_list,
     inlined,
+    is_runnable,
     kernel,
     list_best_stages,
     may_wait,
     mean_transfer_time,
     open_classes,
+    pencil_in,
     size_for_child,
+    survey,
     typical_time,
     unclaimed,
+    weigh,
 )
 
 _SUMMARIES_PER_JOB = 16  # at most, so that huge graphs are not pooled again after every stage
@@ -173,28 +178,35 @@ def _add_stages(s: State, t: Trace, job_slot: int, summary: int, most: int) -> N
     """Add the job's candidates. The first one's row already describes the job."""
     decision, job = t.decisions[t.control.decisions], s.jobs[job_slot]
     runnable_only = _takes_only_runnable(s, t, job_slot)
-    listed = list_best_stages(s, job, StageOrder.PATH_AS_LISTED, runnable_only, most)
-    described = t.candidate_features[decision.first_candidate + decision.candidates]
-    at = t.context
+    if s.rules.has_network and job.open_stages <= WIDE:
+        listed = list_best_stages(s, job, StageOrder.RANK, False, WIDE)
+    else:
+        listed = list_best_stages(s, job, StageOrder.PATH_AS_LISTED, runnable_only, most)
+    described, at = t.candidate_features[decision.first_candidate + decision.candidates], t.context
     at.top_rank = 0.0
     for index in range(listed):
         at.top_rank = max(at.top_rank, s.stages[s.shortlist[index]].upward_rank)
     for index in range(listed):
-        slot = s.shortlist[index]
-        if s.rules.has_network:
-            survey_machines(s, s.stages[slot], at)
-        for kind in range(len(s.classes)):
-            if (s.stages[slot].fits & s.meta.offer_classes) >> kind & 1:
+        slot, stage = s.shortlist[index], s.stages[s.shortlist[index]]
+        is_candidate = is_runnable(stage) or not runnable_only
+        if s.rules.is_uneven:
+            survey(s, stage)
+        for kind in range(len(s.classes) * is_candidate):
+            if (stage.fits & s.meta.offer_classes) >> kind & 1:
                 row = decision.first_candidate + decision.candidates
                 candidate, x = t.candidates[row], t.candidate_features[row]
                 candidate.node, candidate.summary = t.stage_nodes[slot], summary
-                candidate.stage, candidate.kind = slot, kind
+                candidate.stage, candidate.kind, at.kind = slot, kind, kind
                 copy(x, described)
-                at.kind = kind
                 if s.rules.is_uneven:
-                    weigh_placement(s, s.stages[slot], at)
-                describe(t.values.stage, s, job, s.stages[slot], at, x, 1 + len(t.values.job))
+                    weigh(s, stage, kind)
+                describe(t.values.stage, s, job, stage, at, x, 1 + len(t.values.job))
                 decision.candidates += 1
+        if s.rules.is_uneven:
+            pencil_in(s, stage)
+        most -= is_candidate
+        if not most:
+            break
 
 
 @inlined
@@ -241,7 +253,8 @@ def observe(s: State, t: Trace) -> bool:
         return False
     decision.time, decision.piece = meta.now, c.pieces - 1
     _describe(t.values.offer, s, t, meta.offer_owner, t.offer_features[c.decisions], 0)
-    most, ahead = min(MOST_STAGES // jobs, MOST_STAGES_PER_JOB << s.rules.has_network), 0.0
+    most, ahead = min(MOST_STAGES // jobs, MOST_STAGES_PER_JOB), 0.0
+    erase_pencil(s)
     for rank in range(jobs):
         slot = t.smallest_jobs[rank].slot
         summary = _summary(s, t, slot)

@@ -14,7 +14,7 @@ from sched_sim._internal import Matrix, Row, Rule, Table, Tables, record
 MOST_MEMBERS = 64
 SMALLEST_JOBS = 20
 LARGEST_JOBS = 4
-MOST_STAGES_PER_JOB = 8  # twice that with a network
+MOST_STAGES_PER_JOB = 8
 MOST_STAGES = 80
 MOST_LIMITS = 48
 

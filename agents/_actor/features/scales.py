@@ -31,12 +31,6 @@ class Context(Row):
     kind: int  # the executor class that would serve the stage
     transfer: float  # along an edge, over the mean link
     top_rank: float  # the highest upward rank of the job's candidates
-    # From now, on the executor that the stage would get, and at best on any other:
-    data_wait: float
-    finish: float
-    finish_elsewhere: float
-    onward: float  # until the paths from it end
-    best_onward: float  # on any executor
     extra: int  # the executors that a limit adds
     most: int  # that it could add
     # Python sets these for a policy that sees the signal. Levels are against the coming day's mean.
@@ -95,11 +89,6 @@ def in_tasks(time: float, job: JobRow) -> float:
     """A time or a difference of times, against the job's mean task."""
     ratio = time / (job.mean_task + 1)
     return 3 * ratio / (2 + abs(ratio))
-
-
-@inlined
-def if_uneven(s: State, value: float) -> float:
-    return value if s.rules.is_uneven else 0.0
 
 
 @inlined

@@ -7,11 +7,9 @@ others are free of scale, and most are logarithms.
 
 import math
 
-from agents._actor.features.placement import next_free_in, onward_regret
 from agents._actor.features.scales import (
     feature,
     held,
-    if_uneven,
     in_tasks,
     is_offer_warm,
     is_source,
@@ -28,6 +26,7 @@ from sched_sim._internal import (
     counted_executors,
     idle_list,
     is_runnable,
+    next_free_in,
     on_class,
     seen_load,
     unclaimed,
@@ -227,16 +226,19 @@ STAGE = (
     feature("relative_speed", "its speed on the class against the mean", lambda s, job, stage, at:
         3 * log_ratio(stage.mean_duration, on_class(s, stage, at.kind, stage.duration))
         if s.rules.is_uneven else 0.0),
-    feature("finish", "the time until a task would end there",
-        lambda s, job, stage, at: if_uneven(s, in_tasks(at.finish, job))),
-    feature("regret", "how much later that is than on any other executor", lambda s, job, stage, at:
-        if_uneven(s, in_tasks(2 * (at.finish - at.finish_elsewhere), job))),
-    feature("onward", "when the paths from it would end, against the highest upward rank",
-        lambda s, job, stage, at: if_uneven(s, in_tasks((at.onward - at.top_rank) / 2, job))),
-    feature("onward_regret", "how much later that is than on the best executor",
-        lambda s, job, stage, at: if_uneven(s, in_tasks(2 * onward_regret(at), job))),
+    feature("finish", "on uneven clusters, the time until a task would end there",
+        lambda s, job, stage, at: in_tasks(s.outlook.finish, job)),
     feature("data_wait", "its wait for data there",
-        lambda s, job, stage, at: if_uneven(s, in_tasks(2 * at.data_wait, job))),
+        lambda s, job, stage, at: in_tasks(2 * s.outlook.data_wait, job)),
+    feature("obstruction", "how much later it would end if it gave way to stages of higher rank",
+        lambda s, job, stage, at: in_tasks(2 * s.outlook.obstruction, job)),
+    feature("regret", "how much later that is than on any other executor",
+        lambda s, job, stage, at: in_tasks(4 * s.outlook.regret, job)),
+    feature("onward", "when the paths from it would end, against the highest upward rank",
+        lambda s, job, stage, at:
+        in_tasks((s.outlook.onward - at.top_rank) / 2, job) * s.rules.is_uneven),
+    feature("onward_regret", "how much later that is than from the best executor",
+        lambda s, job, stage, at: in_tasks(4 * s.outlook.onward_regret, job)),
     feature("output", "its output's time on the mean link",
         lambda s, job, stage, at: in_tasks(stage.mean_transfer, job)),
     feature("job_transfers", "that time for the job's mean task",

@@ -14,16 +14,19 @@ WIDE = 64  # stages
 
 
 class StageOrder(IntEnum):
-    """Runnable stages always go first."""
+    """Runnable stages go first, except by rank."""
 
     POSITION = 1
     PATH = 2  # most work on a path from it, then by position
     PATH_AS_LISTED = 3  # the same, then by its place in the list of open stages
+    RANK = 4  # highest upward rank
 
 
 @inlined
 def _precedes(s: State, slot: int, other: int, order: int) -> bool:
     a, b = s.stages[slot], s.stages[other]
+    if order == StageOrder.RANK:
+        return a.upward_rank > b.upward_rank
     if (a.unended_parents == 0) != (b.unended_parents == 0):
         return a.unended_parents == 0
     if order != StageOrder.POSITION and a.path_work != b.path_work:

@@ -1,9 +1,13 @@
-"""Estimates of when an executor is free, and of how a task would fare on it."""
+"""Estimates of how a task would fare on an offered executor, against all others.
+
+A scheduler weighs stages by falling upward rank. Each is then pencilled in on its best executor, so
+that those after it know what they would be in the way of. Times count from now.
+"""
 
 import math
 
 from sched_sim._core.draws import on_class
-from sched_sim._core.jobs.stages import child_slot, unclaimed
+from sched_sim._core.jobs.stages import child_slot, is_runnable, unclaimed
 from sched_sim._core.network.data import (
     bytes_per_pair,
     data_wait,
@@ -12,11 +16,14 @@ from sched_sim._core.network.data import (
     size_for_child,
     transfer_time,
 )
+from sched_sim._core.orders import quickest_offered
 from sched_sim._core.rows import ExecutorRow, StageRow
-from sched_sim._core.state import State, Status
+from sched_sim._core.state import NONE, State, Status
 from sched_sim._jit.kernels import inlined, kernel
 
 _MOST_MACHINES, _MOST_FOR_MANY_TASKS = 16, 4
+_MOST_OFFERED = 4  # of a class, compared for their distance from the data
+_FAR = 1e18
 _MOST_CHILDREN, _MOST_INPUTS = 4, 16
 
 
@@ -36,7 +43,7 @@ def free_in(s: State, executor: ExecutorRow) -> float:
 
 
 @inlined
-def sample_step(s: State, stage: StageRow) -> int:
+def _sample_step(s: State, stage: StageRow) -> int:
     """Of a large cluster, only every so many executors are looked at."""
     most = _MOST_MACHINES if stage.tasks == 1 else _MOST_FOR_MANY_TASKS
     return 1 + (s.meta.executors - 1) // most
@@ -45,30 +52,6 @@ def sample_step(s: State, stage: StageRow) -> int:
 @inlined
 def can_run(stage: StageRow, executor: ExecutorRow) -> bool:
     return executor.status != Status.OFFLINE and stage.fits >> executor.kind & 1 != 0
-
-
-@kernel
-def finish_on(s: State, stage: StageRow, executor: ExecutorRow) -> float:
-    """The time until a task would end there, if it is the executor's next."""
-    free = free_in(s, executor) + s.rules.move_delay * (executor.job != stage.job)
-    data = data_wait(s, stage, executor.machine) if stage.inputs else 0
-    start = free + data if s.rules.fetch else max(free, data)
-    return start + on_class(s, stage, executor.kind, stage.duration)
-
-
-@inlined
-def _turn_of_last_task(s: State, stage: StageRow) -> float:
-    return (unclaimed(stage) - 1) * stage.mean_duration / s.meta.executors
-
-
-@kernel
-def finish_elsewhere(s: State, stage: StageRow, number: int) -> float:
-    """The soonest end of the stage's last task on another executor, or infinity."""
-    best = math.inf
-    for other in range(0, s.meta.numbered, sample_step(s, stage)):
-        if other != number and can_run(stage, s.executors[other]):
-            best = min(best, finish_on(s, stage, s.executors[other]))
-    return best + _turn_of_last_task(s, stage)
 
 
 @inlined
@@ -91,13 +74,13 @@ def _inputs_on(s: State, child: StageRow, machine: int, but: int) -> float:
 
 
 @kernel
-def onward_from(s: State, stage: StageRow, machine: int, finish: float) -> float:
+def _onward_from(s: State, stage: StageRow, machine: int, finish: float) -> float:
     """The time until the paths from a task would end, with each child on its best executor."""
     latest = finish
     for index in range(min(stage.children, _MOST_CHILDREN)):
         child, best = s.stages[child_slot(s, stage, index)], math.inf
         size = size_for_child(s, stage, index)
-        for number in range(0, s.meta.numbered, sample_step(s, stage)):
+        for number in range(0, s.meta.numbered, _sample_step(s, stage)):
             executor, start = s.executors[number], finish
             if size and executor.machine != machine:
                 start += transfer_time(link_between(s, machine, executor.machine), size)
@@ -108,3 +91,84 @@ def onward_from(s: State, stage: StageRow, machine: int, finish: float) -> float
         if best < math.inf:
             latest = max(latest, best + child.upward_rank - child.mean_duration)
     return latest
+
+
+@kernel
+def _finish_on(s: State, stage: StageRow, number: int, is_polite: bool) -> float:
+    """When a task would end there. A polite one gives way to those that are pencilled in."""
+    executor, booking = s.executors[number], s.bookings[number]
+    free = free_in(s, executor) + s.rules.move_delay * (executor.job != stage.job)
+    data = float(data_wait(s, stage, executor.machine)) if stage.inputs else 0.0
+    duration = on_class(s, stage, executor.kind, stage.duration) + data * s.rules.fetch
+    start = max(free, data * (1 - s.rules.fetch))
+    if not is_runnable(stage):
+        start = max(
+            start, _inputs_on(s, stage, executor.machine, NONE), stage.ready_at - s.meta.now
+        )
+    if is_polite and booking.round == s.outlook.round and start + duration > booking.start:
+        start = max(start, booking.end)
+    return start + duration
+
+
+@inlined
+def _onward(s: State, stage: StageRow, number: int, finish: float) -> float:
+    if s.rules.has_network and stage.tasks == 1:
+        return _onward_from(s, stage, s.executors[number].machine, finish)
+    return finish + stage.upward_rank - stage.mean_duration
+
+
+@inlined
+def erase_pencil(s: State) -> None:
+    s.outlook.round += 1
+
+
+@kernel
+def survey(s: State, stage: StageRow) -> None:
+    """Find the stage's best executor, and its runners-up by both measures."""
+    o, least = s.outlook, math.inf
+    o.best, o.soonest, o.second_soonest, o.best_onward = NONE, _FAR, _FAR, _FAR
+    for number in range(0, s.meta.numbered, _sample_step(s, stage)):
+        if can_run(stage, s.executors[number]):
+            finish = _finish_on(s, stage, number, True)
+            onward = _onward(s, stage, number, finish)
+            o.second_soonest = min(o.second_soonest, max(finish, o.soonest))
+            o.soonest, o.best_onward = min(o.soonest, finish), min(o.best_onward, onward)
+            if finish + onward < least:
+                o.best, o.best_finish, least = number, finish, finish + onward
+
+
+@kernel
+def weigh(s: State, stage: StageRow, kind: int) -> None:
+    """After `survey`, fill in how the stage would fare on an offered class."""
+    o = s.outlook
+    number = quickest_offered(s, stage, 1 << kind, _MOST_OFFERED if stage.inputs else 1)
+    o.data_wait = data_wait(s, stage, s.executors[number].machine) if stage.inputs else 0
+    o.finish = _finish_on(s, stage, number, False)
+    polite = _finish_on(s, stage, number, True)
+    turn = (unclaimed(stage) - 1) * stage.mean_duration / s.meta.executors  # of its last task
+    elsewhere = o.second_soonest if polite == o.soonest else o.soonest
+    o.obstruction, o.regret = polite - o.finish, max(polite - elsewhere - turn, -polite)
+    o.onward = _onward(s, stage, number, polite)
+    o.onward_regret = max(o.onward - o.best_onward - turn, 0.0)
+
+
+@inlined
+def pencil_in(s: State, stage: StageRow) -> None:
+    """After `survey`. An executor keeps one span, with room only before and after it."""
+    o = s.outlook
+    if stage.tasks == 1 and o.best != NONE:
+        booking = s.bookings[o.best]
+        start = o.best_finish - on_class(s, stage, s.executors[o.best].kind, stage.duration)
+        if booking.round != o.round:
+            booking.round, booking.start, booking.end = o.round, start, 0.0
+        booking.start, booking.end = min(booking.start, start), max(booking.end, o.best_finish)
+
+
+@kernel
+def next_free_in(s: State) -> float:
+    """The time until a busy executor should be free, judged by a few of them."""
+    soonest = _FAR
+    for number in range(0, s.meta.numbered, 1 + s.meta.numbered // _MOST_MACHINES):
+        if s.executors[number].status == Status.BUSY:
+            soonest = min(soonest, free_in(s, s.executors[number]))
+    return soonest
