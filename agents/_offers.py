@@ -64,3 +64,9 @@ def backlog(s: State) -> float:
         total += s.jobs[s.job_lists[index].active].remaining_work
         counted += 1
     return total * jobs / max(counted, 1)
+
+
+@inlined
+def doubt(s: State) -> float:
+    """How little the estimates are worth."""
+    return 2.0 if s.rules.hidden else min(s.rules.estimate_noise, 2.0)

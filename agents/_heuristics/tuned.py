@@ -12,6 +12,7 @@ from types import MappingProxyType
 from agents._heuristics.base import Heuristic
 from agents._offers import (
     backlog,
+    doubt,
     expected_wait,
     is_option,
     joining_time,
@@ -60,7 +61,7 @@ class Formula(Row):
     crowded: float  # the log of the job's executors
     waited: float  # the log of the job's age
     wasted_memory: float  # the share of the executor's memory that it would leave unused
-    upward_rank: float  # as a share of the job's
+    upward_rank: float  # with a network: against the job's highest, in mean tasks
     regret: float
     # Where executors differ, a stage's regret on an offered one adds up these, in mean tasks:
     later: float  # than on any other executor
@@ -83,7 +84,8 @@ class Formula(Row):
     cap_early: float  # log of how long the executors would have to wait for it
     cap_wasted_memory: float
     cap_idle: float  # the idle share of the cluster
-    cap_move: float  # log of the move delay
+    cap_doubt: float  # the estimates' noise, or 2 if there are none
+    cap_uneven: float  # executors differ
     # A stage's width is exp of this sum:
     width: float
     width_payoff: float  # log of its unstarted work over the time that joining it costs
@@ -91,6 +93,8 @@ class Formula(Row):
     width_blocked: float
     width_job: float  # log of the job's cap
     width_idle: float
+    width_doubt: float
+    width_uneven: float
     width_promised: float  # how far the job's other idle executors do not count as the stage's
 
 
@@ -150,7 +154,8 @@ def _common_cap(s: State, f: Formula, typical_work: float) -> float:
         + f.cap_load * min(seen_load(s), 1.0)
         + f.cap_executors * math.log(meta.executors / 50)
         + f.cap_idle * _idle_share(s)
-        + f.cap_move * math.log1p(10 * s.rules.move_delay / typical_time(s))
+        + f.cap_doubt * doubt(s)
+        + f.cap_uneven * s.rules.is_uneven
     )
 
 
@@ -167,7 +172,8 @@ def _room(s: State, f: Formula, stage: StageRow, log_cap: float, waste: float) -
     held = job.executors + job.incoming - job.idle + idle
     payoff = math.log((unstarted_work(stage) + 1) / (joining_time(s, stage) + 1))
     log_width = f.width + f.width_payoff * payoff + f.width_job * log_cap
-    log_width += f.width_idle * _idle_share(s)
+    log_width += f.width_idle * _idle_share(s) + f.width_doubt * doubt(s)
+    log_width += f.width_uneven * s.rules.is_uneven
     width = math.exp(min(log_width + f.width_own * own + f.width_blocked * blocked, 20.0))
     # Executors that idle in another job will be offered to its stages before long.
     promised = stage.claims + int(idle * min(max(1 - f.width_promised, 0.0), 1.0))
@@ -191,6 +197,7 @@ def follow_formula(s: State, f: Formula) -> Answer:
         if math.isnan(common_cap):
             common_cap = _common_cap(s, f, unit * meta.executors)
         erase_pencil(s)
+        top = s.stages[s.shortlist[0]].upward_rank
         own = job_slot == meta.offer_owner
         work = job.remaining_work + 1e-3 * unit
         log_work = math.log(work / (unit * meta.executors))
@@ -213,7 +220,10 @@ def follow_formula(s: State, f: Formula) -> Answer:
                 + f.critical * min((stage.path_work - stage.duration * stage.ended) / work, 1.0)
                 + f.path_bound * math.log1p(stage.critical_path * meta.executors / work)
                 + f.wasted_memory * waste
-                + f.upward_rank * stage.upward_rank / (job.upward_rank + 1)
+                + f.upward_rank
+                * s.rules.has_network
+                * (stage.upward_rank - top)
+                / (job.mean_task + 1)
                 + f.regret * regret
             )
             if urgency <= best_urgency or not is_option(s, stage):
@@ -236,7 +246,7 @@ def follow_formula(s: State, f: Formula) -> Answer:
 
 
 def _formula_ranges() -> Mapping[str, tuple[float, float]]:
-    slopes = "crowded waited cap_work cap_jobs cap_backlog cap_executors cap_move width_payoff"
+    slopes = "crowded waited cap_work cap_jobs cap_backlog cap_executors width_payoff"
     slopes += " width_job width_promised"
     return MappingProxyType(
         {

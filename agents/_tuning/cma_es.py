@@ -21,7 +21,7 @@ from sched_sim._internal import Objective
 from workloads import InputError
 
 _EFFORT_PER_TRIAL = 800_000  # in tasks
-_MOST_SCENARIOS_PER_TRIAL = 5
+_MOST_SCENARIOS_PER_TRIAL = 20
 _VALIDATION_ROUNDS = 8
 _FINALISTS = 6
 

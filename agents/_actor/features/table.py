@@ -20,7 +20,14 @@ from agents._actor.features.scales import (
     memory_share,
     workers,
 )
-from agents._offers import backlog, expected_wait, joining_time, unstarted_work, wasted_memory
+from agents._offers import (
+    backlog,
+    doubt,
+    expected_wait,
+    joining_time,
+    unstarted_work,
+    wasted_memory,
+)
 from sched_sim._internal import (
     POOL,
     counted_executors,
@@ -128,6 +135,7 @@ OFFER = (
         lambda s, job, stage, at: log_count(held(s, job)) if is_source(s, job) else 0.0),
     feature("is_warm", "whether one has just ended a task",
         lambda s, job, stage, at: is_source(s, job) and is_offer_warm(s)),
+    feature("doubt", "the estimates' noise, or 2 without any", lambda s, job, stage, at: doubt(s)),
     feature("has_network", "whether data takes time",
         lambda s, job, stage, at: s.rules.has_network),
     feature("fetch", "whether tasks fetch their data", lambda s, job, stage, at: s.rules.fetch),
