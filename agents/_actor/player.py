@@ -129,6 +129,10 @@ class Player:
         self._teacher, self.recorder.trace.teacher = teacher, teacher.rule(viewer)
         self.recorder.control.imitate = True
 
+    @property
+    def is_built_in(self) -> bool:
+        return not (self._own_features or self._scorer)
+
     def compiled(self) -> act.CompiledActor:
         """Return what another kernel needs to call `act.choose`, once that is compiled."""
         library_of(*KERNELS).is_ready(wait=True)

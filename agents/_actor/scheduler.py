@@ -8,12 +8,23 @@ from typing import Any
 
 import numpy as np
 
+from agents._actor.compiled import act
 from agents._actor.compiled.trace import Mode
-from agents._actor.player import Player
+from agents._actor.player import KERNELS, Player
 from agents._actor.policy import Policy, load_policy
 from agents._user_code import names_user_code
 from sched_sim import Order, Result, Scenario, Scheduler, View, Wait
-from sched_sim._internal import CompiledScheduler, Driver, Viewer, as_order, begin_run, viewer_of
+from sched_sim._internal import (
+    CompiledScheduler,
+    Driver,
+    KernelScheduler,
+    State,
+    Viewer,
+    as_kernel,
+    as_order,
+    begin_run,
+    viewer_of,
+)
 from workloads import InputError
 
 
@@ -55,6 +66,26 @@ class PolicyScheduler(CompiledScheduler):
             return run.result()
 
         return self.player.play([partial(play, sequence) for sequence in sequences])
+
+
+class _PolicyKernel(KernelScheduler):
+    choose, compiled_with = staticmethod(act.choose), KERNELS
+
+    def __init__(self, player: Player) -> None:
+        self._player = player
+
+    def new_memory(self, viewer: Viewer) -> act.CompiledActor:
+        return self._player.compiled()
+
+    def make_room(self, memory: act.CompiledActor, state: State) -> None:
+        self._player.make_room(state, 0)
+
+
+def as_teacher(scheduler: Scheduler) -> KernelScheduler:
+    """For one run, after `reset`."""
+    if isinstance(scheduler, PolicyScheduler) and scheduler.player.is_built_in:
+        return _PolicyKernel(scheduler.player)
+    return as_kernel(scheduler)
 
 
 def action_probabilities(policy: Scheduler, view: View) -> dict[Order | Wait | None, float]:

@@ -23,7 +23,7 @@ from agents._registry import make_scheduler
 from agents._training import folder as store
 from agents._training.recipe import Recipe
 from agents._training.record import RUN_FILE, START, LogRow, RunFile, read_run_file
-from agents._training.rollouts.cases import Case, plan_cases
+from agents._training.rollouts.cases import Case, best_on, plan_cases
 from agents._training.rollouts.worker import Worker
 from agents._training.updates.learner import Learner
 from agents._training.updates.losses import Loss, Ppo, Reinforce
@@ -154,7 +154,9 @@ def run_training(
         load_weights(network, start.weights)
     cases = plan_cases(scenarios, recipe, objective)
     learner = Learner(recipe, network, loss, len(cases))
-    worker = Worker(recipe, cases, loss, baseline, teacher, seed, device)
+    teachers = [make_scheduler(name) for name in recipe.teachers] or [teacher]
+    chosen = [best_on(case, teachers) for case in cases]
+    worker = Worker(recipe, cases, loss, baseline, chosen, seed, device)
     with Workers(worker, backend, most=recipe.groups) as pool, _one_torch_thread():
         fingerprint = _fingerprint(scenarios)
         if (out / RUN_FILE).exists():
@@ -165,7 +167,7 @@ def run_training(
             rivals: dict[str, Weights | Scheduler] = {n: make_scheduler(n) for n in _BASELINES}
             if start:
                 rivals[START] = start.weights
-            elif recipe.imitate:
+            elif recipe.imitate and not recipe.teachers:
                 rivals[recipe.teacher] = teacher
             run = RunFile(
                 recipe=recipe,

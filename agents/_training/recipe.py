@@ -32,6 +32,8 @@ class Recipe(Architecture):
     start_from: str | None = None  # a policy's folder or shipped name; it replaces imitation
     imitate: bool = True
     teacher: str = "tuned"  # any scheduler's name
+    # In its place, and after `start_from` too: each scenario imitates the one that is best on it.
+    teachers: tuple[str, ...] = ()
     imitation_share: float = Field(default=0.08, gt=0, le=1)  # of the budget
 
     # Experience

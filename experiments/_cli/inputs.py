@@ -120,7 +120,10 @@ def mix_from(config: Config, terminal: Terminal) -> list[Scenario]:
     scenarios = [builder.build(settings) for settings in mix_of(config)]
     facts = [describe(scenario) for scenario in scenarios]
     mix = {f"Mix {position}": "; ".join(lines.values()) for position, lines in enumerate(facts)}
-    terminal.facts(mix if config.mix else facts[0])
-    for scenario in scenarios:
+    if config.random_mix:
+        mix = dict(islice(mix.items(), len(config.mix)))
+        mix["Mix"] = f"{config.random_mix:,} random scenarios"
+    terminal.facts(mix if config.mix or config.random_mix else facts[0])
+    for scenario in scenarios[: len(scenarios) - config.random_mix]:
         warn_about_fitting(scenario)
     return scenarios

@@ -242,6 +242,8 @@ def _with_moved_paths(document: Document, move: Callable[[str], str]) -> Documen
     training.update({key: in_name(value) for key, value in training.items()})
     if isinstance(start, str) and not SchedulerName.parse(start).policy_folder:
         training["start_from"] = move(start)
+    if "teachers" in training:
+        training["teachers"] = [*map(in_name, training["teachers"])]
     for table in (compare, compare.get("groups", {})):
         for key, value in table.items():
             table[key] = [*map(in_name, value)] if isinstance(value, list) else in_name(value)

@@ -31,6 +31,7 @@ class KernelScheduler(CompiledScheduler):
     """`choose` is a kernel, whose second argument is the memory of one run."""
 
     choose: ClassVar[Callable[..., Answer]]
+    compiled_with: ClassVar[tuple[Any, ...]] = ()  # for `rule`, if it is an entry of a library
 
     @abstractmethod
     def new_memory(self, viewer: Viewer) -> Any:
@@ -48,7 +49,7 @@ class KernelScheduler(CompiledScheduler):
         """Return it in the form in which another kernel can ask it."""
         choose = type(self).choose
         rule = Rule(choose=choose, memory=self.memory(viewer))
-        library_of(choose).link(rule, "choose", choose)
+        library_of(*self.compiled_with or [choose]).link(rule, "choose", choose)
         return rule
 
     def decide(self, view: View) -> Order | Wait | None:

@@ -10,7 +10,7 @@ from agents._heuristics.shares import Fair
 from agents._heuristics.tuned import Tuned
 from agents._training.recipe import Recipe
 from agents._tuning.search import sized_for
-from sched_sim import Scenario
+from sched_sim import Scenario, Scheduler
 from sched_sim._internal import AgeingJct, Makespan, Objective
 from workloads import Poisson
 
@@ -95,3 +95,11 @@ def plan_case(scenario: Scenario, recipe: Recipe, objective: Objective, effort: 
         keep_rate=min(1.5 * wanted_jobs / jobs, 1.0),
         validation_decisions=per_job * len(validation.sequence()) * validation_sequences,
     )
+
+
+def best_on(case: Case, schedulers: Sequence[Scheduler]) -> Scheduler:
+    def total(scheduler: Scheduler) -> float:
+        numbers = range(case.validation_sequences)
+        return sum(case.objective.score(case.validation.run(scheduler, k)) for k in numbers)
+
+    return min(schedulers, key=total) if len(schedulers) > 1 else schedulers[0]

@@ -11,12 +11,13 @@ import numpy as np
 from agents._actor.compiled.trace import Mode, Trace
 from agents._actor.network.state_change_batching import Batch, make_batch
 from agents._actor.player import Player
+from agents._actor.scheduler import as_teacher
 from agents._training.recipe import Recipe
 from agents._training.rollouts.cases import Case
 from agents._training.rollouts.critic_features import CriticSampler
 from agents._training.updates.time_based_baseline import Group
 from sched_sim import Scheduler, View
-from sched_sim._internal import MICROSECONDS, Stays, array_of, as_kernel, begin_run, costs_between
+from sched_sim._internal import MICROSECONDS, Stays, array_of, begin_run, costs_between
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +111,7 @@ def _play(
     if lesson.teacher:
         teacher = deepcopy(lesson.teacher)  # since runs may go in lockstep
         teacher.reset(run.scheduler_rng)
-        player.imitate(as_kernel(teacher), run.viewer)
+        player.imitate(as_teacher(teacher), run.viewer)
     before = len(player.recorder.stored())
     tick, unit = round(case.tick_s * MICROSECONDS), case.jct_s * MICROSECONDS
     sampler = CriticSampler(run.engine, player.driver(run.viewer, in_lockstep=True), tick, unit)

@@ -77,7 +77,7 @@ class Worker:
     cases: Sequence[Case]
     loss: Loss
     baseline: Baseline
-    teacher: Scheduler
+    teachers: Sequence[Scheduler]  # by case
     seed: int
     device: str
     _players: dict[int, Player] = field(default_factory=dict)
@@ -90,7 +90,9 @@ class Worker:
             self._players[task.group] = Player(self.recipe.architecture, self.device)
         player, rng = self._players[task.group], np.random.default_rng(seed)
         player.set_weights(task.weights)
-        lesson = Lesson(task.mode, self.teacher if task.imitating else None, task.progress)
+        lesson = Lesson(
+            task.mode, self.teachers[task.case] if task.imitating else None, task.progress
+        )
         rollouts = collect(player, self.cases[task.case], self.recipe, lesson, rng)
         groups = rollouts.groups
         each = [part for group in groups for part in self.baseline.advantages(group, task.memory)]

@@ -108,7 +108,8 @@ class Learner:
     @property
     def _imitation_share(self) -> float:
         recipe = self._recipe
-        return recipe.imitation_share if recipe.imitate and not recipe.start_from else 0.0
+        has_teacher = recipe.teachers or not recipe.start_from
+        return recipe.imitation_share if recipe.imitate and has_teacher else 0.0
 
     def _schedule(self, progress: float) -> tuple[Mode, float, float]:
         """Return who acts, the weight of the entropy, and the learning rate."""
