@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from experiments._cli.options import SETTINGS, CompareFlags, ScenarioFlags
