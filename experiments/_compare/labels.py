@@ -73,6 +73,7 @@ def stage_labels(job: Job) -> tuple[str, ...]:
     firsts, _, rests = zip(*(name.partition(" ") for name in names), strict=True)
     if len(set(rests)) == 1 and firsts[0].startswith("stage-"):
         names = list(firsts)
+    names = [name.partition(" $anonfun")[0] for name in names]
     counts = Counter(names)
     return tuple(name + f" #{at}" * (counts[name] > 1) for at, name in enumerate(names))
 

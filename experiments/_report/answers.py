@@ -159,7 +159,7 @@ def _training_answer(run: TrainingRun) -> str:
     if any(theirs <= score for theirs in run.baselines.values()):
         advice = "and it may need longer: add --resume with more --minutes"
     return (
-        f"The best policy, from iteration {run.best_iteration}, has a {run.score_label} of "
-        f"{number(score)}{': ' * bool(leads)}{listed(leads)}. It was chosen on these validation "
+        f"The best policy, from iteration {run.best_iteration}, scores "
+        f"{number(score)} in {run.score_label}{': ' * bool(leads)}{listed(leads)}. It was chosen on these validation "
         f"sequences, which flatters it, {advice}."
     )

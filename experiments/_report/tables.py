@@ -132,7 +132,7 @@ def _footnotes(summary: Summary) -> list[str]:
     if summary["warm_up"]:
         notes.append(f"JCT and slowdown leave out the first {summary['warm_up']:.0%} of the jobs.")
     if alone_s := summary["alone_mean_jct_s"]:
-        notes.append(f"With every job alone on the cluster, the mean JCT is {number(alone_s)} s.")
+        notes.append(f"With every job alone under fair, the mean JCT is {number(alone_s)} s.")
     if own := summary["own_scheduler"]:
         advice = "" if own == summary["baseline"] else " A gain counts only against that."
         notes.append(

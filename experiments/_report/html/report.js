@@ -87,7 +87,7 @@ async function drawGantt(holder) {
   const colours = rgb.map(pixel), GREY = pixel([226, 226, 226]), BLACK = pixel([0, 0, 0]);
   const jobName = (job) => `${job}: ${shared.jobs[job]}`;
   const stageName = (job, stage) => shared.stages[shared.picks[job]]?.[stage] ?? (stage < 0 ? "" : `stage ${stage}`);
-  let run, view, followed = -1, isPending = false;
+  let run, view, click, followed = -1, isPending = false;
 
   function draw() {
     isPending = false;
@@ -110,7 +110,7 @@ async function drawGantt(holder) {
       const last = firstAbove(spans.start, to, first, spans.first[row + 1]);
       line.fill(0);
       for (let at = first; at < last; at++) {
-        const job = spans.job[at], stage = spans.stage[at], isFollowed = job === followed;
+        const job = spans.job[at], stage = spans.stage[at], isFollowed = job === followed || shared.jobs.length === 1;
         const x0 = Math.max(xOf(spans.start[at]), 0), wide = Math.min(xOf(spans.end[at]), width) - x0;
         const isGrey = followed >= 0 && !isFollowed, colour = Math.abs(isFollowed ? stage : job) % colours.length;
         // A task of under a pixel is drawn where that does not make an idle executor look busy.
@@ -208,7 +208,7 @@ async function drawGantt(holder) {
     height: 260 + Math.min(Math.max(30 * rows, 120), 520),
     xaxis: { ...AXIS, anchor: "y2", showgrid: false, range: [...whole], title: { text: "Time (s)" }, tickformat: ",~f", nticks: 8, rangeslider: { range: [...whole], thickness: 0.06 } },
     yaxis: { ...AXIS, domain: [0.2, 1], showgrid: false, range: [rows - 0.5, -0.5], fixedrange: rows < 40, tickvals: ticks, ticktext: ticks.map((row) => escaped(shared.executors[row].slice(0, 16))), title: { text: "Executor" } },
-    yaxis2: { ...AXIS, domain: [0, 0.16], rangemode: "tozero", nticks: 3, title: { text: "Jobs" } },
+    yaxis2: { ...AXIS, domain: [0, 0.16], rangemode: "tozero", nticks: 2, title: { text: "Jobs" } },
   }, { ...CONFIG, doubleClick: "reset" });
   plot.on("plotly_afterplot", () => redraw());
   plot.on("plotly_relayout", () => redraw());
@@ -217,9 +217,12 @@ async function drawGantt(holder) {
   holder.addEventListener("pointerleave", () => (tip.hidden = true));
   holder.addEventListener("click", (event) => {
     const found = under(event), job = found ? found.of.job[found.at] : -1;
+    clearTimeout(click);
     if (!found || event.detail > 1) return;
-    follow(job === followed ? -1 : job, false);
-    byId("job").value = followed < 0 ? "" : jobName(job);
+    click = setTimeout(() => { // unless it turns out to be half of a double click
+      follow(job === followed ? -1 : job, false);
+      byId("job").value = followed < 0 ? "" : jobName(job);
+    }, 300);
   });
   for (const button of byId("schedulers").children) button.onclick = () => choose(button);
   for (const job of shared.jobs.slice(0, 5000).keys()) add(byId("jobs"), "option", { value: jobName(job) });

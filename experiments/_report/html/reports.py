@@ -1,5 +1,6 @@
 """What each kind of run puts on its page."""
 
+import json
 from collections.abc import Sequence
 from math import inf
 from pathlib import Path
@@ -11,6 +12,7 @@ from agents import TrainingRun
 from experiments._compare.results import Results, Setup
 from experiments._diagnose.diagnosis import Diagnosis
 from experiments._diagnose.text import diagnosis_blocks
+from experiments._folders import TRAINING_FILE
 from experiments._report.answers import sweep_answer, training_blocks
 from experiments._report.figures.comparison import comparison_charts
 from experiments._report.figures.explanation import diagnosis_chart
@@ -83,7 +85,9 @@ def write_sweep_report(sweep: Sweep, folder: Path, formats: Formats) -> None:
 def write_training_report(run: TrainingRun, folder: Path, formats: Formats) -> None:
     recipe = {"Recipe": tomli_w.dumps(run.recipe.model_dump(mode="json", exclude_none=True))}
     charts = [learning_chart(run)]
-    write_page(folder, formats, "Training", training_blocks(run), charts, settings=recipe)
+    origin = json.loads((run.folder / TRAINING_FILE).read_bytes())["origin"]
+    about: dict[str, Any] = {"command": origin.get("command"), "settings": recipe}
+    write_page(folder, formats, "Training", training_blocks(run), charts, **about)
 
 
 def write_sizing_report(answer: Answer, folder: Path, formats: Formats) -> None:
