@@ -1,7 +1,7 @@
 """Write the parts of the manual that follow from the code: `make docs`.
 
 These are the API reference, the list of flags, and the README's table and picture of the demo.
-The picture needs Chromium.
+The picture needs Chromium. `python docs/generate.py reference` writes only the first two.
 """
 
 import inspect
@@ -20,7 +20,7 @@ from pydantic import BaseModel
 from experiments._cli.options import SECTIONS, SETTINGS, ScenarioFlags
 
 DOCS = Path(__file__).parent
-MARK = "<!-- Written by `make docs`. -->"
+MARK = "<!-- Written by `python docs/generate.py reference`. -->"
 MODULES = [
     "workloads",
     "sched_sim",
@@ -76,15 +76,16 @@ def own_text(value):
 
 
 def signature(function):
+    if inspect.isclass(function) and issubclass(function, BaseModel):
+        keys = (
+            name
+            if field.is_required()
+            else f"{name}={field.get_default(call_default_factory=True)!r}"
+            for name, field in function.model_fields.items()
+        )
+        return f"({', '.join(['*', *keys])})"
     own = inspect.signature(function).parameters.values()
-    is_model = inspect.isclass(function) and issubclass(function, BaseModel)
-    kept = [
-        parameter.replace(annotation=parameter.empty)
-        for parameter in own
-        if parameter.name != "self"
-        and not parameter.name.startswith("_")
-        and not (is_model and parameter.kind is parameter.VAR_KEYWORD)
-    ]
+    kept = [p.replace(annotation=p.empty) for p in own if p.name != "self" and p.name[0] != "_"]
     return unqualified(str(inspect.Signature(kept)))
 
 
@@ -151,9 +152,7 @@ def photograph(report):
     )
 
 
-def main():
-    (DOCS / "api.md").write_text(api_page(), "utf-8")
-    (DOCS / "flags.md").write_text(flags_page(), "utf-8")
+def show_the_demo():
     with tempfile.TemporaryDirectory() as folder:
         command = [
             Path(sys.executable).with_name("sched-sim"),
@@ -176,4 +175,7 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    (DOCS / "api.md").write_text(api_page(), "utf-8")
+    (DOCS / "flags.md").write_text(flags_page(), "utf-8")
+    if sys.argv[1:] != ["reference"]:
+        show_the_demo()

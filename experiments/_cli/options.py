@@ -78,7 +78,8 @@ class ScenarioFlags:
     workload: Annotated[
         str | None,
         _scenario(
-            "A file or folder, or tpch (the default), synthetic, workflows or batch-trace.",
+            "A file or folder, or a built-in one: tpch (the default), synthetic, workflows, "
+            "batch-trace, task-graphs or random.",
             "SOURCE",
         ),
     ] = None
@@ -177,7 +178,8 @@ class ScenarioFlags:
         _cluster("Time until a new executor works. Default: the log's, or 30.", "SECONDS"),
     ] = None
     idle_timeout: Annotated[
-        float | None, _cluster("Time until an idle one goes. Default: the log's, or 60.", "SECONDS")
+        float | None,
+        _cluster("Time until an idle executor goes. Default: the log's, or 60.", "SECONDS"),
     ] = None
     price: Annotated[float | None, _cluster("The price of a core-hour.", "AMOUNT")] = None
     signal: Annotated[

@@ -160,6 +160,6 @@ def _training_answer(run: TrainingRun) -> str:
         advice = "and it may need longer: add --resume with more --minutes"
     return (
         f"The best policy, from iteration {run.best_iteration}, scores "
-        f"{number(score)} in {run.score_label}{': ' * bool(leads)}{listed(leads)}. It was chosen on these validation "
-        f"sequences, which flatters it, {advice}."
+        f"{number(score)} in {run.score_label}{': ' * bool(leads)}{listed(leads)}. It was chosen "
+        f"on these validation sequences, which flatters it, {advice}."
     )

@@ -1,7 +1,8 @@
-"""The manual's examples work, its links lead somewhere, and it names the whole API."""
+"""The manual's examples work, its links lead somewhere, and its reference is current."""
 
 import re
-from importlib import import_module
+import runpy
+import shlex
 from pathlib import Path
 
 import pytest
@@ -23,22 +24,54 @@ def test_the_example_config(cli):
     assert sources == ["workflows", "synthetic"]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/commands.md"])
-def test_the_python_example(page, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    exec(example("python", page), {})
-    assert "mean JCT against fair" in capsys.readouterr().out
-    assert len(list(Path("runs").glob("*/report.html"))) == 1
+def follow(page, cli):
+    """Do what a tutorial says, and return what each of its steps printed."""
+    Path("examples").symlink_to(ROOT / "examples")
+    text, printed = (ROOT / page).read_text("utf-8"), []
+    for name, language, code in re.findall(
+        r"(?:as `([\w.]+)`:\n\n)?```(\w+)\n(.*?)```", text, re.S
+    ):
+        if name:
+            Path(name).write_text(code)
+        elif language == "python":
+            exec(code, {})
+        elif language == "sh":
+            for line in code.replace("\\\n", "").splitlines():
+                outcome = cli("", *shlex.split(line)[1:])
+                assert outcome.status == 0, outcome.err
+                printed.append(" ".join(outcome.out.split()))
+    return printed
 
 
-def test_the_api_page_has_exactly_the_public_names():
-    sections = (ROOT / "docs/api.md").read_text("utf-8").split("\n## ")[1:]
-    assert len(sections) == 7
-    for section in sections:
-        heading, *lines = section.splitlines()
-        cells = "".join(line.split("|")[1] for line in lines if line.startswith("|"))
-        public = import_module(heading.strip("`")).__all__
-        assert sorted(re.findall(r"`(\w+)`", cells)) == sorted(public)
+def test_the_researchers_tutorial(cli):
+    *_, compared, swept, _ = follow("docs/tutorial-research.md", cli)
+    assert "learned:runs/policy" in compared
+    assert "of 3 points" in swept
+    assert {path.parent.name for path in Path("runs").glob("*/report.html")} == {
+        "first",
+        "policy",
+        "study",
+        "loads",
+        "python",
+    }
+    assert list(Path("runs/figures").glob("*.pdf"))
+
+
+@pytest.mark.spark
+def test_the_engineers_tutorial(cli):
+    listed, _, why, size, compared, settings = follow("docs/tutorial-spark.md", cli)
+    assert "nightly-etl" in listed
+    assert "join orders and customers without skew, which gives" in why
+    assert "less than the present size" in size
+    assert "below spark-fifo" in compared
+    assert settings.count("--conf") == 2
+
+
+def test_the_generated_pages_are_up_to_date():
+    pages = runpy.run_path(ROOT / "docs/generate.py")
+    for name in ("api", "flags"):
+        written = (ROOT / f"docs/{name}.md").read_text("utf-8")
+        assert written == pages[f"{name}_page"](), "run `python docs/generate.py reference`"
 
 
 @pytest.mark.parametrize(
