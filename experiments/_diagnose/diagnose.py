@@ -21,7 +21,7 @@ from experiments._diagnose.diagnosis import (
     Step,
 )
 from sched_sim import Result, Scenario, Scheduler
-from workloads import InputError, JobSequence, Replay
+from workloads import InputError, Job, JobSequence, Replay
 from workloads._internal import Selector, label_of
 
 
@@ -111,13 +111,13 @@ def _stage_times(
         runs[query].append(time.number)
         for step in time.critical_path:
             steps[query, step.position].append(step)
-    found = []
+    found, applications = [], {label_of(sequence.job(t.number), "application") for t in jobs}
     for query, numbers in runs.items():
         job, picks = sequence.job(numbers[0]), set(sequence.picks[numbers].tolist())
         for position, (stage, label) in enumerate(zip(job.stages, stage_labels(job), strict=True)):
             if own := steps.get((query, position)):
                 total = StageTime(
-                    job=(len(picks) > 1 and query[1]) or job.name,
+                    job=(len(picks) > 1 and query[1]) or _short_name(job, len(applications) > 1),
                     stage=label,
                     tasks=stage.tasks,
                     runs=len(own),
@@ -126,6 +126,13 @@ def _stage_times(
                 )
                 found.append((total, dict.fromkeys(picks, (position,))))
     return sorted(found, key=lambda pair: -pair[0].seconds)
+
+
+def _short_name(job: Job, with_application: bool) -> str:
+    """In a folder of logs, a job's name begins with the long id of its application."""
+    own = job.name.removeprefix(f"{label_of(job, 'application')}/")
+    application = label_of(job, "application_name")
+    return f"{own} in {application}" if with_application and application else own
 
 
 def _application_times(

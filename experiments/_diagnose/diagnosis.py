@@ -52,7 +52,7 @@ class StageTime(Split):
         """A stage of Spark goes by its number, as in Spark's own UI."""
         stage = re.sub(r"^(stage-\d+) .*", r"\1", self.stage) if with_job else self.stage
         stage = f"stage {stage}" if stage.isdigit() else shortened(stage, 56)
-        job = self.job if len(self.job) <= 32 else f"{self.job[:31]}…"
+        job = self.job if len(self.job) <= 48 else f"{self.job[:47]}…"
         return stage + f" of {job}" * with_job
 
 
