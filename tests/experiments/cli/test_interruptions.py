@@ -180,3 +180,30 @@ def test_an_interrupt_that_other_code_mishandles_still_ends_the_command(cli, how
     )
     status, out, err = cli(f"compare {SCENARIO} --schedulers own.py:Own --out run")
     assert (status, out, err.splitlines()[-1]) == (130, "", "Interrupted.")
+
+
+# An autoscaler and failures make a run go in and out of compiled code all the time.
+AT_RANDOM_MOMENTS = """
+import random, signal
+from agents import make_scheduler
+from experiments import load_scenario
+
+failures = {"mean_time_to_failure_s": 300, "mean_repair_s": 20}
+settings = {"workload.source": "synthetic", "cluster.failures": failures}
+scenario = load_scenario(None, settings | {"cluster.autoscaler.maximum": 64})
+scenario.run(make_scheduler("fair"))
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+random.seed(0)
+for _ in range(100):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, random.uniform(0.005, 0.03), 0.5)
+        while True:
+            scenario.run(make_scheduler("fair"))
+    except KeyboardInterrupt:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+"""
+
+
+def test_an_interrupt_never_crashes_a_run_with_an_autoscaler_and_failures():
+    done = subprocess.run([sys.executable, "-c", AT_RANDOM_MOMENTS], cwd=ROOT, timeout=600)
+    assert done.returncode == 0
