@@ -204,7 +204,7 @@ async function drawGantt(holder) {
   const whole = [0, shared.end || 1], ticks = shared.executors.map((_, row) => row).filter((row) => row % Math.ceil(rows / 16) === 0);
   const overview = { yaxis: "y2", mode: "lines", line: { shape: "hv", width: 1, color: "#0072b2" }, fill: "tozeroy", hovertemplate: "%{y} jobs<extra></extra>" };
   await Plotly.newPlot(plot, [overview, { x: [], y: [] }], {
-    font: FONT, showlegend: false, plot_bgcolor: "#0000", paper_bgcolor: "#0000", margin: { l: 10, r: 10, t: 26, b: 10 },
+    font: FONT, showlegend: false, modebar: { bgcolor: "#fff", color: "#999", activecolor: "#333" }, plot_bgcolor: "#0000", paper_bgcolor: "#0000", margin: { l: 10, r: 10, t: 26, b: 10 },
     height: 260 + Math.min(Math.max(30 * rows, 120), 520),
     xaxis: { ...AXIS, anchor: "y2", showgrid: false, range: [...whole], title: { text: "Time (s)" }, tickformat: ",~f", nticks: 8, rangeslider: { range: [...whole], thickness: 0.06 } },
     yaxis: { ...AXIS, domain: [0.2, 1], showgrid: false, range: [rows - 0.5, -0.5], fixedrange: rows < 40, tickvals: ticks, ticktext: ticks.map((row) => escaped(shared.executors[row].slice(0, 16))), title: { text: "Executor" } },
