@@ -54,9 +54,9 @@ def _price(results: Results, name: str, baseline: str) -> str:
     def figures(of: str) -> dict[str, float]:
         row, jobs = results.rows[of], results.pooled_jobs(of)
         found = {"the longest JCT": jct_s(jobs).max(), "the makespan": row["makespan_s"]}
+        large = jobs[jobs["work_s"] >= np.quantile(jobs["work_s"], 0.9)]
+        found["the JCT of the largest jobs"] = jct_s(large).mean()
         if len(jobs) >= _FEWEST_FOR_A_TAIL:
-            large = jobs[jobs["work_s"] >= np.quantile(jobs["work_s"], 0.9)]
-            found["the JCT of the largest tenth of the jobs"] = jct_s(large).mean()
             found |= {f"the {p} JCT": row[f"{p}_jct_s"] for p in ("p95", "p99")}
         if results.setup.cluster.autoscaler:
             found["the core-hours"] = row["provisioned_core_hours"] or 0
@@ -70,7 +70,7 @@ def _price(results: Results, name: str, baseline: str) -> str:
     )
     if worse:
         return f"Against {baseline}, it is worse in {listed(worse[:3])}"
-    return "Neither the slowest jobs nor the makespan get noticeably worse"
+    return "Neither the largest jobs, the slowest ones nor the makespan get noticeably worse"
 
 
 def _next_step(results: Results, best: str, rival: str) -> str:

@@ -69,6 +69,10 @@ def _columns(summary: Summary) -> list[Column]:
             found += [Column(("95%", "interval"), _interval), Column(("", ""), _verdict)]
     if all(row["cost"] is not None for row in rows):
         found.append(Column(("", "cost"), figure("cost", 3)))
+    if any(row["fragmentation"] is not None for row in rows):
+        found.append(Column(("fragmen-", "tation"), lambda r: f"{r['fragmentation'] or 0:.0%}"))
+    if any(row["lost_tasks"] for row in rows):
+        found.append(Column(("lost", "tasks"), lambda row: f"{row['lost_tasks']:,.0f}"))
     found += [
         Column(("JCT (s)", "p95"), figure("p95_jct_s")),
         Column(("JCT (s)", "p99"), figure("p99_jct_s")),
@@ -83,10 +87,6 @@ def _columns(summary: Summary) -> list[Column]:
         Column(("slowdown", "mean"), figure("mean_slowdown", 3)),
         Column(("slowdown", "worst"), figure("max_slowdown", 3)),
     ]
-    if any(row["fragmentation"] is not None for row in rows):
-        found.append(Column(("fragmen-", "tation"), lambda r: f"{r['fragmentation'] or 0:.0%}"))
-    if any(row["lost_tasks"] for row in rows):
-        found.append(Column(("lost", "tasks"), lambda row: f"{row['lost_tasks']:,.0f}"))
     if alone_s:
         found.append(Column(("mean /", "alone"), lambda row: f"{row['mean_jct_s'] / alone_s:.2f}"))
     speed = Column(("µs per", "decision"), lambda r: number(1e6 * r["time_per_decision_s"], 2))

@@ -140,7 +140,7 @@ def test_a_run_is_never_overwritten_unasked(cli):
         ("simulate --scheduler learned:.", "holds no policy.json"),
         ("simulate --scheduler mine.py:Capped --param more=1 --param less=1", "parameter 'less'"),
         ("simulate --scheduler mine.py:Unbuilt", 'mine.py", line 22, in __init__'),
-        ("simulate --scheduler mine.py:Illegal", "must return an Order or None, not 7"),
+        ("simulate --scheduler mine.py:Illegal", "must return an Order, a Wait or None, not 7"),
         ("train --out run --preset papr", "--preset: "),
         ("tune --out jobs.csv", "already exists"),
         ("convert synthetic jobs.csv", "already exists"),
@@ -189,7 +189,7 @@ def test_an_interrupt_and_a_dead_worker_get_a_message(cli, monkeypatch, error, s
     def fail(*_, **__):
         raise error
 
-    monkeypatch.setattr("experiments._compare.runner.measure", fail)
+    monkeypatch.setattr("experiments._compare.runner.kept_of", fail)
     outcome = cli(f"compare {QUICK} --schedulers fifo")
     assert outcome.status == status
     assert message in outcome.err

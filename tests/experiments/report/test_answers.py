@@ -19,14 +19,14 @@ def test_the_answer_names_the_best_and_what_it_costs(cli):
     line = "compare --workload w.csv --executors 1 --figures none --schedulers fifo,sjf-cp"
     assert answer(cli(line)).startswith(
         "sjf-cp has the lowest mean job completion time (JCT), 2.00 s: 20% below fifo (one "
-        "sequence, so no interval). Neither the slowest jobs nor the makespan"
+        "sequence, so no interval). Against fifo, it is worse in the JCT of the largest jobs (+50%)."
     )
     assert "Keep sjf-cp" in answer(cli(line, "--baseline=sjf-cp"))
     assert "give the same" in answer(cli(line, "--executors=2"))
     Path("w.csv").write_text(
         "job,stage,parents,tasks,duration,arrival\nlong,a,,1,4,0\nlong,b,a,1,6,0\nshort,s,,1,1,4\n"
     )
-    assert "it is worse in the longest JCT (+10%)" in answer(cli(line))
+    assert "the longest JCT (+10%)" in answer(cli(line))
 
 
 def test_a_lead_that_may_be_chance_is_called_so(cli):

@@ -35,7 +35,7 @@ def test_the_answer_is_in_dbts_terms(cli, target):
     outcome = cli(f"size {target} --out answer --target", "wall under 7s")
     assert "`--threads 8`" in outcome.out
     assert "reported 13.00 s for this run, and its replay takes 12.00 s" in outcome.out
-    assert "the advice misses the target, and 10 threads meet it" in outcome.out
+    assert "the advice misses the target, and 10 threads meet it" in " ".join(outcome.out.split())
     assert not re.search("(?i)spark|executor|slot|core", outcome.out + outcome.err)
     files = {path.name for path in Path("answer").iterdir()}
     assert files == {"size.json", "size.csv", "config.toml"}
