@@ -75,7 +75,11 @@ class Live:
         return [event for event in events if event["Event"].endswith(kind)]
 
     def tasks(self, label):
-        """(launch, finish) of the successful tasks of its largest stage, once Spark has stopped."""
+        """(launch, end) of the successful tasks of its largest stage, once Spark has stopped.
+
+        A busy driver notes a task's finish long after it has filled the slot again, so the end
+        comes from the executor's own time.
+        """
         stage = max(
             (
                 event["Stage Info"]
@@ -85,16 +89,18 @@ class Live:
             key=lambda info: info["Number of Tasks"],
         )
         return sorted(
-            (event["Task Info"]["Launch Time"], event["Task Info"]["Finish Time"])
+            (at := event["Task Info"]["Launch Time"], at + _run_ms(event))
             for event in self.events("TaskEnd")
             if event["Stage ID"] == stage["Stage ID"] and not event["Task Info"]["Failed"]
         )
 
 
+def _run_ms(event):
+    return event["Task Metrics"]["Executor Run Time"]
+
+
 def most_at_once(tasks):
-    """The driver notes a task's end a little after it has filled the slot, so count at middles."""
-    middles = [(launch + finish) / 2 for launch, finish in tasks]
-    return max(sum(launch <= at < finish for launch, finish in tasks) for at in middles)
+    return max(sum(launch <= at < end for launch, end in tasks) for at, _ in tasks)
 
 
 class Launcher:

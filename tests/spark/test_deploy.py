@@ -65,7 +65,8 @@ def test_memory_stays_level_over_many_queries(tmp_path):
     spark = find_spark()
     sources = [*SOURCE.glob("schedsim/*.java"), Path(__file__).with_name("Flood.java")]
     compile_java(spark, sources, tmp_path)
-    flood = ["java", "-XX:+UseSerialGC", "-cp", f"{tmp_path}:{spark.jars}/*", "schedsim.Flood"]
+    exact = "-XX:+UseSerialGC", "-XX:MarkSweepDeadRatio=0"  # or some garbage stays in the heap
+    flood = ["java", *exact, "-cp", f"{tmp_path}:{spark.jars}/*", "schedsim.Flood"]
     heaps = list(map(int, subprocess.check_output(flood, text=True).split()))
     assert len(heaps) == 4
     assert heaps[-1] < 1.02 * heaps[1] < 60e6

@@ -71,12 +71,13 @@ def test_the_plugin_recognises_the_queries_of_a_log(launcher):
 
     def on_rdds(live):
         rdd = live.context.parallelize(range(8), 8)
-        return lambda: rdd.foreach(lambda _: time.sleep(0.4))
+        return lambda: rdd.foreach(lambda _: time.sleep(0.7))
 
     join = "SELECT * FROM ({}) CROSS JOIN (SELECT id % 5, count(*) FROM range(50) GROUP BY 1)"
-    slow, quick = sleeping(8, 800), join.format(sleeping(12, 20))
+    slow, quick = sleeping(8, 1500), join.format(sleeping(12, 20))
     with launcher.application() as live:
         live.run("warm-up", live.context.parallelize(range(SLOTS), SLOTS).count)
+        live.run("warm-up", join.format(sleeping(2, 1)))
         for label, work in (("slow", slow), ("rdds", on_rdds(live)), ("quick", quick)):
             live.run(label, work)
     settings = launcher.deploy("least-work", workload=load(live.logs), parameters={"ageing": 0.01})

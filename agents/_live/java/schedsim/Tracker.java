@@ -27,7 +27,7 @@ import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart;
 /** Follows the running queries through Spark's events, which can come late or not at all. */
 final class Tracker extends SparkFirehoseListener {
   private static final long LOST_AFTER_MS = 6 * 3600_000L;
-  private static final int MOST_QUERIES = 10_000;
+  private static final int MOST_QUERIES = 5000;
   private static final int MOST_CHARACTERS = 2000;
 
   private final History history;
