@@ -41,7 +41,7 @@ SCHEDULERS = {
 }
 PROFILE_RUNS = 3
 TEMPLATES, LARGEST, TASK_MS = 10, 37, 150
-TPCH_SCALES, TPCH_QUERIES = (0.05, 0.5), (1, 3, 6, 12, 14, 19)
+TPCH_SCALES, TPCH_QUERIES = (0.05, 0.5), (3, 6, 12, 14)
 METRICS = ("decisions", "policyDecisions", "decisionMedianMicros", "decisionP99Micros")
 
 Stream = list[tuple[float, str, float]]  # each job's arrival, template, and factor on its tasks
@@ -63,7 +63,7 @@ class Case:
 CASES = {
     "sleeping": Case(8, 0.8, 8, spread=0.2),
     "warm-up": Case(8, 0.7, 7, spread=0.2, warm_up_s=0.05),
-    "tpch": Case(2, 0.8, 2, sleeps=False),
+    "tpch": Case(2, 0.8, 3, sleeps=False),
 }
 
 
