@@ -2,7 +2,7 @@
 
 from sched_sim._cluster.cluster import MAX_EXECUTORS, peak_counts
 from sched_sim._cluster.settings import Settings
-from sched_sim._core.draws import mix, on_class, uniform
+from sched_sim._core.draws import mix, normal, on_class, uniform
 from sched_sim._core.engine import ENTRIES, Driver, Engine
 from sched_sim._core.event_queue.delays import is_delay
 from sched_sim._core.event_queue.heap import CHILDREN, drop_first, push
@@ -46,7 +46,7 @@ from sched_sim._core.orders import (
     wait,
     wait_until,
 )
-from sched_sim._core.rows import FairPool, JobRow, StageRow
+from sched_sim._core.rows import ExecutorRow, FairPool, JobRow, StageRow
 from sched_sim._core.state import (
     MAX_CLASSES,
     NEVER,
@@ -121,6 +121,7 @@ __all__ = [
     "Copied",
     "Driver",
     "Engine",
+    "ExecutorRow",
     "FairPool",
     "Fault",
     "JobRow",
@@ -187,6 +188,7 @@ __all__ = [
     "mix",
     "next_free_in",
     "next_open_job",
+    "normal",
     "on_class",
     "on_compiling",
     "open_classes",

@@ -19,6 +19,7 @@ from agents._actor.lookahead.search import (
 from agents._actor.player import KERNELS
 from agents._actor.policy import load_policy
 from agents._actor.scheduler import PolicyScheduler
+from agents._heuristics.planners.following import Heft
 from agents._names import SchedulerName
 from agents._user_code import names_user_code
 from sched_sim._internal import (
@@ -65,6 +66,7 @@ class Lookahead(KernelScheduler):
             self._policy.architecture.network
         ):
             raise InputError(f"{policy}: must have the built-in features and network")
+        self._planner = Heft(replan=False)
         self._effort, self._objective, self._seed, self._heat = effort, objective, 0, heat
 
     def reset(self, rng: np.random.Generator) -> None:
@@ -73,6 +75,7 @@ class Lookahead(KernelScheduler):
     def new_memory(self, viewer: Viewer) -> Search:
         mode = Mode.SAMPLE if self._policy.architecture.sample else Mode.GREEDY
         player = PolicyScheduler(self._policy).player
+        has_network = viewer.state.rules.has_network
         search = Search(
             control=SearchControl(
                 seed=self._seed,
@@ -85,6 +88,8 @@ class Lookahead(KernelScheduler):
             fork=empty_fork(viewer.state),
             actor=player.compiled(),
             playing=0,
+            planner=self._planner.rule(viewer) if has_network else 0,
+            plan=self._planner.memory(viewer) if has_network else 0,
             trial=rows(Move, _MOST_MOVES),
             best=rows(Move, _MOST_MOVES),
             costs=np.zeros(SAMPLES),
@@ -106,3 +111,5 @@ class Lookahead(KernelScheduler):
     def make_room(self, memory: Search, state: State) -> None:
         memory.fork = empty_fork(state)
         vars(memory)["player"].make_room(state, 0)
+        if memory.plan:
+            self._planner.make_room(memory.plan, state)

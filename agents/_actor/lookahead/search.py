@@ -1,7 +1,8 @@
 """The kernel of `lookahead`.
 
 Where forks are certain, it keeps the best future that it has seen, follows it, and tries at each
-decision to beat it. Where they are random, it compares first choices on the same draws.
+decision to beat it. With a network, an annealed plan competes too.
+Where they are random, it compares first choices on the same draws.
 """
 
 import math
@@ -9,6 +10,7 @@ from collections.abc import Callable
 
 from agents._actor.compiled.act import CompiledActor
 from agents._actor.compiled.trace import Mode
+from agents._heuristics.planners.lanes import Plan
 from sched_sim._internal import (
     NEVER,
     NONE,
@@ -28,7 +30,6 @@ from sched_sim._internal import (
     mix,
     record,
     seen_load,
-    send,
     undecided,
     uniform,
 )
@@ -37,7 +38,8 @@ _CHOICES = 4
 SAMPLES = 6  # of each choice, where forks are random
 _CLEAR_GAIN = 1.5  # standard errors
 _MOST_STAGES_PAID = 100  # of a job
-_TASKS_PER_MOVE = 16  # take about as long to simulate
+_TASKS_PER_MOVE, _PLACEMENTS_PER_MOVE = 16, 80  # take about as long to simulate, or to plan
+_PLANNING_SHARE = 0.9  # of the credit
 _FAILED, _UNLIKELY = -1.0, math.inf  # in place of a cost
 
 
@@ -49,6 +51,7 @@ class Move(Row):
     limit: int
     kind: int
     standing: int
+    executor: int
 
 
 @record
@@ -69,6 +72,7 @@ class SearchControl(Row):
     makespan: int  # the objective, or else the sum of weighted JCTs
     is_random: int
     actor_is_away: int
+    is_planning: int  # the planner plays the trial, and not the policy
     arrived_jobs: int
     resizes: int
     tried: int
@@ -84,6 +88,8 @@ class Search(Tables):
     fork: State
     actor: CompiledActor
     playing: Rule  # `play`, with this as its memory
+    planner: Rule
+    plan: Plan  # its memory
     trial: Table[Move]
     best: Table[Move]
     costs: Table[float]  # of the first choice, by sample
@@ -105,7 +111,8 @@ def _ask_actor(s: State, search: Search) -> Answer:
 
 @kernel
 def play(s: State, search: Search) -> Answer:
-    c, answer = search.control, _ask_actor(s, search)
+    c, planner = search.control, search.planner
+    answer = planner.choose(s, planner.memory) if c.is_planning else _ask_actor(s, search)
     control = search.actor.trace.control
     if control.pass_over != 0 and answer.stage != UNDECIDED:
         control.pass_over = NONE  # also if there was no candidate to pass over
@@ -113,7 +120,7 @@ def play(s: State, search: Search) -> Answer:
     if c.trial_moves < len(search.trial):
         move = search.trial[c.trial_moves]
         move.time, move.owner = s.meta.now, s.meta.offer_owner
-        move.stage, move.limit, move.kind, move.standing, _ = answer
+        move.stage, move.limit, move.kind, move.standing, move.executor = answer
     c.trial_moves += 1
     return answer
 
@@ -166,6 +173,22 @@ def _adopt(search: Search, moves: int, cost: float) -> None:
 
 
 @inlined
+def _try_a_plan(s: State, search: Search) -> bool:
+    """Where data takes time, many small changes to a whole plan find what single choices miss."""
+    c, budget = search.control, search.budget
+    spent = _PLANNING_SHARE * max(budget.credit, 0.0)
+    search.plan.control.placements = int(spent * _PLACEMENTS_PER_MOVE)
+    search.plan.control.arrived_jobs, c.is_planning = NONE, True
+    cost = _try(s, search, 0, c.seed, Mode.GREEDY, 0.0)
+    c.is_planning = False
+    if cost != _FAILED:
+        budget.credit -= spent
+        if cost < c.best_cost:
+            _adopt(search, c.trial_moves, cost)
+    return cost != _FAILED
+
+
+@inlined
 def _beat_the_best(s: State, search: Search) -> bool:
     c = search.control
     if c.next_move == c.best_moves:
@@ -173,6 +196,9 @@ def _beat_the_best(s: State, search: Search) -> bool:
         if cost == _FAILED or c.is_random:
             return cost != _FAILED
         _adopt(search, c.trial_moves, cost)
+        if s.rules.has_network and not _try_a_plan(s, search):
+            c.best_moves = 0
+            return False
     while search.budget.trials >= 1:
         c.tried += 1
         key = mix(c.seed, c.tried)
@@ -233,7 +259,7 @@ def _planned_answer(s: State, search: Search) -> Answer:
     c = search.control
     if c.next_move < c.best_moves:
         move = search.best[c.next_move]
-        answer = send(move.stage, move.limit, move.kind, move.standing != 0)
+        answer = Answer(move.stage, move.limit, move.kind, move.standing != 0, move.executor)
         is_due = move.time == s.meta.now and move.owner == s.meta.offer_owner
         if is_due and fault_of(s, answer) == Fault.LEGAL:
             return answer

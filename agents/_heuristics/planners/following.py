@@ -4,15 +4,15 @@ from typing import ClassVar
 
 import numpy as np
 
+from agents._heuristics.planners.annealing import anneal
 from agents._heuristics.planners.lanes import (
     Entry,
     Lane,
     Plan,
     PlanControl,
     PlannedStage,
-    empty_lanes,
 )
-from agents._heuristics.planners.methods import Method, plan_job
+from agents._heuristics.planners.methods import Method, plan_jobs
 from sched_sim._internal import (
     CHILDREN,
     NEVER,
@@ -26,7 +26,6 @@ from sched_sim._internal import (
     Viewer,
     array_of,
     counted_executors,
-    drop_first,
     idle_list,
     inlined,
     is_delay,
@@ -36,7 +35,6 @@ from sched_sim._internal import (
     list_best_stages,
     may_wait,
     next_open_job,
-    push,
     rows,
     send,
     unclaimed,
@@ -46,40 +44,27 @@ from sched_sim._internal import (
 )
 from workloads import InputError
 
-# Bounds on the work of planning: later jobs wait for a later plan, and a plan that has only
-# drifted is kept until this share of it has been used.
-_HORIZON_TASKS, _HORIZON_PER_EXECUTOR = 1000, 4
-_LEAST_USE = 1 / 32
+_LEAST_USE = 1 / 32  # of a plan, before it is made again only because times have drifted
 _TOLERANCE = 2  # microseconds
 
 
 @kernel
 def _make_plan(s: State, plan: Plan) -> bool:
-    """Plan the jobs with the least remaining work first. False if that needs more room."""
-    c, meta, heap = plan.control, s.meta, plan.queued_jobs
-    c.arrived_jobs = NONE
-    c.wanted_entries = meta.numbered
+    """Return False if that needs more room."""
+    c, meta = plan.control, s.meta
+    c.arrived_jobs, c.wanted_entries = NONE, meta.numbered
     if len(plan.stages) < len(s.stages) or min(len(plan.lanes), len(plan.entries)) < meta.numbered:
         return False
-    if len(heap) < meta.active_jobs + CHILDREN:
+    if len(plan.queued_jobs) < meta.active_jobs + CHILDREN:
         return False
-    empty_lanes(s, plan)
-    for index in range(meta.active_jobs):
-        job = s.jobs[s.job_lists[index].active]
-        push(heap, index, s.job_lists[index].active, int(job.remaining_work / job.weight))
-    horizon, c.is_stale = _HORIZON_TASKS + _HORIZON_PER_EXECUTOR * meta.executors, False
-    for queued in range(meta.active_jobs, 0, -1):
-        job = s.jobs[heap[0].executor]
-        drop_first(heap, queued)
-        if c.entries >= horizon:
-            c.is_stale = True
-        else:
-            c.wanted_entries = max(c.wanted_entries, c.entries + job.unfinished_tasks)
-            if c.wanted_entries <= len(plan.entries):
-                plan_job(s, plan, job)
-    if c.wanted_entries <= len(plan.entries):
-        c.arrived_jobs, c.resizes, c.sent, c.last_stage = meta.arrived_jobs, meta.resizes, 0, NONE
-    return c.arrived_jobs != NONE
+    plan_jobs(s, plan)
+    if c.wanted_entries > len(plan.entries):
+        return False
+    if c.placements:
+        anneal(s, plan)
+        c.placements = 0
+    c.arrived_jobs, c.resizes, c.sent, c.last_stage = meta.arrived_jobs, meta.resizes, 0, NONE
+    return True
 
 
 @inlined
@@ -182,7 +167,7 @@ class _Planner(KernelScheduler):
 
     def make_room(self, memory: Plan, state: State) -> None:
         memory.reserve(
-            entries=max(memory.control.wanted_entries, _HORIZON_TASKS),
+            entries=max(memory.control.wanted_entries, len(state.stages)),
             lanes=len(state.executors),
             stages=len(state.stages),
             queued_jobs=len(state.jobs) + CHILDREN,

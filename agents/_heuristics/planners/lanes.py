@@ -4,6 +4,7 @@ from sched_sim._internal import (
     NEVER,
     NONE,
     Alarm,
+    ExecutorRow,
     Row,
     StageRow,
     State,
@@ -57,7 +58,9 @@ class PlannedStage(Row):
     unplanned_parents: int
     ready: int
     priority: float
-    is_critical: int
+    executor: int  # that its single task must get, or NONE
+    best_priority: float  # of annealing, as is the next
+    best_executor: int
 
 
 @record
@@ -66,7 +69,8 @@ class PlanControl(Row):
     replan: int
     entries: int
     wanted_entries: int
-    critical_executor: int
+    placements: int  # that annealing may try for each plan
+    is_annealing: int  # priorities and executors are given
     # What the plan was made for:
     arrived_jobs: int
     resizes: int
@@ -116,7 +120,7 @@ def empty_lanes(s: State, plan: Plan) -> None:
 @inlined
 def _await_data(s: State, plan: Plan, stage: StageRow, machine: int, lane: Lane) -> None:
     """Add the wait for data that lies somewhere already, and for that of planned tasks."""
-    wait = data_wait(s, stage, machine)
+    wait = data_wait(s, stage, machine) if s.meta.outputs else 0
     lane.ready = max(lane.ready, s.meta.now + wait * (1 - s.rules.fetch))
     lane.duration += wait * s.rules.fetch
     for index in range(stage.inputs):
@@ -159,14 +163,27 @@ def _find_gap(s: State, plan: Plan, number: int, job: int) -> None:
         lane.before = following.next if following.start < lane.last_gap_end else NONE
 
 
+@inlined
+def choices(s: State, plan: Plan, slot: int) -> tuple[int, int]:
+    """The range of executors that the stage may get."""
+    given = plan.stages[slot].executor
+    return (0, s.meta.numbered) if given == NONE else (given, given + 1)
+
+
+@inlined
+def is_usable(stage: StageRow, executor: ExecutorRow) -> bool:
+    return can_run(stage, executor) and not executor.retiring
+
+
 @kernel
 def survey_lanes(s: State, plan: Plan, slot: int) -> None:
     """Find where in each lane a task of the stage could start first."""
     stage = s.stages[slot]
-    for number in range(s.meta.numbered):
+    first, end = choices(s, plan, slot)
+    for number in range(first, end):
         executor, lane = s.executors[number], plan.lanes[number]
         lane.start, lane.before = NEVER, NONE
-        if can_run(stage, executor) and not executor.retiring:
+        if is_usable(stage, executor):
             lane.ready = plan.stages[slot].ready + stage.delay * (stage.unstarted_parents > 0)
             lane.duration = int(on_class(s, stage, executor.kind, stage.duration) + 0.5)
             if stage.inputs:

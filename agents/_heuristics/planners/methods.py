@@ -3,7 +3,14 @@
 import math
 from enum import IntEnum
 
-from agents._heuristics.planners.lanes import Plan, book, survey_lanes
+from agents._heuristics.planners.lanes import (
+    Plan,
+    book,
+    choices,
+    empty_lanes,
+    is_usable,
+    survey_lanes,
+)
 from sched_sim._internal import (
     NEVER,
     NONE,
@@ -24,6 +31,7 @@ from sched_sim._internal import (
 
 _MOST_COMPARED = 256  # ready stages, by min-min
 _SAME_RANK = 1e-9  # relatively
+_HORIZON_TASKS, _HORIZON_PER_EXECUTOR = 1000, 4  # further jobs wait for a later plan
 
 
 class Method(IntEnum):
@@ -70,7 +78,7 @@ def _choose_critical_executor(s: State, plan: Plan, job: JobRow) -> None:
             lane.start = NEVER
     while slot != NONE:
         stage = s.stages[slot]
-        plan.stages[slot].is_critical = stage.tasks == 1
+        plan.stages[slot].executor = 0
         for number in range(s.meta.numbered):
             plan.lanes[number].start += int(
                 on_class(s, stage, s.executors[number].kind, stage.duration)
@@ -83,7 +91,10 @@ def _choose_critical_executor(s: State, plan: Plan, job: JobRow) -> None:
     for number in range(s.meta.numbered):
         if plan.lanes[number].start < plan.lanes[best].start:
             best = number
-    plan.control.critical_executor = best
+    for slot in range(job.first_stage, job.first_stage + job.stages):
+        stage, planned = s.stages[slot], plan.stages[slot]
+        is_bound = planned.executor != NONE and stage.tasks == 1
+        planned.executor = best if is_bound and is_usable(stage, s.executors[best]) else NONE
 
 
 @inlined
@@ -121,9 +132,8 @@ def _fill_optimistic_costs(s: State, plan: Plan, job: JobRow) -> None:
 def _best_executor(s: State, plan: Plan, slot: int) -> int:
     """Return the one on which the surveyed stage's next task ends first, or NONE."""
     c, best, best_cost = plan.control, NONE, math.inf
-    if plan.stages[slot].is_critical and plan.lanes[c.critical_executor].start != NEVER:
-        return c.critical_executor
-    for number in range(s.meta.numbered):
+    first, end = choices(s, plan, slot)
+    for number in range(first, end):
         lane = plan.lanes[number]
         cost = float(lane.start + lane.duration)
         if c.method == Method.PEFT:
@@ -163,8 +173,9 @@ def _plan_stage(s: State, plan: Plan, slot: int) -> int:
 def _begin_job(s: State, plan: Plan, job: JobRow) -> None:
     for slot in range(job.first_stage, job.first_stage + job.stages):
         stage, planned = s.stages[slot], plan.stages[slot]
-        planned.ready, planned.priority = s.meta.now, stage.upward_rank
-        planned.unplanned_parents = planned.is_critical = 0
+        planned.ready, planned.unplanned_parents = s.meta.now, 0
+        if not plan.control.is_annealing:
+            planned.priority, planned.executor = stage.upward_rank, NONE
         if not stage.running + stage.claims:
             planned.first_entry = NONE
     for slot in range(job.first_stage, job.first_stage + job.stages):
@@ -179,10 +190,10 @@ def _begin_job(s: State, plan: Plan, job: JobRow) -> None:
 
 
 @kernel
-def plan_job(s: State, plan: Plan, job: JobRow) -> None:
+def _plan_job(s: State, plan: Plan, job: JobRow) -> int:
     """Of the stages whose parents are planned, the one with the highest priority is next."""
     _begin_job(s, plan, job)
-    heap, ready = plan.ready_stages, 0
+    heap, ready, last_end = plan.ready_stages, 0, s.meta.now
     for slot in range(job.first_stage, job.first_stage + job.stages):
         if s.stages[slot].ended < s.stages[slot].tasks and not plan.stages[slot].unplanned_parents:
             push(heap, ready, slot, -int(plan.stages[slot].priority))
@@ -192,7 +203,7 @@ def plan_job(s: State, plan: Plan, job: JobRow) -> None:
             _put_quickest_first(s, plan, ready)
         stage, end = s.stages[heap[0].executor], _plan_stage(s, plan, heap[0].executor)
         drop_first(heap, ready)
-        ready -= 1
+        ready, last_end = ready - 1, max(last_end, end)
         for index in range(stage.children * (end != NEVER)):
             slot = child_slot(s, stage, index)
             child = plan.stages[slot]
@@ -201,3 +212,28 @@ def plan_job(s: State, plan: Plan, job: JobRow) -> None:
             if not child.unplanned_parents:
                 push(heap, ready, slot, -int(child.priority))
                 ready += 1
+    return last_end
+
+
+@kernel
+def plan_jobs(s: State, plan: Plan) -> float:
+    """Plan the jobs with the least remaining work first, and return their weighted time to go.
+
+    The plan is void if it ends up with more `wanted_entries` than there is room for.
+    """
+    c, meta, heap, cost = plan.control, s.meta, plan.queued_jobs, 0.0
+    empty_lanes(s, plan)
+    for index in range(meta.active_jobs):
+        job = s.jobs[s.job_lists[index].active]
+        push(heap, index, s.job_lists[index].active, int(job.remaining_work / job.weight))
+    horizon, c.is_stale = _HORIZON_TASKS + _HORIZON_PER_EXECUTOR * meta.executors, False
+    for queued in range(meta.active_jobs, 0, -1):
+        job = s.jobs[heap[0].executor]
+        drop_first(heap, queued)
+        if c.entries >= horizon:
+            c.is_stale = True
+        else:
+            c.wanted_entries = max(c.wanted_entries, c.entries + job.unfinished_tasks)
+            if c.wanted_entries <= len(plan.entries):
+                cost += job.weight * (_plan_job(s, plan, job) - meta.now)
+    return cost
