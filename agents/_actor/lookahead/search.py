@@ -38,7 +38,7 @@ _CHOICES = 4
 SAMPLES = 6  # of each choice, where forks are random
 _CLEAR_GAIN = 1.5  # standard errors
 _MOST_STAGES_PAID = 100  # of a job
-_TASKS_PER_MOVE, _PLACEMENTS_PER_MOVE = 16, 80  # take about as long to simulate, or to plan
+_TASKS_PER_MOVE, _PLACEMENTS_PER_MOVE = 16, 200  # take about as long to simulate, or to plan
 _PLANNING_SHARE = 0.9  # of the credit
 _FAILED, _UNLIKELY = -1.0, math.inf  # in place of a cost
 
