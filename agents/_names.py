@@ -1,4 +1,4 @@
-"""How a scheduler is named: `fair`, `tuned:FILE`, `learned:DIR` or `FILE.py:Class`."""
+"""How a scheduler is named: `fair`, `tuned:FILE`, `learned:DIR`, `plan:FILE` or `FILE.py:Class`."""
 
 from pathlib import Path
 from types import MappingProxyType
@@ -26,7 +26,7 @@ class SchedulerName(NamedTuple):
     def parse(cls, text: str) -> Self:
         base, _, argument = text.partition(":")
         file, _, name = (text, "", "") if text.endswith(".py") else text.rpartition(":")
-        if file.endswith(".py") and base not in ("tuned", "learned"):
+        if file.endswith(".py") and base not in ("tuned", "learned", "plan"):
             return cls(text, file, name, True)
         return cls(text, base, argument, False)
 
@@ -41,10 +41,14 @@ class SchedulerName(NamedTuple):
         return Path(self.argument) if self.base == "tuned" and self.argument else None
 
     @property
+    def plan_file(self) -> Path | None:
+        return Path(self.argument) if self.base == "plan" and self.argument else None
+
+    @property
     def files(self) -> list[Path]:
         """What building the scheduler reads directly."""
         if folder := self.policy_folder:
             return [folder / "policy.json", folder / "policy.safetensors"]
         if self.is_user_code:
             return [Path(self.base)]
-        return [self.parameter_file] if self.parameter_file else []
+        return [file for file in (self.parameter_file, self.plan_file) if file]

@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
 
+from agents._actor.familiarity import unfamiliar
 from agents._actor.lookahead.scheduler import Lookahead
 from agents._actor.scheduler import Learned
 from agents._heuristics import queues, shares, spark, tuned
 from agents._heuristics.planners import following
+from agents._heuristics.planners.own_plan import OwnPlan
 from agents._live.least_work import LeastWork
 from agents._names import SHIPPED_POLICIES, SchedulerName
 from agents._tuning.parameters import read_parameters
@@ -17,7 +19,7 @@ from agents._user_code import load_user_class
 from agents._workers.pool import WorkerChoice
 from sched_sim import Scenario, Scheduler
 from workloads import InputError
-from workloads._internal import located, unknown_name
+from workloads._internal import located, unknown_name, warn_about
 
 _HEURISTICS: Mapping[str, type[Scheduler]] = MappingProxyType(
     {
@@ -58,6 +60,8 @@ def resolve(name: str) -> tuple[str, type[Scheduler], dict[str, Any]]:
         return base, kind, implied | fitted.parameters
     if folder := parsed.policy_folder:
         return name, Learned, {"folder": folder}
+    if file := parsed.plan_file:
+        return name, OwnPlan, {"file": file}
     if parsed.is_user_code:
         return name, load_user_class(name, Scheduler), {}  # type: ignore[type-abstract]
     raise InputError(unknown_name("scheduler", name, SCHEDULERS))
@@ -86,14 +90,16 @@ def make_scheduler(
     *,
     workers: WorkerChoice = 1,
 ) -> Scheduler:
-    """Build one of `SCHEDULERS`, `tuned:FILE`, `learned:DIR` or FILE.py:Class.
+    """Build one of `SCHEDULERS`, `tuned:FILE`, `learned:DIR`, `plan:FILE` or FILE.py:Class.
 
     Given a scenario, `weighted-fair` and `graphene` search its training sequences for the
-    parameters that are not set.
+    parameters that are not set, and a policy warns if it was trained on nothing like it.
     """
     _, kind, implied = resolve(name)
     arguments = implied | dict(parameters or {})
     scheduler = build(name, kind, arguments)
     if scenario and kind in (shares.WeightedFair, shares.Graphene):
         return kind(**fit_by_grid(kind, scenario, arguments, workers))
+    if scenario and isinstance(scheduler, Learned):
+        warn_about(name, unfamiliar(scenario, scheduler.trained_on))
     return scheduler

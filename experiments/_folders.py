@@ -19,7 +19,8 @@ FIGURE_FORMATS = ("png", "svg", "pdf")
 RUN_FILE, SWEEP_FILE, SIZE_FILE = "run.json", "sweep.json", "size.json"
 VALIDATION_FILE, TRAINING_FILE = "validation.json", "training.json"
 EXPLANATION_FILE, DIAGNOSIS_FILE = "explanation.json", "diagnosis.json"
-_MARKERS = (RUN_FILE, SWEEP_FILE, SIZE_FILE, VALIDATION_FILE, EXPLANATION_FILE)
+CHALLENGE_FILE = "challenge.json"
+_MARKERS = (RUN_FILE, SWEEP_FILE, SIZE_FILE, VALIDATION_FILE, EXPLANATION_FILE, CHALLENGE_FILE)
 _FIGURES = (
     r"(mean-jct|jct-distribution|jct-by-size|over-time|cluster-size|gantt-[\w-]+|sweep(-\d+)?"
     r"|trade-off-\d+|dag|sizes|size|validation|parallelism|decision|diagnosis)"
@@ -27,6 +28,7 @@ _FIGURES = (
 _OURS = re.compile(
     rf"{_FIGURES}\.(png|svg|pdf)|(run|results|sweep|size|validation|explanation|diagnosis)\.json"
     r"|(results|sequences|metrics|per-job|groups|applications|size|validation|parallelism)\.csv"
+    r"|challenge\.json|(case-\d+|mix)\.toml"
     r"|jobs\.npz|config\.toml|report\.html|size-spark\.conf|size-pools\.xml|size-submit\.sh"
 )
 

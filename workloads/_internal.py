@@ -21,6 +21,7 @@ from workloads._model.jobs import MAX_ARRIVAL_S
 from workloads._model.profiles import profiled_job
 from workloads._model.recorded import RecordedApplication
 from workloads._readers.dbt.order import for_threads
+from workloads._readers.plans import PlanRow, read_plan
 from workloads._readers.spark.history import RUNS_KEPT, stages_by_fingerprint
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "MAX_SECONDS",
     "RUNS_KEPT",
     "DriverTime",
+    "PlanRow",
     "RecordedApplication",
     "Selector",
     "TextFile",
@@ -52,6 +54,7 @@ __all__ = [
     "parse_xml",
     "profiled_job",
     "quoted",
+    "read_plan",
     "read_series",
     "read_text",
     "refuse_newer",

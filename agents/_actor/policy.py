@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ import numpy as np
 import safetensors.numpy
 from pydantic import Field
 
+from agents._actor.familiarity import Ranges
 from agents._actor.features.columns import Columns, Group, first_release, usual_columns
 from agents._actor.features.table import CHANGING
 from agents._stored import parse_stored, read_bytes
@@ -58,6 +59,7 @@ class _PolicyFile(Settings):
     architecture: Architecture
     # Of the weights. While they are being replaced, that of the ones before follows.
     sha256: tuple[str, ...] = ()
+    trained_on: dict[str, tuple[float, float]] = Field(default_factory=dict)
     origin: dict[str, Any] = Field(default_factory=dict)
 
 
@@ -65,6 +67,7 @@ class _PolicyFile(Settings):
 class Policy:
     architecture: Architecture
     weights: Weights
+    trained_on: Ranges = field(default_factory=dict)
 
     def save(self, folder: Path, origin: Mapping[str, Any]) -> None:
         path, content = folder / "policy.safetensors", safetensors.numpy.save(dict(self.weights))
@@ -72,7 +75,10 @@ class Policy:
         def describe(*valid: bytes) -> None:
             sums = tuple(map(_checksum, valid))
             file = _PolicyFile(
-                architecture=self.architecture.pinned(), sha256=sums, origin=dict(origin)
+                architecture=self.architecture.pinned(),
+                sha256=sums,
+                trained_on=dict(self.trained_on),
+                origin=dict(origin),
             )
             write_atomically(folder / "policy.json", file.model_dump_json(indent=2) + "\n")
 
@@ -112,4 +118,4 @@ def load_policy(folder: Path) -> Policy:
         return Policy(config.architecture.from_version_1(), weights)
     if _checksum(read_bytes(folder / "policy.safetensors")) not in config.sha256:
         raise InputError(f"{folder / 'policy.safetensors'}: is damaged: its checksum is wrong")
-    return Policy(config.architecture, weights)
+    return Policy(config.architecture, weights, config.trained_on)

@@ -127,3 +127,4 @@ class Learned(PolicyScheduler):
         changes = {key: value for key, value in given.items() if value is not None}
         architecture = type(stored.architecture)(**(stored.architecture.model_dump() | changes))
         super().__init__(Policy(architecture, stored.weights))
+        self.trained_on = stored.trained_on

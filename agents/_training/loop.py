@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from agents._actor.familiarity import ranges_of
 from agents._actor.network.actor import build_network, load_weights, weights_of
 from agents._actor.network.widening import widened
 from agents._actor.player import Player
@@ -179,11 +180,12 @@ def run_training(
             )
             store.write_run_file(out, run)
         interval = _TRAINING_PER_VALIDATION * sum(case.validation_decisions for case in cases)
+        trained_on = ranges_of(scenarios)
         about = {"recipe": recipe.model_dump(), "seed": seed, **origin}
 
         def keep_policy(weights: Weights, row: LogRow) -> None:
             when = {key: row[key] for key in ("iteration", "minutes", "validation_score")}
-            Policy(recipe.architecture, weights).save(out, about | when)
+            Policy(recipe.architecture, weights, trained_on).save(out, about | when)
 
         if start and (score := read_run_file(out).baselines.get(START)) is not None:
             keep_policy(start.weights, {"iteration": 0, "minutes": 0, "validation_score": score})

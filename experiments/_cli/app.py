@@ -15,7 +15,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from experiments._cli.binding import bind
 from experiments._cli.interrupts import Interrupts
-from experiments._cli.learning import explain, reproduce, train, tune
+from experiments._cli.learning import challenge, explain, reproduce, train, tune
 from experiments._cli.options import SECTIONS
 from experiments._cli.own_jobs import deploy, diagnose, record, size, sources, validate
 from experiments._cli.simulating import benchmark, compare, optimum, plot, simulate, sweep
@@ -40,6 +40,7 @@ def _commands() -> dict[str, dict[Callable[..., None], str]]:
         "Make a better scheduler": {
             train.train: "--workload my-logs/ --load 0.6 --minutes 5 --out runs/mine",
             tune.tune: "--workload my-logs/ --load 0.6 --out tuned.json",
+            challenge.challenge: "--scheduler mine.py:Mine --against fair,tuned",
             explain.explain: "--config demo --scheduler learned",
         },
         "Work with real Spark": {

@@ -135,6 +135,8 @@ def default_schedulers(scenario: Scenario) -> list[str]:
         return ["spark-fifo", "spark-fair"]
     packers = ["tetris", "graphene"] if len(scenario.cluster.classes) > 1 else []
     usual = ["random", "fifo", "fair", "sjf-cp", "weighted-fair", *packers, "tuned", "learned"]
+    if scenario.cluster.network:
+        usual = ["fifo", "fair", "heft", "cpop", "peft", "min-min", "tuned", "learned"]
     settings = other_settings(own) if own and scenario.workload.applications else []
     return list(dict.fromkeys([own, *settings, *usual])) if own else usual
 

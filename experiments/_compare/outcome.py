@@ -10,7 +10,7 @@ import numpy as np
 from agents import make_scheduler
 from experiments._compare.metrics import SHOWN_IF_KNOWN
 from sched_sim import Order, Result, Scenario, Scheduler, View
-from sched_sim._internal import packed
+from sched_sim._internal import CompiledScheduler, packed
 from workloads import Constant, Job, Stage, Workload
 
 _TIMES = ("arrival_s", "start_s", "end_s", "busy_s", "work_s", "ideal_s")
@@ -118,7 +118,7 @@ class _FirstOpenStage(Scheduler):
 
 def load_compiled_code(scheduler: Scheduler) -> None:
     """Run one tiny job, so that compiling is not timed. A user's scheduler never sees that job."""
-    if type(scheduler).__module__.startswith("agents."):
+    if isinstance(scheduler, CompiledScheduler):
         _tiny_scenario().run(scheduler)
     else:
         _tiny_scenario().run(_FirstOpenStage())

@@ -1,0 +1,66 @@
+from pathlib import Path
+from typing import Annotated
+
+from experiments._cli.options import Json, Overwrite, Params, Workers, option
+from experiments._cli.terminal import Terminal
+
+_RIVALS = ("fair", "sjf-cp", "tuned", "heft")
+
+
+def challenge(
+    terminal: Terminal,
+    scheduler: Annotated[
+        str, option("The one to challenge. Default: learned.", "NAME")
+    ] = "learned",
+    against: Annotated[
+        str | None, option("Default: fair, sjf-cp, tuned and, with a network, heft.", "A,B,C")
+    ] = None,
+    params: Params = None,
+    scenarios: Annotated[int, option("How many to draw. Default: 100.", "N")] = 100,
+    keep: Annotated[int, option("The worst to save; 0 skips the search. Default: 5.", "N")] = 5,
+    seed: Annotated[int, option("Fixes the scenarios. Default: 0.", "N")] = 0,
+    out: Annotated[Path | None, option("Default: a new folder in runs/.", "DIR")] = None,
+    workers: Workers = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Search for the scenarios in which a scheduler loses most.
+
+    It draws jobs, loads, clusters, networks and estimates at random, varies the worst, and saves
+    them as configs.
+    """
+    from agents import make_scheduler
+    from experiments._challenge import findings, search
+    from experiments._cli import inputs
+    from experiments._cli.options import ScenarioFlags
+    from experiments._compare.compare import parameters_in_use
+    from experiments._folders import CHALLENGE_FILE, replacing_run, run_folder, write_json
+    from workloads import InputError
+
+    if not (1 <= scenarios <= 100_000 and 0 <= keep <= 100 and seed >= 0):
+        raise InputError("--scenarios must be 1 to 100,000, --keep 0 to 100, and --seed from 0")
+    names = list(dict.fromkeys([scheduler, *(inputs.names_in(against or "") or _RIVALS)]))
+    if len(names) < 2:
+        raise InputError(f"--against: name a scheduler other than {scheduler}")
+    config = inputs.config_from(ScenarioFlags(), inputs.parameter_overrides(params))
+    parameters = parameters_in_use(config, names)
+    built = {name: make_scheduler(name, None, parameters.get(name)) for name in names}
+    with run_folder(out, "challenge", overwrite) as folder:
+        with terminal.progress("Challenging") as report:
+            found = search.challenge(
+                built,
+                only_with_network=[] if against or scheduler == "heft" else ["heft"],
+                scenarios=scenarios,
+                keep=keep,
+                seed=seed,
+                workers=workers,
+                progress=report,
+            )
+        figures = findings.figures_of(found, scheduler)
+        with replacing_run(folder) as draft:
+            findings.save_configs(found, draft)
+            write_json(draft / CHALLENGE_FILE, figures)
+    if as_json:
+        terminal.json(figures)
+    else:
+        terminal.show(findings.as_blocks(figures, folder))
