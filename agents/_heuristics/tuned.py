@@ -245,6 +245,13 @@ def follow_formula(s: State, f: Formula) -> Answer:
     return send(best, limit, best_kind, False)
 
 
+# A whole fit from before these terms leaves them at 0.
+_LATER_TERMS = (
+    "upward_rank regret later later_onward obstruction data_wait patience snug_class cap_idle "
+    "cap_doubt cap_uneven width_idle width_doubt width_uneven width_promised"
+)
+
+
 def _formula_ranges() -> Mapping[str, tuple[float, float]]:
     slopes = "crowded waited cap_work cap_jobs cap_backlog cap_executors width_payoff"
     slopes += " width_job width_promised"
@@ -264,4 +271,5 @@ class Tuned(Heuristic):
 
     def __init__(self, **parameters: float) -> None:
         general = read_parameters(files("agents") / "shipped" / "tuned.json").parameters
-        super().__init__(**{**general, **parameters})
+        is_first_release = general.keys() - parameters.keys() == set(_LATER_TERMS.split())
+        super().__init__(**(parameters if is_first_release else general | parameters))

@@ -1,31 +1,51 @@
 """The compiled actor against the torch model, and batching against single decisions."""
 
+import warnings
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
 from agents import Recipe, make_scheduler
+from agents._actor.familiarity import ranges_of
 from agents._actor.features.columns import GROUPS
 from agents._actor.network.actor import build_network, weights_of
 from agents._actor.network.state_change_batching import make_batch
+from agents._actor.network.widening import widened
 from agents._actor.player import Player
-from agents._actor.policy import Policy
+from agents._actor.policy import Policy, load_policy
 from agents._actor.scheduler import PolicyScheduler
 from agents._training.rollouts.cases import plan_case
 from agents._training.rollouts.episodes import Lesson, _play
 from agents._training.updates.losses import Imitation, Ppo, Reinforce, Rule, Targets, evaluate, loss
-from sched_sim import Cluster, ExecutorClass, Failures, Scenario, Scheduler, validate
+from sched_sim import Cluster, ExecutorClass, Failures, Network, Scenario, Scheduler, validate
 from sched_sim._jit.tables import array_of
 from sched_sim._results.objectives import MeanJct
-from workloads import Constant, InputError, Job, Poisson, Stage, Workload, batch, generate
+from workloads import (
+    Constant,
+    InputError,
+    InputWarning,
+    Job,
+    Poisson,
+    Stage,
+    Workload,
+    batch,
+    generate,
+)
 
 CLASSES = [ExecutorClass(count=6, memory=0.5), ExecutorClass(count=6, memory=1, speed=2)]
 SMALL = generate("synthetic", jobs=12, seed=3)
 STREAM = Scenario(SMALL, Poisson(8, load=0.7), Cluster(executors=12))
 WITH_CLASSES = Scenario(SMALL.with_random_memory(), batch(6), Cluster(classes=CLASSES))
+MACHINES = [ExecutorClass(count=8, speed=speed, slots_per_machine=4) for speed in (1, 2)]
+WITH_NETWORK = Scenario(
+    generate("random", 6, seed=4),
+    batch(4),
+    Cluster(classes=MACHINES, network=Network(bandwidth=1e8)),
+)
 
 
 def names_of(recipe):
@@ -41,6 +61,8 @@ def opinionated_network(recipe):
     network = build_network(recipe.architecture, names_of(recipe), seed=1)
     with torch.no_grad():
         for name, parameter in network.named_parameters():
+            if not parameter.any():  # layers that start at zero
+                parameter += torch.linspace(-0.3, 0.3, parameter.numel()).view_as(parameter).sin()
             parameter *= 30 if "score" in name else 2
     return network
 
@@ -59,10 +81,12 @@ def record(recipe, scenario, keep_rate=100.0, seed=5):
     [
         (Recipe(), STREAM),
         (Recipe(), WITH_CLASSES),
+        (Recipe(), WITH_NETWORK),
+        (Recipe(two_way=False), WITH_NETWORK),
         (Recipe(preset="paper"), STREAM),
         (Recipe(message_passing=False, hidden_width=10, embedding_width=14), STREAM),
     ],
-    ids=["default", "classes", "paper", "odd widths without messages"],
+    ids=["default", "classes", "network", "one way", "paper", "odd widths without messages"],
 )
 def test_compiled_and_torch_actor_agree(recipe, scenario):
     network, trace, rows = record(recipe, scenario)
@@ -108,6 +132,46 @@ def test_a_graph_that_never_changes_is_stored_once():
     _, trace, rows = record(Recipe(preset="paper"), STREAM)
     stages = sum(len(STREAM.for_training().sequence().job(n).stages) for n in range(8))
     assert len(batch_of(trace, rows).node_features) == stages
+
+
+def test_a_stage_hears_of_its_sibling_only_if_messages_go_both_ways():
+    def embedding(two_way, siblings_tasks):
+        stages = [Stage(2, Constant(1)), Stage(2, Constant(1)), Stage(1, Constant(1), (0, 1))]
+        scenario = Scenario(Workload([Job("join", stages)]), batch(1), Cluster(executors=2))
+        network, trace, rows = record(Recipe(two_way=two_way), scenario)
+        first = batch_of(trace, rows[:1])
+        first.node_features[-1, 0] = siblings_tasks
+        return network._gcn(first)[-2]
+
+    assert torch.equal(embedding(False, 0), embedding(False, 1))
+    assert not torch.allclose(embedding(True, 0), embedding(True, 1))
+
+
+def test_a_widened_policy_acts_as_before():
+    old = load_policy(Path(__file__).parents[2] / "stored/version-1/training")
+    recipe = Recipe(hidden_width=40)
+    fresh = weights_of(build_network(recipe.architecture, names_of(recipe)))
+    wider = Policy(recipe.architecture, widened(old, recipe.architecture, fresh))
+    before, after = (STREAM.run(PolicyScheduler(each)).jct_s for each in (old, wider))
+    assert before.tolist() == after.tolist()
+
+
+def test_a_scheduler_that_has_run_before_repeats_itself():
+    reused, long = scheduler(), Scenario(SMALL, Poisson(60, load=0.7), Cluster(executors=12))
+    first = long.run(reused).jct_s
+    WITH_CLASSES.run(reused)
+    assert long.run(reused).jct_s.tolist() == first.tolist()
+
+
+def test_a_policy_says_when_it_is_far_from_its_training(tmp_path):
+    recipe = Recipe()
+    weights = weights_of(opinionated_network(recipe))
+    Policy(recipe.architecture, weights, ranges_of([STREAM])).save(tmp_path, {})
+    with warnings.catch_warnings(action="error"):
+        make_scheduler(f"learned:{tmp_path}", replace(STREAM, cluster=Cluster(executors=20)))
+    with pytest.warns(InputWarning, match="executors: 500 here, 12 in training; network: on"):
+        cluster = Cluster(executors=500, network=Network(bandwidth=1))
+        make_scheduler(f"learned:{tmp_path}", replace(STREAM, cluster=cluster))
 
 
 def test_weights_make_up_for_the_decisions_that_are_not_stored():

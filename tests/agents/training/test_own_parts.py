@@ -12,13 +12,15 @@ from agents import Recipe, action_probabilities, make_scheduler, train
 from agents._actor.network.actor import weights_of
 from agents._actor.policy import Policy
 from agents._actor.scheduler import PolicyScheduler
+from agents._training.rollouts.cases import best_on, plan_case
 from agents._training.rollouts.worker import Collected
 from agents._training.updates.learner import Learner
 from agents.learning import Baseline, Collector, Loss, TimeBasedBaseline, evaluate
 from sched_sim import Cluster, Order, Scenario, Scheduler, Signal
 from sched_sim._internal import StageArrays, viewer_of
+from sched_sim._results.objectives import MeanJct
 from tests.agents.training.test_training import QUICK, STREAM, order_of_service, single_tasks
-from workloads import InputError, Poisson, batch
+from workloads import InputError, Poisson, batch, generate
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 FLAT = f"{EXAMPLES}/own_actor.py:FlatNetwork"
@@ -260,3 +262,9 @@ def test_training_runs_the_scenarios_processes(tmp_path):
     scenario = Scenario(single_tasks([1]), batch(1), sources=[extra])
     run = train(scenario, tmp_path, Recipe(**QUICK), iterations=1, workers=1)
     assert run.best_score == run.log[0]["rollout_jct_s"] == (1 + 27) / 2
+
+
+def test_each_scenario_gets_the_teacher_that_is_best_on_it():
+    graphs = Scenario(generate("task-graphs", 7), batch(1))
+    case, heft = plan_case(graphs, Recipe(), MeanJct(), 20_000), make_scheduler("heft")
+    assert best_on(case, [make_scheduler("fair"), heft, make_scheduler("fifo")]) is heft

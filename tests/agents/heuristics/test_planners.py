@@ -1,0 +1,167 @@
+"""HEFT and its kin, and a user's own plan."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from agents import make_scheduler
+from experiments._report.task_log import write_tasks_csv
+from sched_sim import (
+    Cluster,
+    Estimates,
+    ExecutorClass,
+    Failures,
+    Network,
+    Scenario,
+    simulate,
+    validate,
+)
+from tests.sched_sim.cases import random_case, run, sequence_of, stage, timeline
+from workloads import Constant, InputError, Job, Poisson, Stage, Workload, batch, generate
+
+PLANNERS = ("heft", "cpop", "peft", "min-min")
+THREE = [ExecutorClass(count=1, name=name) for name in "abc"]
+GRAPHS = generate("task-graphs", 14, seed=2)
+
+
+def textbook():
+    """The ten tasks of Topcuoglu, Hariri and Wu (2002): costs on three machines, and inputs."""
+    tasks = [
+        ((14, 16, 9), {}),
+        ((13, 19, 18), {0: 18}),
+        ((11, 13, 19), {0: 12}),
+        ((13, 8, 17), {0: 9}),
+        ((12, 13, 10), {0: 11}),
+        ((13, 16, 9), {0: 14}),
+        ((7, 15, 11), {2: 23}),
+        ((5, 11, 14), {1: 19, 3: 27, 5: 15}),
+        ((18, 12, 20), {1: 16, 3: 23, 4: 13}),
+        ((21, 7, 16), {6: 17, 7: 11, 8: 13}),
+    ]
+    stages = [
+        Stage(
+            1,
+            Constant(costs[0]),
+            list(inputs),
+            input_bytes=list(inputs.values()),
+            seconds_by_class=dict(zip("abc", costs, strict=True)),
+        )
+        for costs, inputs in tasks
+    ]
+    return sequence_of(stages)
+
+
+@pytest.mark.parametrize(("name", "published"), [("heft", 80), ("cpop", 86)])
+def test_the_makespans_of_the_paper(name, published):
+    result = run(textbook(), make_scheduler(name), classes=THREE, network=Network(bandwidth=1))
+    assert result.makespan_s == published
+
+
+def test_a_short_task_goes_into_a_gap():
+    fork = [stage(1, 2), stage(1, 9, 0), stage(1, 9, 0), stage(1, 1)]
+    result = run(sequence_of(fork), make_scheduler("heft"), executors=2, move_delay_s=0)
+    assert (0, 1, 1, 0, 3) in timeline(result)
+    assert result.makespan_s == 11
+
+
+def test_cpop_binds_one_critical_path_unless_told_otherwise():
+    diamond = sequence_of([stage(1, 1), stage(1, 5, 0), stage(1, 5, 0), stage(1, 1, 1, 2)])
+    one, tied = (
+        run(diamond, make_scheduler("cpop", None, {"tied_paths": tied}), executors=2).makespan_s
+        for tied in (False, True)
+    )
+    assert (one, tied) == (7, 12)
+
+
+def test_min_min_takes_the_quickest_first():
+    result = run(
+        sequence_of([stage(1, 3), stage(1, 1), stage(1, 2)]), make_scheduler("min-min"), executors=1
+    )
+    assert [row[-1] for row in timeline(result)] == [1, 2, 0]
+
+
+def test_peft_sees_what_a_quick_start_costs_later():
+    first = Stage(1, Constant(1), seconds_by_class={"a": 1, "b": 2})
+    second = Stage(1, Constant(1), [0], input_bytes=[30], seconds_by_class={"a": 20, "b": 1})
+    heft, peft = (
+        run(
+            sequence_of([first, second]),
+            make_scheduler(name),
+            classes=THREE[:2],
+            network=Network(bandwidth=1),
+        )
+        for name in ("heft", "peft")
+    )
+    assert (heft.makespan_s, peft.makespan_s) == (21, 3)
+
+
+@pytest.mark.parametrize("name", [*PLANNERS, "tuned", "learned"])
+def test_legal_schedules_under_every_rule(name):
+    scheduler = make_scheduler(name)
+    for seed in range(300):
+        sequence, cluster = random_case(seed)
+        validate(simulate(sequence, scheduler, cluster, seed=seed, task_log=True))
+
+
+def test_planning_again_helps_when_estimates_are_wrong():
+    scenario = Scenario(GRAPHS, batch(1), Cluster(estimates=Estimates(noise=0.7)))
+    again, static = (
+        np.mean(
+            [
+                scenario.run(make_scheduler("heft", None, {"replan": on}), k).makespan_s
+                for k in range(30)
+            ]
+        )
+        for on in (True, False)
+    )
+    assert again < 0.97 * static
+
+
+def test_a_long_queue_is_planned_in_parts():
+    result = Scenario(GRAPHS, Poisson(60, load=2)).run(make_scheduler("heft"), task_log=True)
+    validate(result)
+    assert result.tasks > 2000
+
+
+def test_a_task_log_is_a_plan_that_repeats_its_run(tmp_path):
+    scenario = Scenario(GRAPHS, Poisson(3, load=0.8))
+    planned = scenario.run(make_scheduler("heft"), task_log=True)
+    write_tasks_csv(planned, tmp_path / "tasks.csv")
+    own = make_scheduler(f"plan:{tmp_path / 'tasks.csv'}")
+    assert timeline(scenario.run(own, task_log=True)) == timeline(planned)
+    failures = Failures(mean_time_to_failure_s=200, mean_repair_s=5)
+    shaky = replace(scenario, cluster=scenario.cluster.model_copy(update={"failures": failures}))
+    validate(result := shaky.run(own, task_log=True))
+    assert result.lost_tasks
+
+
+def by_plan(tmp_path, text):
+    (tmp_path / "plan.csv").write_text(text)
+    stages = [Stage(1, Constant(2), name="cut"), Stage(2, Constant(1), [0], "sum", input_bytes=[8])]
+    cluster = Cluster(classes=THREE, network=Network(bandwidth=1))
+    scheduler = make_scheduler(f"plan:{tmp_path / 'plan.csv'}")
+    return Scenario(Workload([Job("only", stages)]), batch(1), cluster).run(
+        scheduler, task_log=True
+    )
+
+
+def test_a_typed_plan(tmp_path):
+    result = by_plan(tmp_path, "My plan\nStage;Machine\ncut;c\n\nsum;b\n")
+    assert timeline(result) == [(0, 2, 2, 0, 0), (6, 7, 1, 0, 1), (7, 8, 1, 0, 1)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("cut,a\nsun,a", "line 3: unknown stage 'sun'"),
+        ("cut,a\nsum,d", "line 3: unknown executor 'd'"),
+        ("cut,a\nsum,3", "line 3: there is no executor 3"),
+        ("cut,a", "has no row for stage 'sum'"),
+        ("cut,a\nsum,a\nsum,b\nsum,c", "3 rows for the 2 tasks"),
+        ("sum,a\ncut,a", "lines 2, 3: a stage comes before one that it needs"),
+    ],
+)
+def test_a_bad_plan_is_refused_with_its_place(tmp_path, rows, message):
+    with pytest.raises(InputError, match=f"plan.csv.*{message}"):
+        by_plan(tmp_path, f"stage,executor\n{rows}\n")
