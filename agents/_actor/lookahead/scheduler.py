@@ -50,11 +50,7 @@ class Lookahead(KernelScheduler):
     choose = staticmethod(look_ahead)
 
     def __init__(
-        self,
-        policy: str = "learned",
-        effort: float = 1000,
-        objective: str = "jct",
-        heat: float = 1.0,
+        self, policy: str = "learned", effort: float = 1000, objective: str = "jct"
     ) -> None:
         if not isinstance(effort, Real) or not 0 <= effort <= 1e9:
             raise InputError(f"effort must be a number from 0 to 1e9, not {effort!r}")
@@ -67,7 +63,7 @@ class Lookahead(KernelScheduler):
         ):
             raise InputError(f"{policy}: must have the built-in features and network")
         self._planner = Heft(replan=False)
-        self._effort, self._objective, self._seed, self._heat = effort, objective, 0, heat
+        self._effort, self._objective, self._seed = effort, objective, 0
 
     def reset(self, rng: np.random.Generator) -> None:
         self._seed = int(rng.integers(2**62))
@@ -80,7 +76,6 @@ class Lookahead(KernelScheduler):
             control=SearchControl(
                 seed=self._seed,
                 mode=mode,
-                heat=self._heat,
                 makespan=self._objective == "makespan",
                 actor_is_away=True,
             ),

@@ -68,7 +68,6 @@ class Budget(Row):
 class SearchControl(Row):
     seed: int
     mode: int  # the policy's own
-    heat: float
     makespan: int  # the objective, or else the sum of weighted JCTs
     is_random: int
     actor_is_away: int
@@ -202,7 +201,7 @@ def _beat_the_best(s: State, search: Search) -> bool:
     while search.budget.trials >= 1:
         c.tried += 1
         key = mix(c.seed, c.tried)
-        cost = _try(s, search, c.tried % _CHOICES, key, Mode.SAMPLE, c.heat * uniform(key, 0))
+        cost = _try(s, search, c.tried % _CHOICES, key, Mode.SAMPLE, uniform(key, 0))
         if cost == _FAILED:
             return False
         if cost < c.best_cost:
@@ -245,6 +244,8 @@ def _take_stock(s: State, search: Search) -> None:
             job = s.jobs[s.job_lists[index].active]
             if job.rank >= c.arrived_jobs:
                 budget.credit += budget.effort * min(job.stages, _MOST_STAGES_PAID)
+                if s.rules.has_network and budget.effort:
+                    budget.trials = max(budget.trials, 1.0)  # a plan is best made at once
                 budget.trial_work += 2 * job.stages + job.unfinished_tasks / 4
         c.arrived_jobs, c.resizes, c.next_move = meta.arrived_jobs, meta.resizes, c.best_moves
     budget.trial_work = max(budget.trial_work - 1, 10.0)

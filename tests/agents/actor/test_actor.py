@@ -42,7 +42,7 @@ STREAM = Scenario(SMALL, Poisson(8, load=0.7), Cluster(executors=12))
 WITH_CLASSES = Scenario(SMALL.with_random_memory(), batch(6), Cluster(classes=CLASSES))
 MACHINES = [ExecutorClass(count=8, speed=speed, slots_per_machine=4) for speed in (1, 2)]
 WITH_NETWORK = Scenario(
-    generate("random", 6, seed=4),
+    generate("random", 6, seed=3),
     batch(4),
     Cluster(classes=MACHINES, network=Network(bandwidth=1e8)),
 )
@@ -169,8 +169,8 @@ def test_a_policy_says_when_it_is_far_from_its_training(tmp_path):
     Policy(recipe.architecture, weights, ranges_of([STREAM])).save(tmp_path, {})
     with warnings.catch_warnings(action="error"):
         make_scheduler(f"learned:{tmp_path}", replace(STREAM, cluster=Cluster(executors=20)))
+    cluster = Cluster(executors=500, network=Network(bandwidth=1))
     with pytest.warns(InputWarning, match="executors: 500 here, 12 in training; network: on"):
-        cluster = Cluster(executors=500, network=Network(bandwidth=1))
         make_scheduler(f"learned:{tmp_path}", replace(STREAM, cluster=cluster))
 
 

@@ -43,5 +43,5 @@ def test_legal_schedules_under_every_rule():
 
 @pytest.mark.parametrize("wrong", [{"effort": -1}, {"objective": "p99"}, {"policy": "nowhere"}])
 def test_bad_parameters(wrong):
-    with pytest.raises(InputError, match="effort|objective|nowhere"):
+    with pytest.raises(InputError, match=r"effort|objective|nowhere"):
         lookahead(**wrong)

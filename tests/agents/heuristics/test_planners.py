@@ -18,7 +18,17 @@ from sched_sim import (
     validate,
 )
 from tests.sched_sim.cases import random_case, run, sequence_of, stage, timeline
-from workloads import Constant, InputError, Job, Poisson, Stage, Workload, batch, generate
+from workloads import (
+    Constant,
+    InputError,
+    InputWarning,
+    Job,
+    Poisson,
+    Stage,
+    Workload,
+    batch,
+    generate,
+)
 
 PLANNERS = ("heft", "cpop", "peft", "min-min")
 THREE = [ExecutorClass(count=1, name=name) for name in "abc"]
@@ -53,7 +63,9 @@ def textbook():
 
 
 @pytest.mark.parametrize(("name", "published"), [("heft", 80), ("cpop", 86)])
-def test_the_makespans_of_the_paper(name, published):
+def test_the_makespans_of_the_paper(name, published, monkeypatch):
+    """Its ranks average a transfer over the links between different machines alone."""
+    monkeypatch.setattr("sched_sim._core.storage.mean_link", lambda *_: (0, 1))
     result = run(textbook(), make_scheduler(name), classes=THREE, network=Network(bandwidth=1))
     assert result.makespan_s == published
 
@@ -147,7 +159,8 @@ def by_plan(tmp_path, text):
 
 
 def test_a_typed_plan(tmp_path):
-    result = by_plan(tmp_path, "My plan\nStage;Machine\ncut;c\n\nsum;b\n")
+    with pytest.warns(InputWarning, match="above the header"):
+        result = by_plan(tmp_path, "My plan\nStage;Machine\ncut;c\n\nsum;b\n")
     assert timeline(result) == [(0, 2, 2, 0, 0), (6, 7, 1, 0, 1), (7, 8, 1, 0, 1)]
 
 

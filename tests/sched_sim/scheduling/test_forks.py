@@ -64,7 +64,8 @@ def test_with_exact_estimates_it_foretells_the_run_under_every_rule():
         drawn, cluster = random_case(seed, sorted(features)[seed % 4 :: 1 + seed % 2])
         jobs = [drawn.job(number).stages for number in range(len(drawn))]
         exact = [
-            [replace(s, duration=Constant(s.duration.nominal_s + 1)) for s in job] for job in jobs
+            [replace(s, duration=Constant(int(s.duration.nominal_s) + 1)) for s in job]
+            for job in jobs
         ]
         foreseen = []
 
