@@ -77,8 +77,8 @@ def _explain(error: BaseException) -> tuple[int, str] | None:
     if isinstance(error, InputError):
         return _BAD_INPUT, f"error: {error}"
     if isinstance(error, ModuleNotFoundError) and error.name in _FOR_TRAINING:
-        how = "`make install` adds it, except on an Intel Mac, for which there is no PyTorch"
-        return _BAD_INPUT, f"error: training needs {error.name}, which is not installed; {how}"
+        how = "`make install` adds them, except on an Intel Mac"
+        return _BAD_INPUT, f"error: training needs PyTorch, PyG and TensorBoard; {how}"
     from agents._internal import WorkerError
 
     if frames := _users_frames(error):
