@@ -1,6 +1,7 @@
 """Time whole commands as a user meets them: `python benchmarks/commands.py [DECIMA_FOLDER]`.
 
 A first run has an empty compile cache. Without Decima's profiles, `synthetic` stands in for them.
+The rows of scale.py follow.
 """
 
 import os
@@ -11,6 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import scale
 from filelock import FileLock
 
 SMALL_FILE = Path(__file__).parents[1] / "examples/jobs.csv"
@@ -49,6 +51,7 @@ def main(source: str = "synthetic") -> None:
                 timed(cache, *words, "--schedulers", name, "--sequences", n)[1] for n in (2, 202)
             )
             print(f"{name}: {(many_s - few_s) / 200:.4f} CPU s per added stream", flush=True)
+    scale.main()
 
 
 if __name__ == "__main__":

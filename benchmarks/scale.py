@@ -1,76 +1,89 @@
-"""Time and memory of large runs, each in a process of its own, on one core, after compilation.
+"""How a run's cost grows with its size: `python benchmarks/scale.py [CASE ...]`.
 
-python benchmarks/scale.py [CASE ...]
+Each case is a pair of runs. They are timed in CPU seconds after compilation, at the best of three.
 """
 
-import argparse
-import resource
+import sys
 import time
+import timeit
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 from agents import make_scheduler
-from experiments._compare.outcome import load_compiled_code
-from sched_sim import Cluster, Scenario
-from workloads import Constant, Job, Poisson, Stage, Workload, load
+from sched_sim import Autoscaler, Cluster, ExecutorClass, Fork, Order, Scenario, Scheduler, View
+from sched_sim._internal import ENTRIES, library_of
+from workloads import Constant, Job, Poisson, Stage, Workload, batch, load
+
+Run = tuple[Callable[[], Scenario], str]
+_LONG_RUN_S = 3  # is timed only once
 
 
 def stream(executors: int, jobs: int) -> Scenario:
     return Scenario(load("batch-trace"), Poisson(jobs, load=0.75), Cluster(executors=executors))
 
 
-def one_job(stages: int, width: int) -> Scenario:
-    """Layers of `width` stages, each with up to two parents in the layer before."""
-    parents = [sorted({k - width, k - k % width - 1}) if k >= width else [] for k in range(stages)]
-    job = Job("large", [Stage(4, Constant(1 + k % 7), parents[k]) for k in range(stages)])
+def reclaiming(jobs: int) -> Scenario:
+    return Scenario(load("batch-trace"), batch(jobs), Cluster(reclaim=True))
+
+
+def with_memory(jobs: int) -> Scenario:
+    classes = tuple(ExecutorClass(count=25, memory=memory) for memory in (0.5, 1))
+    return Scenario(load("batch-trace"), batch(jobs), Cluster(classes=classes))
+
+
+def wide_job(stages: int) -> Scenario:
+    job = Job("wide", [Stage(4, Constant(1 + k % 7)) for k in range(stages)])
     return Scenario(Workload((job,)), cluster=Cluster(executors=200))
 
 
-def cases() -> dict[str, tuple[Callable[[], Scenario], str]]:
+def one_day(autoscaler: Autoscaler | None) -> Scenario:
+    workload = Workload((Job("day", [Stage(8, Constant(86_400))]),))
+    return Scenario(workload, cluster=Cluster(executors=8, autoscaler=autoscaler))
+
+
+def cases() -> dict[str, tuple[Run, Run]]:
+    def tenfold(build: Callable[[int], Scenario], size: int, name: str) -> tuple[Run, Run]:
+        return (partial(build, size), name), (partial(build, 10 * size), name)
+
+    large = partial(stream, 30_000, 20_000)
     return {
-        "base": (partial(stream, 300, 20_000), "fair"),
-        "more-jobs": (partial(stream, 300, 200_000), "fair"),
-        "more-executors": (partial(stream, 3000, 20_000), "fair"),
-        "largest": (partial(stream, 30_000, 20_000), "fair"),
-        "largest-learned": (partial(stream, 30_000, 20_000), "learned"),
-        "million": (partial(stream, 300, 1_000_000), "fair"),
-        "deep-job": (partial(one_job, 100_000, 10), "fair"),
-        "deep-job-learned": (partial(one_job, 100_000, 10), "learned"),
-        "wide-job": (partial(one_job, 100_000, 10_000), "fair"),
-        "wide-job-learned": (partial(one_job, 100_000, 10_000), "learned"),
+        "more-jobs": tenfold(partial(stream, 300), 20_000, "fair"),
+        "more-executors": tenfold(partial(stream, jobs=20_000), 3000, "fair"),
+        "reclaim": tenfold(reclaiming, 600, "fair"),
+        "memory": tenfold(with_memory, 2000, "fair"),
+        **{f"wide-{name}": tenfold(wide_job, 2000, name) for name in ("fair", "tuned", "learned")},
+        "autoscaled": (
+            (partial(one_day, None), "fair"),
+            (partial(one_day, Autoscaler(maximum=8)), "fair"),
+        ),
+        "large-learned": ((large, "fair"), (large, "learned")),
     }
 
 
-def measure(case: str) -> str:
-    build, name = cases()[case]
-    scenario, scheduler = build(), make_scheduler(name)
-    load_compiled_code(scheduler)
-    started = time.process_time()
-    result = scenario.run(scheduler)
-    seconds = time.process_time() - started
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return (
-        f"{case:17}{scenario.cluster.executors:10,}{len(result.jobs):11,}{result.tasks:13,}"
-        f"{seconds:8.1f}{1e9 * seconds / result.tasks:13,.0f}{megabytes:9.0f}"
-        f"{result.mean_jct_s:14,.1f}"
-    )
+def cpu_s(run: Run) -> float:
+    scenario, scheduler = run[0](), make_scheduler(run[1])
+    stream(50, 100).run(scheduler)  # large enough to wait for the compiler
+    timer = timeit.Timer(partial(scenario.run, scheduler), timer=time.process_time)
+    first = timer.timeit(1)
+    return first if first > _LONG_RUN_S else min(first, *timer.repeat(2, 1))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="CASE", help=", ".join(cases()))
-    names = parser.parse_args().names or list(cases())
-    for name in set(names) - cases().keys():
-        parser.error(f"there is no case {name!r}")
-    print(
-        "case              executors       jobs        tasks   CPU s  ns per task  peak MB"
-        "  mean JCT (s)"
-    )
-    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        for line in pool.map(measure, names):
-            print(line, flush=True)
+class _Forking(Scheduler):
+    def decide(self, view: View) -> Order:
+        if len(view.jobs) == 20 and view.idle_executors < 5:
+            seconds = timeit.timeit(partial(Fork, view), timer=time.process_time, number=2000)
+            print(f"A fork with 20 jobs takes {seconds / 2000 * 1e6:.0f} µs from Python.")
+            sys.exit()
+        return Order(view.open_stages[-1], limit=view.open_stages[-1].job.executors + 3)
+
+
+def main(*names: str) -> None:
+    library_of(*ENTRIES).is_ready(wait=True)
+    for name in names or cases():
+        first, second = map(cpu_s, cases()[name])
+        print(f"{name:15}{first:8.3f} s{second:8.3f} s{second / first:7.1f} times", flush=True)
+    Scenario(load("synthetic"), batch(20)).run(_Forking())
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

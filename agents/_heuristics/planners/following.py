@@ -140,12 +140,6 @@ def _follow_plan(s: State, plan: Plan) -> Answer:
     return Answer(entry.stage, NO_LIMIT, NONE, True, number)
 
 
-def _switch(name: str, value: object) -> bool:
-    if value not in (True, False):
-        raise InputError(f"{name} must be true or false, not {value!r}")
-    return bool(value)
-
-
 class _Planner(KernelScheduler):
     """It plans anew when a job arrives or executors come or go.
 
@@ -156,11 +150,13 @@ class _Planner(KernelScheduler):
     _method: ClassVar[Method]
 
     def __init__(self, replan: bool = True) -> None:
-        self._switches = {"replan": _switch("replan", replan)}
+        if replan not in (True, False):
+            raise InputError(f"replan must be true or false, not {replan!r}")
+        self._replan = bool(replan)
 
     def new_memory(self, viewer: Viewer) -> Plan:
         return Plan(
-            control=PlanControl(method=self._method, arrived_jobs=NONE, **self._switches),
+            control=PlanControl(method=self._method, replan=self._replan, arrived_jobs=NONE),
             entries=rows(Entry),
             lanes=rows(Lane),
             stages=rows(PlannedStage),
@@ -191,16 +187,9 @@ class Heft(_Planner):
 
 
 class Cpop(_Planner):
-    """By upward plus downward rank, with the critical path on one executor (the same paper).
-
-    With `tied_paths`, every path that is as long goes there too, as in SAGA.
-    """
+    """By upward plus downward rank, with the critical path on one executor (the same paper)."""
 
     _method = Method.CPOP
-
-    def __init__(self, replan: bool = True, tied_paths: bool = False) -> None:
-        super().__init__(replan)
-        self._switches["tied_paths"] = _switch("tied_paths", tied_paths)
 
 
 class Peft(_Planner):

@@ -67,7 +67,6 @@ class PlannedStage(Row):
 class PlanControl(Row):
     method: int
     replan: int
-    tied_paths: int
     entries: int
     wanted_entries: int
     placements: int  # that annealing may try for each plan

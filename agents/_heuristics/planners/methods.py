@@ -93,8 +93,7 @@ def _choose_critical_executor(s: State, plan: Plan, job: JobRow) -> None:
             best = number
     for slot in range(job.first_stage, job.first_stage + job.stages):
         stage, planned = s.stages[slot], plan.stages[slot]
-        is_tied = plan.control.tied_paths and planned.priority >= top * (1 - _SAME_RANK)
-        is_bound = (planned.executor != NONE or is_tied) and stage.tasks == 1
+        is_bound = planned.executor != NONE and stage.tasks == 1
         planned.executor = best if is_bound and is_usable(stage, s.executors[best]) else NONE
 
 

@@ -77,13 +77,9 @@ def test_a_short_task_goes_into_a_gap():
     assert result.makespan_s == 11
 
 
-def test_cpop_binds_one_critical_path_unless_told_otherwise():
+def test_of_two_critical_paths_cpop_binds_one():
     diamond = sequence_of([stage(1, 1), stage(1, 5, 0), stage(1, 5, 0), stage(1, 1, 1, 2)])
-    one, tied = (
-        run(diamond, make_scheduler("cpop", None, {"tied_paths": tied}), executors=2).makespan_s
-        for tied in (False, True)
-    )
-    assert (one, tied) == (7, 12)
+    assert run(diamond, make_scheduler("cpop"), executors=2).makespan_s == 7
 
 
 def test_min_min_takes_the_quickest_first():

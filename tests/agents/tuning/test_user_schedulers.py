@@ -117,6 +117,12 @@ def test_the_scheduler_example_gains_by_tuning(monkeypatch, capsys):
     assert float(figures["after"]) < float(figures["before"])
 
 
+def test_the_tree_search_example_beats_the_heuristic_that_finishes_its_forks():
+    example = runpy.run_path(str(EXAMPLES / "tree_search.py"))
+    jct_s = example["main"](sequences=3)
+    assert jct_s["search"] < 0.97 * jct_s["sjf-cp"]
+
+
 def test_the_watching_example(capsys):
     result = runpy.run_path(str(EXAMPLES / "watch.py"))["result"]
     seen = re.findall(r"(\d+) s: (\d+) jobs", capsys.readouterr().out)
