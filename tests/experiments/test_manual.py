@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from experiments._config.files import mix_of, read_config
+from workloads import Workload, generate, save
 
 ROOT = Path(__file__).parents[2]
 
@@ -65,6 +66,13 @@ def test_the_engineers_tutorial(cli):
     assert "less than the present size" in size
     assert "below spark-fifo" in compared
     assert settings.count("--conf") == 2
+
+
+def test_the_page_on_workflows(cli):
+    save(Workload(generate("random", 1, seed=3).jobs), "montage.json")
+    single, streams = follow("docs/workflows.md", cli)
+    assert "against heft" in single
+    assert "learned" in streams
 
 
 def test_the_generated_pages_are_up_to_date():

@@ -199,6 +199,6 @@ class Peft(_Planner):
 
 
 class MinMin(_Planner):
-    """Of the ready stages, the one that can end first (Ibarra and Kim, 1977)."""
+    """Round by round, the ready stage that can end first (Ibarra and Kim, 1977)."""
 
     _method = Method.MIN_MIN

@@ -144,9 +144,24 @@ def _best_executor(s: State, plan: Plan, slot: int) -> int:
 
 
 @inlined
+def _count_rounds(s: State, plan: Plan, job: JobRow) -> None:
+    """Min-min plans all stages that are ready, and only then those that they make ready."""
+    for slot in range(job.first_stage, job.first_stage + job.stages):
+        plan.stages[slot].priority = 0.0
+    for rank in range(job.stages):
+        slot = _sorted_slot(s, job, rank)
+        for index in range(s.stages[slot].children * (s.stages[slot].ended < s.stages[slot].tasks)):
+            child = plan.stages[child_slot(s, s.stages[slot], index)]
+            child.priority = min(child.priority, plan.stages[slot].priority - 1)
+
+
+@inlined
 def _put_quickest_first(s: State, plan: Plan, ready: int) -> None:
+    """Among the ready stages of the earliest round, which is the heap's key."""
     heap, quickest, soonest = plan.ready_stages, 0, NEVER
     for index in range(min(ready, _MOST_COMPARED)):
+        if heap[index].time != heap[0].time:
+            continue
         survey_lanes(s, plan, heap[index].executor)
         number = _best_executor(s, plan, heap[index].executor)
         if number != NONE and plan.lanes[number].start + plan.lanes[number].duration < soonest:
@@ -187,6 +202,8 @@ def _begin_job(s: State, plan: Plan, job: JobRow) -> None:
         _choose_critical_executor(s, plan, job)
     elif plan.control.method == Method.PEFT:
         _fill_optimistic_costs(s, plan, job)
+    elif plan.control.method == Method.MIN_MIN:
+        _count_rounds(s, plan, job)
 
 
 @kernel
