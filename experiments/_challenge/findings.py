@@ -45,7 +45,9 @@ def _tally(name: str, pairs: list[tuple[Bout, str]]) -> dict[str, float]:
 
 def save_configs(found: Challenge, folder: Path) -> None:
     """A config for each finding, and `mix.toml` with all of them, to train or tune on."""
-    documents = {"mix": {"mix": [bout.settings for bout in found.worst]}} if found.worst else {}
+    documents: dict[str, Settings] = (
+        {"mix": {"mix": [bout.settings for bout in found.worst]}} if found.worst else {}
+    )
     for rank, bout in enumerate(found.worst, 1):
         names = [bout.winner, next(iter(bout.mean_jct_s))]
         compare = {"schedulers": names, "baseline": bout.winner, "sequences": _ALL_SEQUENCES}

@@ -52,7 +52,7 @@ def _find_levels(s: State, stage: StageRow, executors: int) -> None:
 
 
 @inlined
-def _profile_sample(s: State, stage: StageRow, key: int, wave: Wave, executors: int) -> int:
+def _profile_sample(s: State, stage: StageRow, key: int, wave: int, executors: int) -> int:
     if stage.levels_for != executors:
         _find_levels(s, stage, executors)
     table, levels = stage.table, s.tables[stage.table]
@@ -74,7 +74,7 @@ def on_class(s: State, stage: StageRow, kind: int, duration: float) -> float:
 
 
 @inlined
-def task_duration(s: State, stage: StageRow, task: int, wave: Wave, kind: int) -> int:
+def task_duration(s: State, stage: StageRow, task: int, wave: int, kind: int) -> int:
     key = mix(stage.key, task)
     spec = s.stage_specs[stage.spec]
     if stage.kind == DurationKind.PROFILE:

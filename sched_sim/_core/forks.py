@@ -88,9 +88,8 @@ def _redraw_task(s: State, number: int) -> None:
     is_fetching = executor.due == NONE
     duration = elapsed + elapsed // 4  # if no draw is long enough
     for attempt in range(_REDRAWS):
-        draw = task_duration(
-            s, stage, executor.task + (attempt << 32), executor.wave, executor.kind
-        )
+        task = executor.task + (attempt << 32)
+        draw = task_duration(s, stage, task, executor.wave, executor.kind)
         if is_fetching or draw > elapsed:
             duration = draw
             break

@@ -38,7 +38,7 @@ class Fork:
     """
 
     def __init__(self, view: ClusterView, seed: int = 0) -> None:
-        if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**63:
+        if not isinstance(seed, int | Integral) or not 0 <= int(seed) < 2**63:
             raise InputError(f"a fork's seed must be a whole number from 0, not {seed!r}")
         parent = viewer_of(view)
         now = max(round(view.now_s * MICROSECONDS), parent.state.meta.now)
@@ -66,7 +66,7 @@ class Fork:
 
     def run(self, scheduler: Scheduler, until_s: float | None = None) -> None:
         """Reset a scheduler, and let it decide until all jobs have ended, or until that time."""
-        if until_s is not None and not (isinstance(until_s, Real) and until_s >= 0):
+        if until_s is not None and not (isinstance(until_s, float | Real) and until_s >= 0):
             raise InputError(f"until_s must be a time, not {until_s!r}")
         meta = self._viewer.state.meta
         until = NEVER if until_s is None else round(min(until_s * MICROSECONDS, NEVER))

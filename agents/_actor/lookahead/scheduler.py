@@ -52,7 +52,7 @@ class Lookahead(KernelScheduler):
     def __init__(
         self, policy: str = "learned", effort: float = 1000, objective: str = "jct"
     ) -> None:
-        if not isinstance(effort, Real) or not 0 <= effort <= 1e9:
+        if not isinstance(effort, float | Real) or not 0 <= effort <= 1e9:
             raise InputError(f"effort must be a number from 0 to 1e9, not {effort!r}")
         if objective not in ("jct", "makespan"):
             raise InputError(unknown_name("objective", str(objective), ("jct", "makespan")))
