@@ -157,7 +157,7 @@ def _training_answer(run: TrainingRun) -> str:
     ]
     advice = "so test it on others with `sched-sim compare`"
     if any(theirs <= score for theirs in run.baselines.values()):
-        advice = "and it may need longer: add --resume with more --minutes"
+        advice = "and it may need longer: add --resume with a larger budget"
     return (
         f"The best policy, from iteration {run.best_iteration}, scores "
         f"{number(score)} in {run.score_label}{': ' * bool(leads)}{listed(leads)}. It was chosen "
