@@ -125,7 +125,7 @@ def demo_table(results):
     for name, row in results["schedulers"].items():
         change = ""
         if against := row["against_baseline"]:
-            change = "{:+.0%} ({:+.0%} to {:+.0%})".format(
+            change = "{:+.1%} ({:+.1%} to {:+.1%})".format(
                 against["change"], *against["change_interval"]
             )
         mean, p95, p99 = (f"{row[f'{key}_jct_s']:,.0f} s" for key in ("mean", "p95", "p99"))
@@ -139,13 +139,13 @@ def photograph(report):
 
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1200, "height": 900})
+        page = browser.new_page(viewport={"width": 1280, "height": 900})
         page.goto(report.as_uri(), timeout=0)
         page.wait_for_selector("body.drawn", timeout=0)
         page.get_by_role("button", name="learned").first.click()
         page.wait_for_timeout(2000)
         chart = page.locator("#gantt").bounding_box()
-        area = {"x": 0, "y": 0, "width": 1200, "height": chart["y"] + chart["height"]}
+        area = {"x": 0, "y": 0, "width": 1280, "height": chart["y"] + chart["height"]}
         page.screenshot(path=DOCS / "report.png", full_page=True, clip=area)
     Image.open(DOCS / "report.png").convert("RGB").quantize(128).save(
         DOCS / "report.png", optimize=True

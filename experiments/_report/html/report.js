@@ -206,7 +206,7 @@ async function drawGantt(holder) {
   await Plotly.newPlot(plot, [overview, { x: [], y: [] }], {
     font: FONT, showlegend: false, modebar: { bgcolor: "#fff", color: "#999", activecolor: "#333" }, plot_bgcolor: "#0000", paper_bgcolor: "#0000", margin: { l: 10, r: 10, t: 26, b: 10 },
     height: 260 + Math.min(Math.max(30 * rows, 120), 520),
-    xaxis: { ...AXIS, anchor: "y2", showgrid: false, range: [...whole], title: { text: "Time (s)" }, tickformat: ",~f", nticks: 8, rangeslider: { range: [...whole], thickness: 0.06 } },
+    xaxis: { ...AXIS, anchor: "y2", showgrid: false, range: [...whole], title: { text: "Time (s)", standoff: 0 }, tickformat: ",~f", nticks: 8, rangeslider: { range: [...whole], thickness: 0.06 } },
     yaxis: { ...AXIS, domain: [0.2, 1], showgrid: false, range: [rows - 0.5, -0.5], fixedrange: rows < 40, tickvals: ticks, ticktext: ticks.map((row) => escaped(shared.executors[row].slice(0, 16))), title: { text: "Executor" } },
     yaxis2: { ...AXIS, domain: [0, 0.16], rangemode: "tozero", nticks: 2, title: { text: "Jobs" } },
   }, { ...CONFIG, doubleClick: "reset" });
