@@ -80,7 +80,10 @@ def test_the_plugin_recognises_the_queries_of_a_log(launcher):
         live.run("warm-up", join.format(sleeping(2, 1)))
         for label, work in (("slow", slow), ("rdds", on_rdds(live)), ("quick", quick)):
             live.run(label, work)
-    settings = launcher.deploy("least-work", workload=load(live.logs), parameters={"ageing": 0.01})
+    logged = load(live.logs)
+    work_s = {job.attributes["query"]: job.work_s for job in logged.jobs}
+    by_work = sorted(("slow", "rdds", "quick"), key=work_s.get)  # Python's workers may start slowly
+    settings = launcher.deploy("least-work", workload=logged, parameters={"ageing": 0.01})
     with launcher.application(settings) as live:
         running = [live.start("blocker", sleeping(SLOTS, 3000))]
         live.wait_for_tasks("blocker", SLOTS)
@@ -89,7 +92,8 @@ def test_the_plugin_recognises_the_queries_of_a_log(launcher):
         for each in running:
             each.result(PATIENCE_S)
     # By their numbers of tasks, which is all that a first run shows, the quick one would be last.
-    assert sorted(("slow", "rdds", "quick"), key=live.tasks) == ["quick", "rdds", "slow"]
+    assert sorted(("slow", "rdds", "quick"), key=live.tasks) == by_work
+    assert by_work[0] == "quick"
 
 
 def test_pools_keep_their_weights_and_minimum_shares(launcher, rule, tmp_path):
