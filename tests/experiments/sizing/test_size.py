@@ -201,7 +201,7 @@ def test_every_command_of_the_guide_runs(cli):
     Path("logs").rename("spark-events")
     lines = (Path(__file__).parents[3] / "docs/what-if.md").read_text("utf-8").splitlines()
     commands = [shlex.split(line)[1:] for line in lines if line.startswith("sched-sim ")]
-    assert len(commands) == 8
+    assert len(commands) == 6
     for command in commands:
         outcome = cli("", *command, *["--figures=none"] * (command[0] in ("compare", "simulate")))
         assert outcome.status == 0, outcome.err

@@ -118,7 +118,6 @@ def test_spark_fifo_serves_stages_in_the_order_of_their_submission():
 
 
 def test_the_autoscaler_timeline_and_bill():
-    """The example of docs/model.md."""
     scaler = Autoscaler(minimum=2, maximum=8, step=2, start_up_s=3, idle_timeout_s=10)
     sequence = sequence_of([stage(8, 20)], [stage(2, 5)], arrivals=[0, 100])
     result = run(sequence, autoscaler=scaler, price_per_core_hour=36, cores_per_slot=2)
