@@ -4,6 +4,7 @@ These are the API reference, the list of flags, and the README's table and pictu
 The picture needs Chromium. `python docs/generate.py reference` writes only the first two.
 """
 
+import ast
 import inspect
 import json
 import re
@@ -11,7 +12,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from dataclasses import fields
+import textwrap
+from dataclasses import fields, is_dataclass
 from importlib import import_module
 from pathlib import Path
 
@@ -64,9 +66,23 @@ def entry(name, value):
         if not key.startswith(("_", "model_"))
         and (inspect.isroutine(member := getattr(value, key, None)) or isinstance(member, property))
     ]
-    return filter(
-        None, [f"```python\n{name}{signature(value)}\n```", own_text(value), "\n".join(members)]
-    )
+    is_given = name.endswith("View") or name == "Simulation"  # users do not build these
+    call = "" if is_given else f"```python\n{name}{signature(value)}\n```"
+    return filter(None, [call, own_text(value), *attributes(value), "\n".join(members)])
+
+
+def attributes(value):
+    """Those that a class sets for itself, or gets from a public one."""
+    if inspect.isclass(value) and not is_dataclass(value) and "__init__" in vars(value):
+        nodes = ast.walk(ast.parse(textwrap.dedent(inspect.getsource(value.__init__))))
+        stored = (
+            n.attr for n in nodes if isinstance(n, ast.Attribute) and type(n.ctx) is ast.Store
+        )
+        if names := [f"`{key}`" for key in dict.fromkeys(stored) if not key.startswith("_")]:
+            yield f"It has {', '.join(names)}."
+    for base in getattr(value, "__bases__", ()):
+        if any(base.__name__ in import_module(module).__all__ for module in MODULES):
+            yield f"It extends `{base.__name__}`."
 
 
 def own_text(value):
