@@ -243,8 +243,8 @@ class Player:
             write_features(own, steps.viewer.offer(), self._stage_slots[1][rows], x)
         if not self._scorer:
             steps.score_candidates(trace, self._actor.network)
-        elif candidates == 1:
-            trace.scores[0] = 0
+        elif candidates == 1 or trace.control.mode == Mode.OBEY_TEACHER:
+            array_of(trace.scores)[:candidates] = 0  # they would change nothing
         else:
             decision.limits = 0
             yield Stop.DECISION
@@ -253,7 +253,9 @@ class Player:
     def _score_limits(self, steps: _Steps) -> Generator[int, None, int]:
         trace = self.recorder.trace
         limits = steps.pick(steps.viewer.state, trace)
-        if limits > 1 and self._scorer:
+        if limits > 1 and self._scorer and trace.control.mode == Mode.OBEY_TEACHER:
+            array_of(trace.scores)[:limits] = 0
+        elif limits > 1 and self._scorer:
             yield Stop.DECISION
         elif limits > 1:
             acted = trace.decisions[trace.control.decisions].acted

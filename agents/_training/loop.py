@@ -256,7 +256,7 @@ def _validation_is_due(log: Sequence[LogRow], interval: float) -> bool:
         if not isnan(row["validation_score"]):
             return decisions >= interval or since >= max(2 * row["iteration"], 4)
         decisions += row["decisions"]
-    return len(log) >= 2
+    return len(log) >= 2 and (log[-1]["phase"] != "imitation" or decisions >= interval)
 
 
 def _starting_policy(recipe: Recipe) -> Policy:

@@ -12,6 +12,7 @@ from sched_sim._internal import Objective
 _LOCKSTEP = {
     "groups": 2,
     "decisions_per_rollout": 40_000,
+    "epochs": 3,
     "minibatches": 48,
     "learning_rate": 1e-3,
     "imitation_share": 0.3,

@@ -76,7 +76,7 @@ class Learner:
 
         epochs, parts = (1, 1) if self._loss.single_step else (recipe.epochs, recipe.minibatches)
         if imitating:
-            epochs, parts = 1, max(_IMITATION_PARTS, recipe.minibatches)
+            epochs, parts = recipe.epochs, max(_IMITATION_PARTS, recipe.minibatches)
         steps = [
             self._step(workers, scales, epoch, part, parts, entropy)
             for epoch in range(epochs)
