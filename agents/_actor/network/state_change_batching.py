@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import torch
@@ -9,6 +10,8 @@ from torch import Tensor
 
 from agents._actor.compiled.trace import Trace
 from sched_sim._internal import array_of
+
+Names = Mapping[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -19,31 +22,30 @@ class Batch:
     two changes of the cluster's state. A candidate is a stage with an executor class, or waiting.
     """
 
-    node_features: Tensor  # [nodes, 12], children before parents
-    edge_index: Tensor  # [2, edges]: child, parent; sorted by parent
+    node_features: Tensor  # [nodes, 12]; children come before parents
+    edge_index: Tensor  # [2, edges]: child and parent, sorted by parent
     level_nodes: list[int]  # where each height above the leaves starts in the nodes, and their end
     level_edges: list[int]  # the same for the edges to those nodes' children
-    pooled_node: Tensor
-    pooled_summary: Tensor
-    summaries: int
+    pooled_node: Tensor  # for each pair of a summary and one of its stages: the node
+    pooled_summary: Tensor  # and the summary
+    summaries: int  # how many there are
     member_features: Tensor  # [members, 4]
-    member_summary: Tensor
-    member_piece: Tensor
-    pieces: int
-    offer_features: Tensor  # [decisions, 16]
-    decision_piece: Tensor
+    member_summary: Tensor  # [members]
+    member_piece: Tensor  # [members]
+    pieces: int  # how many there are
+    offer_features: Tensor  # [decisions, 16, and 3 more under an objective with a signal]
+    decision_piece: Tensor  # [decisions]
     candidate_features: Tensor  # [candidates, 32 and a user's own]
-    candidate_decision: Tensor
-    candidate_node: Tensor  # the number of nodes, for waiting
-    candidate_summary: Tensor  # the number of summaries, for waiting in the pool
+    candidate_decision: Tensor  # [candidates]
+    candidate_node: Tensor  # [candidates]; for waiting, the number of nodes
+    candidate_summary: Tensor  # [candidates]; for waiting in the pool, the number of summaries
     limit_features: Tensor  # [limits, 8], of the chosen candidates that have several
-    limit_candidate: Tensor
-    limit_decision: Tensor
-    chosen_candidates: Tensor  # a row for each decision
-    chosen_limits: Tensor  # a row for each decision that has limits
-    # The columns of the features of "node", "edge", "member", "offer", "candidate" and "limit".
-    feature_names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    edge_features: Tensor = field(default_factory=lambda: torch.zeros(0, 0))  # [edges, any]
+    limit_candidate: Tensor  # [limits]
+    limit_decision: Tensor  # [limits]
+    chosen_candidates: Tensor  # [decisions]; for losses, and no input for a network
+    chosen_limits: Tensor  # [decisions that have limits]; likewise
+    feature_names: Names = field(default_factory=dict)  # the columns of each kind of features
+    edge_features: Tensor = field(default_factory=partial(torch.zeros, 0, 0))  # [edges, any]
 
 
 def _ranges(firsts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -67,9 +69,7 @@ def _distinct(size: int, *references: np.ndarray) -> np.ndarray:
     return np.flatnonzero(used[:-1])
 
 
-def make_batch(
-    trace: Trace, names: Mapping[str, tuple[str, ...]], rows: np.ndarray, device: str = "cpu"
-) -> Batch:
+def make_batch(trace: Trace, names: Names, rows: np.ndarray, device: str = "cpu") -> Batch:
     """Gather the given decisions of a trace."""
     used = trace.control
     decisions = array_of(trace.decisions)[rows]
