@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 from agents._actor.familiarity import ranges_of
-from agents._actor.network.actor import build_network, load_weights, weights_of
+from agents._actor.network.actor import build_network, load_weights, sharpened, weights_of
 from agents._actor.network.widening import widened
 from agents._actor.player import Player
 from agents._actor.policy import Policy, Weights, load_policy
@@ -36,7 +36,9 @@ from sched_sim import Scenario, Scheduler
 from sched_sim._internal import Objective, packed
 from workloads import InputError
 
-_TRAINING_PER_VALIDATION = 16  # in decisions
+_TRAINING_PER_VALIDATION = 32  # in decisions
+_CHEAP_INTERVAL = 1_000_000  # of validations that take under a second
+_SHARPER = 2.5
 _SAVE_INTERVAL_S = 20
 _BASELINES = ("fair", "sjf-cp", "tuned")
 _LABELS = (("jct", "mean JCT (s)"), ("makespan", "makespan (s)"), ("slowdown", "mean slowdown"))
@@ -93,13 +95,14 @@ def _parts_of(recipe: Recipe, given: Parts) -> tuple[Loss, Baseline, Scheduler]:
 class _Validator:
     """Scores on the validation sequences. A mix gets the geometric mean of its ratios to fair."""
 
-    def __init__(self, workers: Workers[Worker], cases: Sequence[Case], hands: int) -> None:
+    def __init__(self, workers: Workers[Worker], cases: Sequence[Case], recipe: Recipe) -> None:
         self._workers, self._cases = workers, cases
+        self._may_sharpen = recipe.network == recipe.preset == "default" and recipe.sample
         # A hand's sequences run in lockstep, so they must not depend on the number of workers.
         self._hands = [
             (position, hand.tolist())
             for position, case in enumerate(cases)
-            for hand in np.array_split(np.arange(case.validation_sequences), hands)
+            for hand in np.array_split(np.arange(case.validation_sequences), recipe.groups)
             if len(hand)
         ]
         self._units = self._by_case(make_scheduler("fair")) if len(cases) > 1 else None
@@ -110,6 +113,11 @@ class _Validator:
             return float(scores[0])
         ratios = (scores + 1e-12) / (self._units + 1e-12)
         return float(np.exp(np.log(np.maximum(ratios, 1e-12)).mean()))
+
+    def best_form(self, weights: Weights) -> tuple[float, Weights]:
+        """Training needs a policy that explores, and most do better with less of that."""
+        forms = [weights, sharpened(weights, _SHARPER)] if self._may_sharpen else [weights]
+        return min(((self.score(form), form) for form in forms), key=lambda pair: pair[0])
 
     def _by_case(self, scheduler: Weights | Scheduler) -> np.ndarray:
         counts = np.array([case.validation_sequences for case in self._cases])
@@ -162,7 +170,7 @@ def run_training(
         fingerprint = _fingerprint(scenarios)
         if (out / RUN_FILE).exists():
             _check_same_run(out, recipe, seed, fingerprint)
-        validator = _Validator(pool, cases, recipe.groups)
+        validator = _Validator(pool, cases, recipe)
         if not (out / RUN_FILE).exists():
             label = dict(_LABELS).get(recipe.objective, recipe.objective)
             rivals: dict[str, Weights | Scheduler] = {n: make_scheduler(n) for n in _BASELINES}
@@ -225,10 +233,11 @@ def _iterate(
                 budget.schedule(so_far)
             )
             if spent >= 1 or is_taught or _validation_is_due(so_far, validation_interval):
-                row["validation_score"] = score = validator.score(learner.averaged)
+                score, weights = validator.best_form(learner.averaged)
+                row["validation_score"] = score
                 if score < best:
                     best = score
-                    keep_policy(learner.averaged, row)
+                    keep_policy(weights, row)
             log.append(row)
             finished = learner.state(), len(log)
             board.add(row)
@@ -250,13 +259,15 @@ def _iterate(
 
 
 def _validation_is_due(log: Sequence[LogRow], interval: float) -> bool:
-    """Validate after the first iterations, so that a policy exists, and then at even steps."""
+    """Validate early, so that a policy exists, then ever more rarely, and then at even steps."""
     decisions = 0
     for since, row in enumerate(reversed(log)):
         if not isnan(row["validation_score"]):
-            return decisions >= interval or since >= max(2 * row["iteration"], 4)
+            is_worth_it = decisions >= interval / 4 or interval < _CHEAP_INTERVAL
+            return decisions >= interval or (since >= max(2 * row["iteration"], 4) and is_worth_it)
         decisions += row["decisions"]
-    return len(log) >= 2 and (log[-1]["phase"] != "imitation" or decisions >= interval)
+    share = 1 if log[-1]["phase"] == "imitation" else (interval >= _CHEAP_INTERVAL) / 16
+    return len(log) >= 2 and decisions >= share * interval
 
 
 def _starting_policy(recipe: Recipe) -> Policy:

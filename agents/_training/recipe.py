@@ -1,5 +1,6 @@
 """The settings of a training run."""
 
+from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
@@ -9,7 +10,7 @@ from agents._actor.policy import Architecture
 from sched_sim._internal import Objective
 
 # A user's network pays by the call, so it gets few, wide iterations and many steps in each.
-_LOCKSTEP = {
+_LOCKSTEP: Mapping[str, float] = {
     "groups": 2,
     "decisions_per_rollout": 40_000,
     "epochs": 3,
@@ -17,6 +18,13 @@ _LOCKSTEP = {
     "learning_rate": 1e-3,
     "imitation_share": 0.3,
     "validation_tasks": 1_000_000,
+}
+# A poor policy gains more from many rough steps than from a few exact ones.
+_FROM_NOTHING: Mapping[str, float] = {
+    "groups": 2,
+    "decisions_per_rollout": 3000,
+    "learning_rate": 0.01,
+    "critic_horizon": 0.4,
 }
 
 
@@ -42,7 +50,7 @@ class Recipe(Architecture):
     rollouts: int = Field(default=3, ge=2, le=64)  # of each sequence
     decisions_per_rollout: int = Field(default=8000, ge=1, le=200_000)  # of a group, roughly
     growing_episodes: bool = False  # end streams at random, and later as training goes on
-    validation_tasks: int = Field(default=5_000_000, ge=1)  # that one validation simulates, roughly
+    validation_tasks: int = Field(default=2_500_000, ge=1)  # that one validation simulates, roughly
 
     # Advantages
     baseline: str = "time-based"  # or a Baseline as FILE.py:Class
@@ -70,10 +78,8 @@ class Recipe(Architecture):
     @model_validator(mode="before")
     @classmethod
     def _apply_preset(cls, values: Any) -> Any:
-        if not isinstance(values, dict):
+        if not isinstance(values, dict) or values.get("preset") != "paper":
             return values
-        if values.get("preset") != "paper":
-            return values if values.get("network", "default") == "default" else _LOCKSTEP | values
         paper = {
             "features": "paper",
             "embedding_width": 8,
@@ -89,6 +95,18 @@ class Recipe(Architecture):
             "critic_horizon": None,
         }
         return paper | values
+
+    @model_validator(mode="after")
+    def _adapt_defaults(self) -> Self:
+        """These stay unset, so that a resumed run keeps its own."""
+        is_bare = not (self.imitate or self.start_from)
+        better = _LOCKSTEP if self.network != "default" else _FROM_NOTHING if is_bare else {}
+        if self.preset == "default":
+            vars(self).update({k: v for k, v in better.items() if k not in self.model_fields_set})
+        return self
+
+    def from_version_1(self) -> Self:
+        return super().from_version_1().model_copy(update={"validation_tasks": 5_000_000})
 
     def pinned_for(self, objective: Objective) -> Self:
         """A policy whose objective weighs the signal also sees it."""

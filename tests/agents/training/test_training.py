@@ -187,9 +187,9 @@ def test_fine_tuning_starts_from_the_checkpoint(finished, tmp_path):
     recipe = Recipe(**QUICK, start_from=str(finished), learning_rate=1e-9)
     run = train(STREAM, tmp_path / "on", recipe, iterations=1, workers=1)
     assert run.log[0]["phase"] == "ppo"
-    before, after = (read_tensors(f / "policy.safetensors") for f in (finished, run.folder))
-    for name, values in before.items():
-        np.testing.assert_allclose(after[name], values, atol=1e-6)
+    after = read_tensors(run.folder / "state.safetensors")
+    for name, values in read_tensors(finished / "policy.safetensors").items():
+        np.testing.assert_allclose(after[f"weights/{name}"], values, atol=1e-6)
     with pytest.raises(InputError, match="that policy has hidden_width"):
         train(STREAM, tmp_path / "no", Recipe(start_from=str(finished), hidden_width=8))
 
@@ -277,3 +277,11 @@ def test_a_slow_start_does_not_use_up_the_schedule():
     log = [{"minutes": 2.0}, {"minutes": 4.0}]
     assert [Budget(10, None).schedule(log[:rows]) for rows in range(3)] == [0, 0, 0.25]
     assert Budget(10, 4).schedule(log) == 0.5
+
+
+def test_a_resumed_run_keeps_the_defaults_that_it_was_started_with(tmp_path):
+    scenario, older = Scenario(single_tasks([1, 2])), {"groups": 1, "decisions_per_rollout": 5}
+    train(scenario, tmp_path, Recipe(imitate=False, **older), iterations=1, workers=1)
+    assert Recipe(imitate=False).groups == 2 != Recipe().groups
+    run = train(scenario, tmp_path, Recipe(imitate=False), iterations=2, workers=1, resume=True)
+    assert (len(run.log), run.recipe.groups) == (2, 1)
