@@ -10,10 +10,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import scale
 from filelock import FileLock
+
+from agents import Recipe, train
+from experiments import compare, load_scenario
 
 SMALL_FILE = Path(__file__).parents[1] / "examples/jobs.csv"
 
@@ -40,6 +44,16 @@ def first_and_later(title: str, cache: str, *words: object) -> None:
     print(f"{title}: {first_s:.1f} s at first, {later_s:.1f} s later", flush=True)
 
 
+def train_for_a_minute(source: str) -> None:
+    scenario = load_scenario("stream200", {"workload.source": source, "seed": 2026})
+    for seed in (1, 2, 3):
+        with tempfile.TemporaryDirectory() as out:
+            train(replace(scenario, seed=seed), out, Recipe(imitate=False), minutes=1, workers=2)
+            rows = compare(scenario, ["fair", f"learned:{out}"], sequences=30).summary()
+        fair_s, learned_s = (row["mean_jct_s"] for row in rows["schedulers"].values())
+        print(f"A minute from nothing, seed {seed}: {learned_s / fair_s:.3f} of fair", flush=True)
+
+
 def main(source: str = "synthetic") -> None:
     with tempfile.TemporaryDirectory() as cache:
         first_and_later("A small file", cache, "--workload", SMALL_FILE)
@@ -52,6 +66,7 @@ def main(source: str = "synthetic") -> None:
             )
             print(f"{name}: {(many_s - few_s) / 200:.4f} CPU s per added stream", flush=True)
     scale.main()
+    train_for_a_minute(source)
 
 
 if __name__ == "__main__":

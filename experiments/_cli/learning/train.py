@@ -42,6 +42,7 @@ def train(
 ) -> None:
     """Train a scheduling policy."""
     import agents
+    from agents._internal import names_user_code
     from experiments._cli import inputs, outputs
     from experiments._folders import TRAINING_FILE
     from experiments._report.answers import training_blocks
@@ -101,5 +102,8 @@ def train(
     else:
         terminal.show(training_blocks(run))
     test = ["compare", "--config", str(out / "config.toml"), "--schedulers", f"fair,tuned,{name}"]
+    for key in ("features", "network"):
+        if names_user_code(own := getattr(run.recipe, key)):
+            test += ["--param", f"{name}.{key}={own}"]
     outputs.announce(out, terminal)
     terminal.note(f"Test it with: sched-sim {shlex.join(test)}")
