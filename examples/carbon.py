@@ -1,9 +1,10 @@
 """Trading carbon against JCT: a threshold rule, and the commands for a trained policy.
 
-sched-sim train --config examples/carbon.toml --objective signal:20 --minutes 3 --out runs/carbon
-sched-sim sweep --config examples/carbon.toml \
+sched-sim train --config examples/carbon.toml --objective signal:200 --no-imitate \
+    --iterations 100 --out runs/carbon
+sched-sim sweep --config examples/carbon.toml --sequences 5 \
     --schedulers tuned,examples/carbon.py:Threshold,learned:runs/carbon \
-    --over 'parameters."examples/carbon.py:Threshold".quantile=0.5,0.6,0.7,0.8,0.9'
+    --over 'parameters."examples/carbon.py:Threshold".quantile=0.6,0.75,0.9'
 """
 
 import numpy as np
