@@ -19,7 +19,7 @@ def test_the_answer_names_the_best_and_what_it_costs(cli):
     line = "compare --workload w.csv --executors 1 --figures none --schedulers fifo,sjf-cp"
     assert answer(cli(line)).startswith(
         "sjf-cp has the lowest mean job completion time (JCT), 2.00 s: 20% below fifo (one "
-        "sequence, so no interval). Against fifo, it is worse in the JCT of the largest jobs (+50%)."
+        "sequence, so no interval). Against fifo, it is worse in the JCT of the largest jobs (+50%)"
     )
     assert "Keep sjf-cp" in answer(cli(line, "--baseline=sjf-cp"))
     assert "give the same" in answer(cli(line, "--executors=2"))
