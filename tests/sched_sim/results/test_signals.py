@@ -146,6 +146,7 @@ PUBLISHED = {
         "real\t2024-01-01\t00:15\t50100\t22\n",
         ((0, 900), (20, 22), ()),
     ),
+    "a row of units": ("hour,price\n,EUR/MWh\n0,100\n6,300\n", ((0, 6 * HOUR), (0.1, 0.3), ())),
     "typed": ("hour,price\n0,0.1\n6,0.3\n", ((0, 6 * HOUR), (0.1, 0.3), ())),
     "seconds": ("time_s,gas\n0,1\n90,3\n", ((0, 90), (1, 3), ())),
 }

@@ -4,7 +4,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, pairwise
+from itertools import chain, pairwise, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -76,12 +76,12 @@ def read_series(path: Path, column: str | None, forecast_column: str | None) -> 
 
 
 def _columns(file: TextFile, warnings: list[str]) -> tuple[str, list[int], list[_Column]]:
-    """The header is the line above the first one that has a time or a number, and a number."""
+    """The header is above the first line with a time or a number, or above a line of units."""
     lines = [line for _, block in file.blocks() for line in io.StringIO(block)]
     if is_workbook(file.path):
         lines = next((rows for _, rows in read_sheets(file.path)), [])
     filled = [at for at, line in enumerate(lines[: MAX_TITLE_LINES + 2]) if line.strip(' ,;\t"\n')]
-    for header, first in pairwise(filled):
+    for header, first in (*pairwise(filled), *zip(filled, filled[2:], strict=False)):
         separator = max(SEPARATORS[::-1], key=lambda each: len(split_line(lines[header], each)))
         titles, cells = (
             [c.strip() for c in split_line(lines[k], separator)] for k in (header, first)
@@ -92,6 +92,8 @@ def _columns(file: TextFile, warnings: list[str]) -> tuple[str, list[int], list[
     else:
         raise InputError("needs a header, and below it a column of times and one of values")
     warnings += title_warnings(lines[:header])
+    if units := split_line("".join(lines[header + 1 : first]).strip("\n"), separator):
+        titles = [" ".join(pair).strip() for pair in zip_longest(titles, units, fillvalue="")]
     rows = {
         k: row for k, row in read_rows(lines[first:], separator, first + 1) if not is_blank(row)
     }
