@@ -90,6 +90,7 @@ class Player:
         self.trace = (self._scorer.shared if self._scorer else self.recorder).trace
         self.recorder.control.standing = architecture.standing_orders
         self.recorder.control.limit_control = architecture.parallelism_control
+        self.recorder.control.own_job_first = architecture.own_job_first
         self.recorder.control.graphs_change = architecture.graphs_change
         self._teacher: KernelScheduler | None = None
         self._actor = act.CompiledActor(trace=self.recorder.trace, network=0)

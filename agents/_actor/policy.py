@@ -32,6 +32,7 @@ class Architecture(Settings):
     two_way: bool = True  # messages go from parents to children first, and then back
     parallelism_control: bool = True
     standing_orders: bool = False
+    own_job_first: bool = True  # at a standstill, a job's executors are offered before the pool
     sample: bool = True  # as in training; False always takes the best-scored action
     columns: dict[Group, tuple[str, ...]] = Field(default_factory=dict)  # other than the usual
 
@@ -50,7 +51,13 @@ class Architecture(Settings):
         return self.model_copy(update={"columns": self.all_columns})
 
     def from_version_1(self) -> Self:
-        return self.model_copy(update={"columns": first_release(self.features), "two_way": False})
+        return self.model_copy(
+            update={
+                "columns": first_release(self.features),
+                "two_way": False,
+                "own_job_first": False,
+            }
+        )
 
 
 class _PolicyFile(Settings):

@@ -92,9 +92,10 @@ def _leave_stage(s: State, number: int) -> None:
 
 
 @inlined
-def _notice_standstill(s: State) -> None:
+def _notice_standstill(s: State, job_slot: int) -> None:
+    """Nothing else would ever wake those who chose to wait. The first of them must then act."""
     if s.meta.in_motion == 0:
-        announce_change(s, POOL)  # nothing else would ever wake those who chose to wait
+        announce_change(s, job_slot if s.meta.own_job_first else POOL)
 
 
 @inlined
@@ -105,7 +106,7 @@ def _ring_move_alarm(s: State) -> None:
     if executor.due == time and executor.status == Status.MOVING:
         s.meta.now, executor.due = time, NONE
         end_move(s, number)
-        _notice_standstill(s)
+        _notice_standstill(s, executor.job)
 
 
 @inlined
@@ -132,7 +133,7 @@ def _ring_alarm(s: State) -> None:
     drop_first_alarm(s)
     executor.due = NONE
     _leave_stage(s, number)
-    _notice_standstill(s)
+    _notice_standstill(s, executor.job)
 
 
 @kernel

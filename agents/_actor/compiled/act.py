@@ -183,6 +183,7 @@ class CompiledActor(Tables):
 def begin_decision(s: State, t: Trace) -> int:
     """Return the number of candidates, or NONE if the trace or the teacher needs more room."""
     s.meta.patience = _MOST_DECLINED_IN_A_ROW
+    s.meta.own_job_first = t.control.own_job_first and s.rules.move_delay > 0
     if not observe(s, t) or (t.control.imitate and not _ask_teacher(s, t)):
         return NONE
     return t.decisions[t.control.decisions].candidates

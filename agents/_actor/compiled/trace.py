@@ -29,6 +29,7 @@ class Mode(IntEnum):
 class Control(Row):
     standing: int
     limit_control: int
+    own_job_first: int
     graphs_change: int  # otherwise a job's first graph serves all its summaries
     mode: int
     seed: int

@@ -78,6 +78,8 @@ class SearchControl(Row):
     trial_moves: int
     best_moves: int
     next_move: int  # of the best future
+    patience: int  # its author's, as is the next
+    own_job_first: int
     best_cost: float
 
 
@@ -167,6 +169,7 @@ def _try(s: State, search: Search, choice: int, seed: int, mode: int, heat: floa
 def _adopt(search: Search, moves: int, cost: float) -> None:
     c = search.control
     c.best_moves, c.next_move, c.best_cost = min(moves, len(search.best)), 0, cost
+    c.patience, c.own_job_first = search.fork.meta.patience, search.fork.meta.own_job_first
     for index in range(c.best_moves):
         search.best[index] = search.trial[index]
 
@@ -281,7 +284,7 @@ def look_ahead(s: State, search: Search) -> Answer:
     answer = _planned_answer(s, search)
     if answer.stage != UNDECIDED:
         c.next_move += 1
-        s.meta.patience = search.fork.meta.patience
+        s.meta.patience, s.meta.own_job_first = c.patience, c.own_job_first
         return answer
     if c.actor_is_away:
         search.forget(search.actor)

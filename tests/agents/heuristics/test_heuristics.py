@@ -254,3 +254,9 @@ def test_the_tree_of_a_wide_job_gives_the_order_of_a_plain_search(name):
         for each in (build(name), search)
     )
     assert timeline(fast) == timeline(slow)
+
+
+@pytest.mark.parametrize("name", ["tuned", "learned"])
+def test_a_chain_does_not_pay_a_move_for_every_stage(name):
+    chain = sequence_of([stage(1, 1), *(stage(1, 1, before) for before in range(19))])
+    assert run(chain, make_scheduler(name), executors=30, move_delay_s=10).makespan_s < 60
