@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 SHIPPED_POLICIES = MappingProxyType(
     {
         "decima": "decima",
+        "decima:batch": "decima-batch",
         "learned": "general",
         "learned:benchmark": "benchmark",
         "learned:multi-resource": "multi-resource",

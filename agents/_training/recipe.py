@@ -84,6 +84,7 @@ class Recipe(Architecture):
             "features": "paper",
             "embedding_width": 8,
             "two_way": False,
+            "own_job_first": False,
             "standing_orders": True,
             "algorithm": "reinforce",
             "imitate": False,
