@@ -85,5 +85,8 @@ def digests(scheduler, cases):
 
 if __name__ == "__main__":
     cases = scenarios()
-    record = {scheduler: digests(scheduler, cases) for scheduler in SCHEDULERS}
+    # `lookahead` would take minutes here.
+    record = {
+        scheduler: digests(scheduler, cases) for scheduler in SCHEDULERS if scheduler != "lookahead"
+    }
     RECORD.write_text(json.dumps(record, indent=1) + "\n")

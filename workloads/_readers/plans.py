@@ -1,5 +1,6 @@
 """A table that says which executor runs each stage, and in which order."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from workloads._io.tables.quantities import TIME_UNITS
 from workloads._io.tables.table import Layout, Table, clean_name
 from workloads._io.text import TextFile
 
+_WHOLE = r"^(\d+)[.,]0+$"  # as spreadsheets may write a number
 _LAYOUT = Layout(
     required={"stage": ("stage name", "stage id"), "executor": ("machine", "node", "processor")},
     optional={
@@ -39,7 +41,7 @@ def read_plan(path: Path) -> list[PlanRow]:
                     raise InputError("start_s is empty")
                 start_s = table.seconds(row, "start_s") if "start_s" in row else 0.0
                 job = clean_name(row, "job") if row.get("job") else ""
-                names = clean_name(row, "stage"), clean_name(row, "executor")
+                names = clean_name(row, "stage"), re.sub(_WHOLE, r"\1", clean_name(row, "executor"))
                 rows.append(PlanRow(start_s, line, job, *names))
     warn_about(path, file.warnings + table.warnings)
     return sorted(rows)

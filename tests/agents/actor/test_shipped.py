@@ -22,7 +22,9 @@ def test_a_shipped_policy_is_small_and_says_how_it_was_made(name):
     origin = json.loads((folder / "policy.json").read_text())["origin"]
     assert origin["command"].startswith("sched-sim train")
     assert f"--seed {origin['config']['seed']}" in origin["command"]
-    assert Recipe(**origin["recipe"]).preset == ("paper" if name.startswith("decima") else "default")
+    assert Recipe(**origin["recipe"]).preset == (
+        "paper" if name.startswith("decima") else "default"
+    )
     scenario = Scenario(load("synthetic"), Poisson(15, load=0.4))
     validate(scenario.run(make_scheduler(name), task_log=True))
 

@@ -156,7 +156,7 @@ def by_plan(tmp_path, text):
 
 def test_a_typed_plan(tmp_path):
     with pytest.warns(InputWarning, match="above the header"):
-        result = by_plan(tmp_path, "My plan\nStage;Machine\ncut;c\n\nsum;b\n")
+        result = by_plan(tmp_path, "My plan\nStage;Machine\ncut;2,0\n\nsum;b\n")
     assert timeline(result) == [(0, 2, 2, 0, 0), (6, 7, 1, 0, 1), (7, 8, 1, 0, 1)]
 
 
