@@ -67,7 +67,7 @@ def entry(name, value):
         and (inspect.isroutine(member := getattr(value, key, None)) or isinstance(member, property))
     ]
     is_given = name.endswith("View") or name == "Simulation"  # users do not build these
-    call = "" if is_given else f"```python\n{name}{signature(value)}\n```"
+    call = "" if is_given else f"```text\n{name}{signature(value)}\n```"
     return filter(None, [call, own_text(value), *attributes(value), "\n".join(members)])
 
 
