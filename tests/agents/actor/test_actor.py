@@ -149,7 +149,7 @@ def test_a_stage_hears_of_its_sibling_only_if_messages_go_both_ways():
 
 def test_a_widened_policy_acts_as_before():
     old = load_policy(Path(__file__).parents[2] / "stored/version-1/training")
-    recipe = Recipe(hidden_width=40)
+    recipe = Recipe(hidden_width=40, own_job_first=False)
     fresh = weights_of(build_network(recipe.architecture, names_of(recipe)))
     wider = Policy(recipe.architecture, widened(old, recipe.architecture, fresh))
     before, after = (STREAM.run(PolicyScheduler(each)).jct_s for each in (old, wider))
