@@ -40,7 +40,7 @@ def metrics_named(metrics: Metrics) -> dict[str, Metric | None]:
 
 def values_of(metrics: Mapping[str, Metric | None], result: Result) -> dict[str, float]:
     summary = result.summary() if None in metrics.values() else {}
-    values = {}
+    values: dict[str, float] = {}
     known = {key: value for key, value in summary.items() if value is not None}
     for name, function in metrics.items():
         if not function and name not in known:

@@ -151,6 +151,18 @@ def build_network(
     return network.eval()  # for good: rollouts and updates must see the same function
 
 
+def scores_of(network: nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
+    heads = network(batch)
+    is_pair = isinstance(heads, tuple | list)
+    shapes = [getattr(head, "shape", None) for head in heads] if is_pair else []
+    if shapes != [batch.candidate_decision.shape, batch.limit_decision.shape]:
+        raise InputError(
+            f"{type(network).__name__}: forward must give two tensors, "
+            "with one score per candidate and one per limit"
+        )
+    return heads[0], heads[1]
+
+
 def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
     return {name: value.cpu().numpy().copy() for name, value in network.state_dict().items()}
 

@@ -6,18 +6,17 @@ import numpy as np
 import torch
 
 from agents._actor.compiled.recorder import Recorder
-from agents._actor.network.actor import build_network, load_weights
+from agents._actor.network.actor import build_network, load_weights, scores_of
 from agents._actor.network.shared_trace import SharedTrace
 from agents._actor.network.state_change_batching import make_batch
 from agents._actor.policy import Architecture, Weights
 from sched_sim._internal import array_of
-from workloads import InputError
 
 
 class TorchScorer:
     def __init__(self, architecture: Architecture, shared: SharedTrace, device: str) -> None:
         self.shared = shared
-        self._name, self._device = architecture.network, device
+        self._device = device
         self._network = build_network(architecture, shared.names).to(device)
 
     def set_weights(self, weights: Weights) -> None:
@@ -35,15 +34,8 @@ class TorchScorer:
         decisions["first_limit"][rows] = [recorder.control.limits for recorder in recorders]
         with torch.inference_mode():
             batch = make_batch(self.shared.trace, self.shared.names, rows, self._device)
-            heads = self._network(batch)
+            heads = scores_of(self._network, batch)
         decisions[rows] = pending
-        is_pair = isinstance(heads, tuple | list)
-        shapes = [getattr(head, "shape", None) for head in heads] if is_pair else []
-        if shapes != [(candidates.sum(),), (limits.sum(),)]:
-            raise InputError(
-                f"{self._name}: forward must give two tensors, "
-                "with one score per candidate and one per limit"
-            )
         scores = torch.cat(heads).cpu().numpy()
         ends = np.where(limits, candidates.sum() + limits.cumsum(), candidates.cumsum())
         counts = np.where(limits, limits, candidates)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.utils import scatter
 
+from agents._actor.network.actor import scores_of
 from agents._actor.network.state_change_batching import Batch
 from workloads import InputError
 
@@ -80,7 +81,7 @@ def _log_softmax(scores: Tensor, decision: Tensor, decisions: int) -> tuple[Tens
 def evaluate(network: nn.Module, batch: Batch) -> Choices:
     """Run the network, and turn its scores into probabilities."""
     decisions = len(batch.offer_features)
-    candidate_scores, limit_scores = network(batch)
+    candidate_scores, limit_scores = scores_of(network, batch)
     candidates, entropy = _log_softmax(candidate_scores, batch.candidate_decision, decisions)
     limits, limit_entropy = _log_softmax(limit_scores, batch.limit_decision, decisions)
     log_probability = candidates.index_select(0, batch.chosen_candidates).index_add(

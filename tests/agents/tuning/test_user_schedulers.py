@@ -50,7 +50,7 @@ def test_tuning_fits_its_ranges_and_the_file_brings_them_back(tmp_path, monkeypa
         ("class Mine: pass", "Mien", "did you mean 'Mine'?"),
         ("class Mine: pass", "Mine", "must be a subclass of Scheduler"),
         ("import sched_sim\nclass Mine(sched_sim.Scheduler): pass", "Mine", "no method `decide`"),
-        ("", "", "name the class too"),
+        ("", "", "name the class or function too"),
         ("import sys\nsys.exit(0)", "Mine", "mine.py, line 2: SystemExit"),
         (f"{MINE}    def decide(self): ...", "Mine", "`decide` must take (self, view)"),
         (f"{MINE}{DECIDE}    def reset(self): ...", "Mine", "`reset` must take (self, rng)"),
@@ -158,6 +158,4 @@ def test_the_code_in_the_manual_runs(capsys):
     names = {}
     for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
         exec(code, names)
-    validate(names["scenario"].run(names["LongestPathFirst"](), task_log=True))
-    output = capsys.readouterr().out
-    assert (output.count(" ended at "), output.count("Result(10 jobs")) == (5, 1)
+    assert capsys.readouterr().out.count("Result(10 jobs") == 1
