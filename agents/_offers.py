@@ -70,3 +70,9 @@ def backlog(s: State) -> float:
 def doubt(s: State) -> float:
     """How little the estimates are worth."""
     return 2.0 if s.rules.hidden else min(s.rules.estimate_noise, 2.0)
+
+
+@inlined
+def prefers_own(s: State) -> bool:
+    """Whether the pool's executors may be worse than a job's own, which have its data."""
+    return s.rules.move_delay > 0 or s.rules.is_uneven != 0

@@ -16,6 +16,7 @@ from agents._offers import (
     expected_wait,
     is_option,
     joining_time,
+    prefers_own,
     unstarted_work,
     wasted_memory,
 )
@@ -184,7 +185,7 @@ def _room(s: State, f: Formula, stage: StageRow, log_cap: float, waste: float) -
 @kernel
 def follow_formula(s: State, f: Formula) -> Answer:
     meta = s.meta
-    meta.own_job_first, unit = s.rules.move_delay > 0, typical_time(s)
+    meta.own_job_first, unit = prefers_own(s), typical_time(s)
     common_cap = math.nan  # until there is a use for it
     best, best_kind, best_room, best_urgency = NONE, NONE, 0, -math.inf
     kept, kept_urgency = 0, -math.inf  # for a stage of their own job that cannot run yet

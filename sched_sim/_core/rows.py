@@ -42,7 +42,7 @@ class Meta(Row):
     all_declined_at: int  # the value of `changes` when all owners were last declined at once
     declined_in_a_row: int  # offers since the last order or change
     patience: int  # above 0: after that many, the rest of the line waits for the next change
-    own_job_first: int  # at a standstill, before the pool, whose executors would have to move
+    own_job_first: int  # at a standstill, before the pool
     gathering: int  # the stage whose gang has first call on idle executors, or NONE
     offer_owner: int
     offer_stage: int  # the exhausted stage whose running executors the offer covers, or NONE

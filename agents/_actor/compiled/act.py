@@ -5,7 +5,7 @@ import math
 from agents._actor.compiled.forward import Network, score_candidates, score_limits
 from agents._actor.compiled.observe import list_limits, observe
 from agents._actor.compiled.trace import Control, Mode, Trace
-from agents._offers import best_fitting_class
+from agents._offers import best_fitting_class, prefers_own
 from sched_sim._internal import (
     NO_LIMIT,
     NONE,
@@ -183,7 +183,7 @@ class CompiledActor(Tables):
 def begin_decision(s: State, t: Trace) -> int:
     """Return the number of candidates, or NONE if the trace or the teacher needs more room."""
     s.meta.patience = _MOST_DECLINED_IN_A_ROW
-    s.meta.own_job_first = t.control.own_job_first and s.rules.move_delay > 0
+    s.meta.own_job_first = t.control.own_job_first and prefers_own(s)
     if not observe(s, t) or (t.control.imitate and not _ask_teacher(s, t)):
         return NONE
     return t.decisions[t.control.decisions].candidates

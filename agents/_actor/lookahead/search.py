@@ -59,6 +59,7 @@ class Budget(Row):
     """Work is counted in the policy's decisions on forks."""
 
     effort: float
+    paid: float  # so far
     credit: float
     trials: float  # that are saved up
     trial_work: float  # an estimate
@@ -246,9 +247,8 @@ def _take_stock(s: State, search: Search) -> None:
         for index in range(meta.active_jobs):
             job = s.jobs[s.job_lists[index].active]
             if job.rank >= c.arrived_jobs:
-                budget.credit += budget.effort * min(job.stages, _MOST_STAGES_PAID)
-                if s.rules.has_network and budget.effort:
-                    budget.trials = max(budget.trials, 1.0)  # a plan is best made at once
+                payment = budget.effort * min(job.stages, _MOST_STAGES_PAID)
+                budget.paid, budget.credit = budget.paid + payment, budget.credit + payment
                 budget.trial_work += 2 * job.stages + job.unfinished_tasks / 4
         c.arrived_jobs, c.resizes, c.next_move = meta.arrived_jobs, meta.resizes, c.best_moves
     budget.trial_work = max(budget.trial_work - 1, 10.0)
@@ -275,7 +275,9 @@ def _planned_answer(s: State, search: Search) -> Answer:
 def look_ahead(s: State, search: Search) -> Answer:
     c, control = search.control, search.actor.trace.control
     _take_stock(s, search)
-    _planned_answer(s, search)
+    has_no_future = _planned_answer(s, search).stage == UNDECIDED
+    if has_no_future and s.rules.has_network and search.budget.credit > -search.budget.paid:
+        search.budget.trials = max(search.budget.trials, 1.0)  # a plan is worth an overdraft
     if c.is_random and search.budget.trials >= SAMPLES * 2:
         if not _compare_choices(s, search):
             return undecided()

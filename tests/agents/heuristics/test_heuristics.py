@@ -10,7 +10,7 @@ import pytest
 
 import workloads
 from agents import make_scheduler
-from sched_sim import Cluster, ExecutorClass, Order, Scenario, simulate, validate
+from sched_sim import Cluster, ExecutorClass, Network, Order, Scenario, simulate, validate
 from tests.sched_sim.cases import (
     Deciding,
     random_case,
@@ -260,3 +260,11 @@ def test_the_tree_of_a_wide_job_gives_the_order_of_a_plain_search(name):
 def test_a_chain_does_not_pay_a_move_for_every_stage(name):
     chain = sequence_of([stage(1, 1), *(stage(1, 1, before) for before in range(19))])
     assert run(chain, make_scheduler(name), executors=30, move_delay_s=10).makespan_s < 60
+
+
+@pytest.mark.parametrize("name", ["tuned", "learned", "lookahead"])
+def test_a_chain_stays_on_the_fast_machine(name):
+    chain = sequence_of([stage(1, 10 / 3), *(stage(1, 10 / 3, before) for before in range(9))])
+    classes = [ExecutorClass(count=1, speed=speed) for speed in (1, 1, 7)]
+    result = run(chain, make_scheduler(name), classes=classes, network=Network(bandwidth=1))
+    assert result.makespan_s == pytest.approx(100 / 21, abs=1e-4)
