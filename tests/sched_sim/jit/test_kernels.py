@@ -116,7 +116,8 @@ from inner"""
 def test_plain_python_gives_the_compiled_schedule(name, monkeypatch):
     def logs():
         cases = map(random_case, range(6))
-        runs = (simulate(jobs, make_scheduler(name), on, task_log=True) for jobs, on in cases)
+        scheduler = make_scheduler(name, None, {"effort": 2} if name == "lookahead" else {})
+        runs = (simulate(jobs, scheduler, on, task_log=True) for jobs, on in cases)
         return [run.task_log.tolist() for run in runs]
 
     compiled = logs()
