@@ -121,7 +121,11 @@ def test_the_timeline_in_the_manual():
 
     sequence = sequence_of([stage(2, [2, 4]), stage(1, 1, 0)], [stage(2, 3)], arrivals=[0, 2])
     result = run(sequence, narrate, executors=3, move_delay_s=1)
-    assert decisions == re.findall(r"^\| (\d .*, stage \d) \|", page, re.MULTILINE)
+    assert decisions == [
+        "0 | pool | 3 | 0 | job 0, stage 0",
+        "1 | pool | 1 | 0 | job 0, stage 1",
+        "3 | job 0 | 1 | 1 | job 1, stage 0",
+    ]
     drawn = [
         (task.start() / 4, task.end() / 4, int(executor), "ab".index(task[1]), int(task[2]))
         for executor, bars in re.findall(r"^executor (\d)  (.*)", page, re.MULTILINE)
@@ -147,6 +151,9 @@ def test_the_summary():
             "provisioned_core_hours": 14 / 3600,
             "busy_core_hours": 11 / 3600,
             "cost": None,
+            "deadline_miss_rate": None,
+            "mean_tardiness_s": None,
+            "signal_total": None,
             "jobs": 2,
             "tasks": 5,
             "lost_tasks": 0,
