@@ -63,3 +63,12 @@ def test_the_saved_run():
 def test_saved_folders_are_redrawn(folder, figure):
     assert succeeds(f"plot {folder}")
     assert Path(folder, f"{figure}.png").exists()
+
+
+def test_the_folders_of_the_second_release(tmp_path, monkeypatch):
+    folders = Path(__file__).with_name("version-2") / "folders"
+    monkeypatch.chdir(shutil.copytree(folders, tmp_path / "second"))
+    validate(load_scenario("config.toml").run(make_scheduler("learned:training"), task_log=True))
+    assert succeeds("train --config config.toml --out training --resume --iterations 3 --workers 1")
+    assert succeeds("plot run")
+    assert list(Comparison.load("run").summary()["schedulers"]) == ["fifo"]
