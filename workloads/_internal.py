@@ -4,6 +4,7 @@ from workloads._edit.driver_time import DriverTime
 from workloads._edit.edits import by_application, first_arrival_s, in_pools, leaving_out, moved
 from workloads._edit.selectors import LABELS, Selector, label_of, parse_duration, parse_rule
 from workloads._edit.stretch import evened, stretched
+from workloads._generators.draws import log_uniform
 from workloads._io.archives import is_hidden
 from workloads._io.errors import counted, located, quoted, refuse_newer, unknown_name, warn_about
 from workloads._io.files import (
@@ -48,6 +49,7 @@ __all__ = [
     "label_of",
     "leaving_out",
     "located",
+    "log_uniform",
     "moved",
     "parse_duration",
     "parse_rule",

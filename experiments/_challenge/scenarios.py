@@ -1,11 +1,11 @@
 """Scenarios drawn from all that the simulator models, as tables of settings."""
 
-from math import exp, log
 from typing import Any
 
 import numpy as np
 
 from workloads import generate
+from workloads._internal import log_uniform
 
 Table = dict[str, Any]
 
@@ -48,12 +48,12 @@ def _draw(rng: np.random.Generator, first_seed: int) -> Table:
     cluster = {} if source == "task-graphs" else _machines(workload, rng)
     cluster["move_delay_s"] = 0.0
     if rng.random() < (0.1 if source == "task-graphs" else 0.6):
-        cluster["move_delay_s"] = _rounded(task_s * _log_uniform(rng, 0.02, 10))
+        cluster["move_delay_s"] = _rounded(task_s * log_uniform(rng, 0.02, 10))
     cluster |= _mishaps(task_s, rng)
     if source == "tpch" and rng.random() < 0.5:
         workload["slowdown"] = _rounded(rng.uniform(0.05, 0.4))
     if rng.random() < 0.3:
-        arrivals = {"jobs": round(_log_uniform(rng, 1, 30)), "interarrival_s": 0.0}
+        arrivals = {"jobs": round(log_uniform(rng, 1, 30)), "interarrival_s": 0.0}
     else:
         arrivals = {"jobs": _JOBS, "load": _rounded(rng.uniform(0.1, 0.9) * _SOURCES[source][1])}
     seed = int(rng.integers(2**31))
@@ -61,14 +61,14 @@ def _draw(rng: np.random.Generator, first_seed: int) -> Table:
 
 
 def _machines(workload: Table, rng: np.random.Generator) -> Table:
-    cluster: Table = {"executors": round(_log_uniform(rng, 3, 1000))}
+    cluster: Table = {"executors": round(log_uniform(rng, 3, 1000))}
     classes: list[Table] = [{"count": 1}]
     has_speeds, has_memory = rng.random(2) < (0.25, 0.2)
     if has_speeds or has_memory:
         classes = [{"count": int(rng.integers(1, 4))} for _ in range(rng.integers(2, 5))]
         cluster["executors"] = max(cluster["executors"], sum(each["count"] for each in classes))
     for rank, each in enumerate(classes, 1):
-        each |= {"speed": _rounded(_log_uniform(rng, 0.3, 3))} if has_speeds else {}
+        each |= {"speed": _rounded(log_uniform(rng, 0.3, 3))} if has_speeds else {}
         each |= {"memory": _rounded(rank / len(classes))} if has_memory else {}
     if has_memory:
         workload["memory"] = "random"
@@ -76,7 +76,7 @@ def _machines(workload: Table, rng: np.random.Generator) -> Table:
         slots = int(rng.choice([1, 4, 8]))
         classes = [each | {"slots_per_machine": slots} for each in classes]
         cluster["executors"] = min(cluster["executors"], 12 * slots)
-        bandwidth = _rounded(_log_uniform(rng, 1e8, 3e9))
+        bandwidth = _rounded(log_uniform(rng, 1e8, 3e9))
         cluster["network"] = {"bandwidth": bandwidth, "fetch": bool(rng.random() < 0.5)}
     if rng.random() < 0.15:
         cluster["reclaim"] = True
@@ -93,7 +93,7 @@ def _mishaps(task_s: float, rng: np.random.Generator) -> Table:
         chance, factor = _rounded(rng.uniform(0.01, 0.1)), _rounded(rng.uniform(2, 6))
         mishaps["stragglers"] = {"chance": chance, "factor": factor}
     if failures:
-        lifetime_s = _rounded(task_s * _log_uniform(rng, 300, 3000))
+        lifetime_s = _rounded(task_s * log_uniform(rng, 300, 3000))
         mishaps["failures"] = {
             "mean_time_to_failure_s": lifetime_s,
             "mean_repair_s": lifetime_s / 50,
@@ -104,10 +104,6 @@ def _mishaps(task_s: float, rng: np.random.Generator) -> Table:
 def _mean_task_s(seed: int) -> float:
     jobs = generate("random", 8, seed).jobs
     return sum(job.work_s for job in jobs) / sum(job.tasks for job in jobs)
-
-
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return exp(rng.uniform(log(low), log(high)))
 
 
 def _rounded(value: float) -> float:

@@ -177,8 +177,7 @@ class Cluster(Settings):
         }
         resolved = self.model_copy(update=update | more)
         if network:
-            pairs = zip(classes, peak_counts(resolved), strict=True)
-            machines = [-(-count // kind.slots_per_machine) for kind, count in pairs]
+            machines = machine_counts(resolved, peak_counts(resolved))
             check_links(network, [kind.name for kind in classes], machines)
         return resolved
 
@@ -218,6 +217,12 @@ def _recorded_machines(
 def class_sizes(cluster: Cluster) -> np.ndarray:
     """Return a row of (cpu, memory) for each class."""
     return np.array([(kind.cpu or np.inf, kind.memory or np.inf) for kind in cluster.classes])
+
+
+def machine_counts(cluster: Cluster, executors: list[int]) -> list[int]:
+    """How many machines of each class hold that many executors."""
+    pairs = zip(cluster.classes, executors, strict=True)
+    return [-(-count // kind.slots_per_machine) for kind, count in pairs]
 
 
 def final_counts(cluster: Cluster) -> list[int]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sched_sim._cluster.cluster import Cluster, class_sizes
+from sched_sim._cluster.cluster import Cluster, class_sizes, machine_counts
 from sched_sim._cluster.network import FASTEST, link_matrices, mean_link
 from sched_sim._core.event_queue.heap import CHILDREN
 from sched_sim._core.jobs.best_stages import WIDE
@@ -185,7 +185,7 @@ def _rules(cluster: Cluster, seed: int, keep_log: bool) -> Rules:
 
 
 def _machines(cluster: Cluster) -> tuple[list[str], list[int]]:
-    counts = [-(-kind.count // kind.slots_per_machine) for kind in cluster.classes]
+    counts = machine_counts(cluster, [kind.count for kind in cluster.classes])
     return [kind.name for kind in cluster.classes], counts
 
 
