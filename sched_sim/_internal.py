@@ -61,6 +61,8 @@ from sched_sim._core.state import (
 from sched_sim._jit.kernels import inlined, kernel
 from sched_sim._jit.library import Library, library_of, on_compiling
 from sched_sim._jit.tables import (
+    LANES,
+    Lanes,
     Matrix,
     Row,
     Table,
@@ -69,6 +71,7 @@ from sched_sim._jit.tables import (
     array_of,
     as_rows,
     fields_of,
+    flat,
     record,
     rows,
     zeros_like,
@@ -95,6 +98,7 @@ from sched_sim._scheduling.drivers import (
     as_kernel,
     as_order,
     ask_rule,
+    driver_of,
 )
 from sched_sim._scheduling.mirror import LiveJob, Mirror
 from sched_sim._scheduling.views import Viewer, viewer_of
@@ -104,6 +108,7 @@ __all__ = [
     "CAPACITY",
     "CHILDREN",
     "ENTRIES",
+    "LANES",
     "MAX_CLASSES",
     "MAX_EXECUTORS",
     "MICROSECONDS",
@@ -125,6 +130,7 @@ __all__ = [
     "Fault",
     "JobRow",
     "KernelScheduler",
+    "Lanes",
     "Library",
     "LiveJob",
     "Makespan",
@@ -165,12 +171,14 @@ __all__ = [
     "counted_executors",
     "data_wait",
     "drive",
+    "driver_of",
     "drop_first",
     "empty_fork",
     "erase_pencil",
     "fault_of",
     "fields_of",
     "fits_offer",
+    "flat",
     "free_in",
     "idle_list",
     "inlined",

@@ -47,6 +47,8 @@ class Recipe(Architecture):
 
     # Experience
     groups: int = Field(default=4, ge=1, le=1024)  # per iteration; the unit of parallel work
+    # The share of them that go to the scenarios of a mix in which it is furthest behind its teacher.
+    focus: float = Field(default=0.0, ge=0, le=1)
     rollouts: int = Field(default=3, ge=2, le=64)  # of each sequence
     decisions_per_rollout: int = Field(default=8000, ge=1, le=200_000)  # of a group, roughly
     growing_episodes: bool = False  # end streams at random, and later as training goes on
@@ -59,6 +61,7 @@ class Recipe(Architecture):
     critic_horizon: float | None = Field(default=0.7, gt=0)  # None: no critic
 
     # Updates
+    optimiser: Literal["adam", "soap"] = "adam"
     epochs: int = Field(default=1, ge=1, le=100)  # not for REINFORCE, nor are the next two
     minibatches: int = Field(default=4, ge=1, le=1000)
     clip_range: float = Field(default=0.2, gt=0, lt=1)

@@ -63,16 +63,18 @@ def _draw(rng: np.random.Generator, first_seed: int) -> Table:
 def _machines(workload: Table, rng: np.random.Generator) -> Table:
     cluster: Table = {"executors": round(log_uniform(rng, 3, 1000))}
     classes: list[Table] = [{"count": 1}]
-    has_speeds, has_memory = rng.random(2) < (0.25, 0.2)
+    has_network = workload["source"] == "random" and rng.random() < 0.2
+    has_speeds, has_memory = rng.random(2) < (0.5 if has_network else 0.25, 0.2)
+    spread = log_uniform(rng, 1.5, 10)
     if has_speeds or has_memory:
         classes = [{"count": int(rng.integers(1, 4))} for _ in range(rng.integers(2, 5))]
         cluster["executors"] = max(cluster["executors"], sum(each["count"] for each in classes))
     for rank, each in enumerate(classes, 1):
-        each |= {"speed": _rounded(log_uniform(rng, 0.3, 3))} if has_speeds else {}
+        each |= {"speed": _rounded(log_uniform(rng, 1 / spread, spread))} if has_speeds else {}
         each |= {"memory": _rounded(rank / len(classes))} if has_memory else {}
     if has_memory:
         workload["memory"] = "random"
-    if workload["source"] == "random" and rng.random() < 0.2:
+    if has_network:
         slots = int(rng.choice([1, 4, 8]))
         classes = [each | {"slots_per_machine": slots} for each in classes]
         cluster["executors"] = min(cluster["executors"], 12 * slots)

@@ -86,6 +86,8 @@ class Meta(Row):
     memory_used: float
     observed_tasks: int  # ended ones whose duration was not stated
     observed_time: float
+    ended_time: float  # that all ended tasks took
+    ended_estimates: float  # and were expected to take
     # Sums over past arrivals that fade, so that they follow a changing workload:
     seen_jobs: float
     seen_work: float

@@ -29,7 +29,8 @@ from numba.extending import (
     type_callable,
 )
 
-from sched_sim._jit.tables import WORDS_PER_FIELD, Row, Table, Tables, fields_of
+from sched_sim._jit import simd
+from sched_sim._jit.tables import LANES, WORDS_PER_FIELD, Lanes, Row, Table, Tables, fields_of, flat
 
 WORD, POINTER = ir.IntType(64), ir.IntType(8).as_pointer()
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean, np.float32: types.float32}
@@ -64,6 +65,8 @@ def numba_type(hint: Any) -> Any:
         return types.none
     if hint is Any:
         return Pointer(object)
+    if hint is Lanes:
+        return simd.Register()
     if issubclass(hint, Row | Tables):
         return Pointer(hint)
     if issubclass(hint, tuple):
@@ -93,6 +96,7 @@ def declare(function: Any, symbol: str) -> None:
 
 def register() -> None:
     """Call this once, in the process that compiles."""
+    simd.register()
     register_model(Pointer)(models.OpaqueModel)
     members = [("data", types.voidptr), ("length", types.int64), ("width", types.int64)]
 
@@ -122,6 +126,7 @@ def register() -> None:
         return types.none if isinstance(table, Slice) else None
 
     on_slices(len, length, lambda _, builder, __, values: builder.extract_value(values[0], 1))
+    on_slices(flat, lambda table: Slice(types.float32), _flatten)
     on_slices(operator.getitem, item, _get_item, types.Integer)
     on_slices(operator.setitem, nothing, _set_item, types.Integer, types.Any)
     lower_getattr_generic(Pointer)(_get_field)
@@ -160,6 +165,11 @@ def _set_field(context: Any, builder: Any, signature: Any, values: Any, name: st
     _tagged(builder, builder.store(value, place), f"{pointer}.{name}")
 
 
+def _flatten(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    length = builder.mul(builder.extract_value(values[0], 1), WORD(LANES))
+    return builder.insert_value(values[0], length, 1)
+
+
 def _item_size(item: Any) -> int:
     return (
         8 * len(fields_of(item.kind))
@@ -185,6 +195,10 @@ def _item_address(context: Any, builder: Any, signature: Any, values: Any) -> An
     return builder.bitcast(builder.gep(first, [index], inbounds=True), POINTER)
 
 
+def _memory_of(item: Any) -> str:
+    return str(types.float32 if isinstance(item, simd.Register) else item)  # because of `flat`
+
+
 def _get_item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     item, address = signature.args[0].item, _item_address(context, builder, signature, values)
     if isinstance(item, Pointer):
@@ -193,7 +207,7 @@ def _get_item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = builder.insert_value(values[0], address, 0)
         return builder.insert_value(vector, builder.extract_value(values[0], 2), 1)
     place = builder.bitcast(address, context.get_value_type(item).as_pointer())
-    return _tagged(builder, builder.load(place), str(item))
+    return _tagged(builder, builder.load(place, align=4), _memory_of(item))
 
 
 def _set_item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -205,5 +219,5 @@ def _set_item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     else:
         value = context.cast(builder, values[2], signature.args[2], item)
         place = builder.bitcast(address, value.type.as_pointer())
-        _tagged(builder, builder.store(value, place), str(item))
+        _tagged(builder, builder.store(value, place, align=4), _memory_of(item))
     return context.get_dummy_value()

@@ -32,6 +32,21 @@ class Table(Protocol[T]):
 
 Vector = Table[np.float32]
 Matrix = Table[Vector]
+LANES = 16
+
+
+class Lanes(np.ndarray):
+    """As an annotation: that many float32, which compiled code keeps in a vector register.
+
+    They add, multiply and divide with each other or with a float32, and take `abs` and
+    `np.maximum`. In a numpy array, they are the last axis.
+    """
+
+
+def flat(table: Table[Lanes]) -> Vector:
+    """See the same memory number by number."""
+    numbers: Vector = np.ravel(table)  # type: ignore[call-overload]
+    return numbers
 
 
 def record(kind: type[R]) -> type[R]:

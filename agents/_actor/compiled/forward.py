@@ -5,8 +5,17 @@ from enum import IntEnum
 import numpy as np
 
 from agents._actor.compiled.trace import Span, Trace
-from agents._actor.compiled.vectors import accumulate, add, copy, divide, fill, relu, softsign
-from sched_sim._internal import NONE, Matrix, Row, Table, Tables, Vector, inlined, kernel, record
+from agents._actor.compiled.vectors import (
+    Padded,
+    accumulate,
+    add,
+    copy,
+    divide,
+    fill,
+    relu,
+    softsign,
+)
+from sched_sim._internal import NONE, Row, Table, Tables, Vector, flat, inlined, kernel, record
 
 
 class Layer(IntEnum):
@@ -51,16 +60,16 @@ class Progress(Row):
 
 
 class Network(Tables):
-    weights: Matrix  # per layer: a row for each input and one for the bias, padded to one width
+    weights: Table[Padded]  # per layer: a row for each input, and one for the bias
     first_rows: Table[int]  # of each layer in `weights`
     progress: Progress
-    embeddings: Matrix  # by node
-    messages: Matrix
-    node_terms: Matrix  # its share of the stage head's first layer
-    job_vectors: Matrix  # by summary
-    job_terms: Matrix
-    hidden: Matrix  # scratch rows of the hidden width
-    narrow: Matrix  # scratch rows of the embedding width
+    embeddings: Table[Padded]  # by node
+    messages: Table[Padded]
+    node_terms: Table[Padded]  # its share of the stage head's first layer
+    job_vectors: Table[Padded]  # by summary
+    job_terms: Table[Padded]
+    hidden: Table[Padded]  # scratch rows of the hidden width
+    narrow: Table[Padded]  # scratch rows of the embedding width
 
 
 # Rows of Network.hidden
@@ -69,18 +78,18 @@ SCRATCH_ROWS = 5
 
 
 @inlined
-def _add_linear(n: Network, layer: Layer, x: Vector, out: Vector) -> None:
+def _add_linear(n: Network, layer: Layer, x: Vector, out: Padded) -> None:
     accumulate(n.weights, n.first_rows[layer], x, out)
 
 
 @inlined
-def _linear(n: Network, layer: Layer, x: Vector, out: Vector) -> None:
+def _linear(n: Network, layer: Layer, x: Padded, out: Padded) -> None:
     fill(out, 0)
-    _add_linear(n, layer, x, out)
+    _add_linear(n, layer, flat(x), out)
 
 
 @inlined
-def _transform(n: Network, inner: Layer, outer: Layer, x: Vector, out: Vector) -> None:
+def _transform(n: Network, inner: Layer, outer: Layer, x: Padded, out: Padded) -> None:
     hidden = n.hidden[_THIRD]
     _linear(n, inner, x, hidden)
     relu(hidden)
@@ -89,27 +98,27 @@ def _transform(n: Network, inner: Layer, outer: Layer, x: Vector, out: Vector) -
 
 
 @inlined
-def _score(n: Network, hidden_layer: Layer, score_layer: Layer, first: Vector) -> float:
+def _score(n: Network, hidden_layer: Layer, score_layer: Layer, first: Padded) -> float:
     second, row = n.hidden[_SECOND], n.first_rows[score_layer]
     relu(first)
     _linear(n, hidden_layer, first, second)
     relu(second)
     total = np.float32(0)
-    for column in range(len(second)):  # a score layer is stored as one row; its bias cancels
-        total += second[column] * n.weights[row][column]
+    for column in range(len(flat(second))):  # a score layer is one row; its bias cancels
+        total += flat(second)[column] * flat(n.weights[row])[column]
     return float(total)
 
 
 @inlined
 def _pass_message(
-    t: Trace, n: Network, gate: Layer, edge: int, message: Vector, to: Vector
+    t: Trace, n: Network, gate: Layer, edge: int, message: Padded, to: Padded
 ) -> None:
     scale = n.narrow[2]
     fill(scale, 1)
     if len(t.edge_features[edge]):
         _add_linear(n, gate, t.edge_features[edge], scale)
-    for column in range(len(to)):
-        to[column] += scale[column] * message[column]
+    for block in range(len(to)):
+        to[block] += scale[block] * message[block]
 
 
 @inlined
@@ -130,7 +139,8 @@ def _hear_parents(t: Trace, n: Network) -> None:
 def _embed_nodes(t: Trace, n: Network) -> None:
     total, update = n.narrow[0], n.narrow[1]
     for index in range(n.progress.nodes, t.control.nodes):
-        _linear(n, Layer.PREPARE, t.node_features[index], n.embeddings[index])
+        fill(n.embeddings[index], 0)
+        _add_linear(n, Layer.PREPARE, t.node_features[index], n.embeddings[index])
         softsign(n.embeddings[index])
         fill(n.messages[index], 0)
     if n.progress.message_passing and n.progress.two_way:
@@ -178,7 +188,7 @@ def _summarise_cluster(t: Trace, n: Network, piece: Span) -> None:
 
 
 @inlined
-def _candidate_vector(t: Trace, n: Network, row: int, out: Vector) -> None:
+def _candidate_vector(t: Trace, n: Network, row: int, out: Padded) -> None:
     candidate = t.candidates[row]
     copy(out, n.hidden[_SHARED])
     _add_linear(n, Layer.FROM_CANDIDATE, t.candidate_features[row], out)

@@ -13,7 +13,6 @@ from agents._actor.compiled.trace import (
     Ranked,
     Trace,
 )
-from agents._actor.compiled.vectors import copy, fill
 from agents._actor.features.scales import Value, describe
 from sched_sim._internal import (
     NONE,
@@ -54,7 +53,8 @@ def _describe(values: Table[Value], s: State, t: Trace, slot: int, x: Vector, fi
 @inlined
 def _describe_job(s: State, t: Trace, slot: int, rank: int, ahead: float, x: Vector) -> None:
     """Begin a candidate's row, whose first column says whether it is waiting."""
-    fill(x, 0)
+    for column in range(len(x)):
+        x[column] = np.float32(0)
     if slot != POOL:
         t.context.rank, t.context.ahead = rank, ahead
         _describe(t.values.job, s, t, slot, x, 1)
@@ -197,7 +197,8 @@ def _add_stages(s: State, t: Trace, job_slot: int, summary: int, most: int) -> N
                 candidate, x = t.candidates[row], t.candidate_features[row]
                 candidate.node, candidate.summary = t.stage_nodes[slot], summary
                 candidate.stage, candidate.kind, at.kind = slot, kind, kind
-                copy(x, described)
+                for column in range(1 + len(t.values.job)):
+                    x[column] = described[column]
                 if s.rules.is_uneven:
                     weigh(s, stage, kind)
                 describe(t.values.stage, s, job, stage, at, x, 1 + len(t.values.job))

@@ -1,58 +1,68 @@
-"""The arithmetic of the compiled actor, on rows of float32."""
+"""The arithmetic of the compiled actor, on rows of float32 that are padded to whole Lanes."""
 
 import numpy as np
 
-from sched_sim._internal import Matrix, Vector, inlined, kernel
+from sched_sim._internal import LANES, Lanes, Table, Vector, flat, inlined, kernel
 
+Padded = Table[Lanes]
 _ZERO, _ONE = np.float32(0), np.float32(1)
 
 
-@inlined
-def fill(out: Vector, value: float) -> None:
-    for column in range(len(out)):
-        out[column] = np.float32(value)
+def padded(rows: int, width: int) -> np.ndarray:
+    """Zeros, with no Lanes across two lines of the processor's cache."""
+    shape = rows, -(-width // LANES), LANES
+    memory = np.zeros(np.prod(shape) + LANES, np.float32)
+    start = -memory.ctypes.data // memory.itemsize % LANES
+    return memory[start : start - LANES].reshape(shape)
 
 
 @inlined
-def add(out: Vector, x: Vector) -> None:
-    for column in range(len(out)):
-        out[column] += x[column]
+def fill(out: Padded, value: float) -> None:
+    for block in range(len(out)):
+        for lane in range(LANES):
+            flat(out)[block * LANES + lane] = np.float32(value)
 
 
 @inlined
-def copy(out: Vector, x: Vector) -> None:
-    for column in range(len(out)):
-        out[column] = x[column]
+def add(out: Padded, x: Padded) -> None:
+    for block in range(len(out)):
+        out[block] += x[block]
 
 
 @inlined
-def relu(x: Vector) -> None:
-    for column in range(len(x)):
-        x[column] = max(x[column], _ZERO)
+def copy(out: Padded, x: Padded) -> None:
+    for block in range(len(out)):
+        out[block] = x[block]
 
 
 @inlined
-def softsign(x: Vector) -> None:
-    for column in range(len(x)):
-        x[column] /= _ONE + abs(x[column])
+def relu(x: Padded) -> None:
+    for block in range(len(x)):
+        x[block] = np.maximum(x[block], _ZERO)
+
+
+@inlined
+def softsign(x: Padded) -> None:
+    for block in range(len(x)):
+        x[block] /= _ONE + abs(x[block])
+
+
+@inlined
+def divide(x: Padded, count: int) -> None:
+    for block in range(len(x)):
+        x[block] /= np.float32(count)
 
 
 @kernel
-def accumulate(w: Matrix, first: int, x: Vector, out: Vector) -> None:
+def accumulate(w: Table[Padded], first: int, x: Vector, out: Padded) -> None:
     """Add `x` times the rows of `w` from `first` on, and the bias row after them."""
     whole = len(x) - len(x) % 4
-    for i in range(0, whole, 4):  # four rows a pass, as storing `out` is what takes the time
-        a, b, c, d = w[first + i], w[first + i + 1], w[first + i + 2], w[first + i + 3]
-        xa, xb, xc, xd = x[i], x[i + 1], x[i + 2], x[i + 3]
-        for j in range(len(out)):
-            out[j] += (xa * a[j] + xb * b[j]) + (xc * c[j] + xd * d[j])
-    for i in range(whole, len(x)):
-        for j in range(len(out)):
-            out[j] += x[i] * w[first + i][j]
-    add(out, w[first + len(x)])
-
-
-@inlined
-def divide(x: Vector, count: int) -> None:
-    for column in range(len(x)):
-        x[column] /= np.float32(count)
+    for block in range(len(out)):
+        total = out[block]
+        for i in range(0, whole, 4):  # four rows a step, as each step waits for the one before
+            a, b, c, d = w[first + i], w[first + i + 1], w[first + i + 2], w[first + i + 3]
+            pair = x[i] * a[block] + x[i + 1] * b[block]
+            total += pair + (x[i + 2] * c[block] + x[i + 3] * d[block])
+        for i in range(whole, len(x)):
+            total += x[i] * w[first + i][block]
+        out[block] = total + w[first + len(x)][block]

@@ -17,7 +17,7 @@ from agents._training.rollouts.cases import Case
 from agents._training.rollouts.critic_features import CriticSampler
 from agents._training.updates.time_based_baseline import Group
 from sched_sim import Scheduler, View
-from sched_sim._internal import MICROSECONDS, Stays, array_of, begin_run, costs_between
+from sched_sim._internal import MICROSECONDS, Stays, array_of, begin_run, costs_between, driver_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +36,7 @@ class Rollouts:
     _trace: Trace = field(repr=False)
     _names: Mapping[str, tuple[str, ...]] = field(repr=False)
     _rows: np.ndarray = field(repr=False)
+    _episodes: Sequence[tuple[int, float | None]] = field(repr=False)  # each group's, and its cut
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -70,12 +71,13 @@ def collect(
     player: Player, case: Case, recipe: Recipe, lesson: Lesson, rng: np.random.Generator
 ) -> Rollouts:
     """They are good until the player gets new weights."""
-    episodes = []
+    episodes, by_group = [], []
     for _ in range(case.sequences):
         until_s = case.episode_s
         if until_s and recipe.growing_episodes:
             until_s *= min(rng.exponential(0.25 + lesson.progress), 3.0) + 0.02
         sequence = int(rng.integers(2**62))
+        by_group.append((sequence, until_s))
         for sibling in range(recipe.rollouts):
             if sibling and (not recipe.shared_sequences or lesson.mode == Mode.OBEY_TEACHER):
                 sequence += 1
@@ -100,7 +102,19 @@ def collect(
         _trace=player.trace,
         _names=player.recorder.names,
         _rows=rows,
+        _episodes=by_group,
     )
+
+
+def lag_behind(rival: Scheduler, rollouts: Rollouts, case: Case) -> float:
+    """The log of the rollouts' cost over the rival's on the same sequences."""
+    ours, theirs = sum(group.costs.sum(axis=1).mean() for group in rollouts.groups), 0.0
+    for sequence, until_s in rollouts._episodes:  # noqa: SLF001
+        run = begin_run(case.training, sequence)
+        run.finish(driver_of(rival, run.viewer, run.scheduler_rng), until_s)
+        span_s = np.array([0, run.engine.env.now])
+        theirs += costs_between(case.objective, run.stays(), span_s).sum()
+    return float(np.log(ours / theirs)) if ours > 0 and theirs > 0 else 0.0
 
 
 def _play(

@@ -17,7 +17,7 @@ from agents._actor.policy import Policy, Weights
 from agents._actor.scheduler import PolicyScheduler
 from agents._training.recipe import Recipe
 from agents._training.rollouts.cases import Case
-from agents._training.rollouts.episodes import Lesson, Rollouts, collect
+from agents._training.rollouts.episodes import Lesson, Rollouts, collect, lag_behind
 from agents._training.updates.losses import Imitation, Loss, Rule, Targets, loss
 from agents._training.updates.time_based_baseline import Baseline
 from sched_sim import Scheduler
@@ -42,6 +42,7 @@ class Collected(NamedTuple):
     statistics: np.ndarray  # the baseline's
     square_advantage: float  # the mean, which is what the baseline leaves unexplained
     cost_per_job: float
+    lag: float  # behind the teacher, if the recipe has a focus
     mean_jct_s: float
     decisions: int
     stored_decisions: int
@@ -90,10 +91,9 @@ class Worker:
             self._players[task.group] = Player(self.recipe.architecture, self.device)
         player, rng = self._players[task.group], np.random.default_rng(seed)
         player.set_weights(task.weights)
-        lesson = Lesson(
-            task.mode, self.teachers[task.case] if task.imitating else None, task.progress
-        )
-        rollouts = collect(player, self.cases[task.case], self.recipe, lesson, rng)
+        case, teacher = self.cases[task.case], self.teachers[task.case]
+        lesson = Lesson(task.mode, teacher if task.imitating else None, task.progress)
+        rollouts = collect(player, case, self.recipe, lesson, rng)
         groups = rollouts.groups
         each = [part for group in groups for part in self.baseline.advantages(group, task.memory)]
         if list(map(np.shape, each)) != [times.shape for g in groups for times in g.times_s]:
@@ -107,6 +107,7 @@ class Worker:
             statistics=np.sum([self.baseline.statistics(group) for group in groups], axis=0),
             square_advantage=float(np.mean(advantages**2)) if len(rollouts) else 0.0,
             cost_per_job=sum(abs(group.costs).sum() for group in groups) / max(rollouts.jobs, 1),
+            lag=lag_behind(teacher, rollouts, case) if self.recipe.focus else 0.0,
             mean_jct_s=float(rollouts.jct_s.mean()) if len(rollouts.jct_s) else np.nan,
             decisions=rollouts.decisions_taken,
             stored_decisions=len(rollouts),

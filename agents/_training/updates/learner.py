@@ -10,8 +10,10 @@ from agents._actor.compiled.trace import Mode
 from agents._actor.network.actor import load_weights, weights_of
 from agents._actor.policy import Weights
 from agents._training.recipe import Recipe
+from agents._training.rollouts.curriculum import cases_for
 from agents._training.rollouts.worker import Collect, Collected, Learn, Worker
 from agents._training.updates.losses import Loss
+from agents._training.updates.soap import Soap
 from agents._workers.pool import Workers
 
 _CRITIC_MEMORY = 0.998  # per group of the same case
@@ -28,13 +30,6 @@ _IMITATION_ENTROPY = 0.05
 _STEP_LOG = ("actor_loss", "entropy", "kl", "clip_fraction", "gradient_norm")
 
 
-def _cases_in_turn(iteration: int, count: int, cases: int) -> list[int]:
-    """Return an iteration's cases. Each comes up equally often, in changing company."""
-    laps, places = np.divmod(np.arange(count) + iteration * count, cases)
-    each = zip(laps, places, strict=True)
-    return [int(np.random.default_rng(lap).permutation(cases)[place]) for lap, place in each]
-
-
 class Learner:
     """`averaged` follows the network's weights with less noise. It is what gets validated."""
 
@@ -45,6 +40,7 @@ class Learner:
         self._critic_moments = np.zeros((cases, 0))  # or whatever else the baseline remembers
         self._square_advantages = np.zeros(cases)
         self._groups_seen = np.zeros(cases, np.int64)
+        self._lags = np.full(cases, np.nan)
         self._phase_steps = np.zeros(2, np.int64)  # imitating, and after it
         self.averaged = weights_of(network)
 
@@ -61,7 +57,7 @@ class Learner:
         for group in self._optimiser.param_groups:
             group["lr"] = rate
 
-        cases = _cases_in_turn(iteration, recipe.groups, len(self._square_advantages))
+        cases = cases_for(iteration, recipe.groups, recipe.focus, self._lags)
         weights = weights_of(self._network)
         tasks = [
             Collect(iteration, group, case, weights, self._memory(case), imitating, mode, progress)
@@ -130,6 +126,7 @@ class Learner:
 
     def _absorb(self, case: int, collected: Collected) -> float:
         """Remember a group, and return the square of the scale of its advantages."""
+        self._lags[case] = np.nanmean([self._lags[case], collected.lag])
         new = max(collected.square_advantage, (_LEAST_SPREAD * collected.cost_per_job) ** 2)
         if not new > 0:
             return 1.0
@@ -176,7 +173,9 @@ class Learner:
         }
         return logged | {"gradient_norm": float(norm), "seconds": sum(g.seconds for g in learned)}
 
-    def _new_optimiser(self) -> torch.optim.Adam:
+    def _new_optimiser(self) -> torch.optim.Optimizer:
+        if self._recipe.optimiser == "soap":
+            return Soap(self._network.parameters())
         return torch.optim.Adam(self._network.parameters(), betas=(0.9, 0.99), foreach=True)
 
     def state(self) -> dict[str, np.ndarray]:
@@ -195,6 +194,7 @@ class Learner:
             "critic_moments": self._critic_moments.copy(),
             "square_advantages": self._square_advantages.copy(),
             "groups_seen": self._groups_seen.copy(),
+            "lags": self._lags.copy(),
             "phase_steps": self._phase_steps.copy(),
             **{f"{title}/{k}": v for title, part in sections.items() for k, v in part.items()},
         }
@@ -203,6 +203,7 @@ class Learner:
         self._critic_moments = state["critic_moments"].copy()
         self._square_advantages = state["square_advantages"].copy()
         self._groups_seen = state["groups_seen"].copy()
+        self._lags = state.get("lags", self._lags).copy()
         self._phase_steps = state["phase_steps"].copy()
         load_weights(self._network, section(state, "weights"))
         self.averaged = dict(section(state, "averaged"))

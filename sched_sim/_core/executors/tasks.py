@@ -60,6 +60,8 @@ def complete_task(s: State, number: int) -> None:
     job.remaining_work -= stage.duration
     duration = meta.now - executor.since
     s.outcomes[job.number].busy += duration
+    meta.ended_time += duration
+    meta.ended_estimates += stage.mean_duration
     meta.memory_held += duration * s.classes[executor.kind].memory
     meta.memory_used += duration * stage.memory
     if stage.is_observed:
