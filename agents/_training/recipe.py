@@ -47,7 +47,7 @@ class Recipe(Architecture):
 
     # Experience
     groups: int = Field(default=4, ge=1, le=1024)  # per iteration; the unit of parallel work
-    # The share of them that go to the scenarios of a mix in which it is furthest behind its teacher.
+    # The share of them for the scenarios of a mix in which it is furthest behind its teacher.
     focus: float = Field(default=0.0, ge=0, le=1)
     rollouts: int = Field(default=3, ge=2, le=64)  # of each sequence
     decisions_per_rollout: int = Field(default=8000, ge=1, le=200_000)  # of a group, roughly
