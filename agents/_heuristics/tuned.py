@@ -12,17 +12,18 @@ from types import MappingProxyType
 from agents._heuristics.base import Heuristic
 from agents._offers import (
     backlog,
-    doubt,
     expected_wait,
     is_option,
     joining_time,
     prefers_own,
+    surprise,
     unstarted_work,
     wasted_memory,
 )
 from agents._tuning.parameters import read_parameters
 from sched_sim._internal import (
     NONE,
+    POOL,
     WIDE,
     Answer,
     JobRow,
@@ -61,6 +62,7 @@ class Formula(Row):
     path_bound: float  # the log of how much its critical path exceeds the job's work per executor
     crowded: float  # the log of the job's executors
     waited: float  # the log of the job's age
+    overdue: float  # its age against that of the typical job, were all served alike
     wasted_memory: float  # the share of the executor's memory that it would leave unused
     upward_rank: float  # with a network: against the job's highest, in mean tasks
     regret: float
@@ -84,19 +86,18 @@ class Formula(Row):
     cap_keep: float  # it cannot run yet, and the executors would stay in their job for it
     cap_early: float  # log of how long the executors would have to wait for it
     cap_wasted_memory: float
-    cap_idle: float  # the idle share of the cluster
-    cap_doubt: float  # the estimates' noise, or 2 if there are none
-    cap_uneven: float  # executors differ
+    cap_fetching: float  # the time to fetch data against a task's, times the load
+    # A job keeps this much of an equal share, for each task's time that it takes:
+    keep_moving: float  # to move
+    keep_fetching: float  # to fetch a task's data
     # A stage's width is exp of this sum:
     width: float
     width_payoff: float  # log of its unstarted work over the time that joining it costs
     width_own: float
     width_blocked: float
     width_job: float  # log of the job's cap
-    width_idle: float
-    width_doubt: float
-    width_uneven: float
-    width_promised: float  # how far the job's other idle executors do not count as the stage's
+    width_surprise: float  # without estimates: the log of how much longer tasks took than assumed
+    width_uneven: float  # executors differ
 
 
 @inlined
@@ -114,8 +115,8 @@ def _list_options(s: State, job: JobRow) -> int:
 
 
 @inlined
-def _idle_share(s: State) -> float:
-    return 1 - s.meta.in_motion / s.meta.executors
+def _in_tasks(time: float, job: JobRow) -> float:
+    return math.asinh(time / (job.mean_task + 1)) if time else 0.0
 
 
 @kernel
@@ -129,7 +130,7 @@ def _place(s: State, f: Formula, stage: StageRow) -> tuple[int, float]:
             weigh(s, stage, kind)
             lost = f.later * o.regret + f.later_onward * o.onward_regret
             lost += f.obstruction * o.obstruction + f.data_wait * o.data_wait
-            regret = math.asinh(lost / (s.jobs[stage.job].mean_task + 1))
+            regret = _in_tasks(lost, s.jobs[stage.job])
             cost = regret - math.exp(f.snug_class) * stage.memory / s.classes[kind].memory
             if cost < best_cost:
                 best, best_cost, best_regret = kind, cost, regret
@@ -146,6 +147,15 @@ def _idle_that_fit(s: State, stage: StageRow) -> int:
 
 
 @inlined
+def _spare(s: State, f: Formula) -> int:
+    """How many executors the offer's job can let go. Those that it needs again would lose time."""
+    job = s.jobs[s.meta.offer_owner]
+    lost = f.keep_moving * s.rules.move_delay + f.keep_fetching * job.mean_transfer * s.rules.fetch
+    share = s.meta.executors / s.meta.active_jobs * min(_in_tasks(max(lost, 0.0), job), 1.0)
+    return job.executors - int(min(share + 0.5, job.unstarted_work / (job.mean_task + 1) + 0.5))
+
+
+@inlined
 def _common_cap(s: State, f: Formula, typical_work: float) -> float:
     meta = s.meta
     return (
@@ -154,9 +164,6 @@ def _common_cap(s: State, f: Formula, typical_work: float) -> float:
         + f.cap_backlog * math.log1p(backlog(s) / typical_work)
         + f.cap_load * min(seen_load(s), 1.0)
         + f.cap_executors * math.log(meta.executors / 50)
-        + f.cap_idle * _idle_share(s)
-        + f.cap_doubt * doubt(s)
-        + f.cap_uneven * s.rules.is_uneven
     )
 
 
@@ -173,11 +180,11 @@ def _room(s: State, f: Formula, stage: StageRow, log_cap: float, waste: float) -
     held = job.executors + job.incoming - job.idle + idle
     payoff = math.log((unstarted_work(stage) + 1) / (joining_time(s, stage) + 1))
     log_width = f.width + f.width_payoff * payoff + f.width_job * log_cap
-    log_width += f.width_idle * _idle_share(s) + f.width_doubt * doubt(s)
+    log_width += f.width_surprise * surprise(s) if s.rules.hidden else 0.0
     log_width += f.width_uneven * s.rules.is_uneven
     width = math.exp(min(log_width + f.width_own * own + f.width_blocked * blocked, 20.0))
     # Executors that idle in another job will be offered to its stages before long.
-    promised = stage.claims + int(idle * min(max(1 - f.width_promised, 0.0), 1.0))
+    promised = stage.claims + idle
     room = min(cap - held, width - stage.running - promised)
     return int(min(math.ceil(room), unclaimed(stage) + stage.claims - promised))
 
@@ -203,12 +210,15 @@ def follow_formula(s: State, f: Formula) -> Answer:
         work = job.remaining_work + 1e-3 * unit
         log_work = math.log(work / (unit * meta.executors))
         log_cap = common_cap + f.cap_work * log_work + f.cap_slowdown * job.slowdown
+        fetching = _in_tasks(job.mean_transfer * s.rules.fetch, job)
+        log_cap += f.cap_fetching * fetching * (1 - 1 / meta.active_jobs)
         job_urgency = (
             math.log(job.weight)
             - log_work
             + f.own_job * own
             + f.crowded * math.log1p(job.executors + job.incoming - job.idle * own)
             + f.waited * math.log1p((meta.now - job.arrival) / unit)
+            + f.overdue * (meta.now - job.arrival) / (unit * meta.active_jobs)
         )
         for index in range(options):
             slot = s.shortlist[index]
@@ -239,6 +249,8 @@ def follow_formula(s: State, f: Formula) -> Answer:
                 best, best_kind, best_room, best_urgency = slot, kind, room, urgency
     if best != NONE and kept_urgency > best_urgency and s.stages[best].job != meta.offer_owner:
         best_room = min(best_room, s.jobs[meta.offer_owner].idle - kept)
+    if best != NONE and meta.offer_owner not in (POOL, s.stages[best].job) and may_wait(s):
+        best_room = min(best_room, _spare(s, f))
     if best_room <= 0:
         return wait()
     stage = s.stages[best]
@@ -248,14 +260,14 @@ def follow_formula(s: State, f: Formula) -> Answer:
 
 # A whole fit from before these terms leaves them at 0.
 _LATER_TERMS = (
-    "upward_rank regret later later_onward obstruction data_wait patience snug_class cap_idle "
-    "cap_doubt cap_uneven width_idle width_doubt width_uneven width_promised"
+    "upward_rank regret later later_onward obstruction data_wait patience snug_class overdue "
+    "keep_moving keep_fetching cap_fetching width_surprise width_uneven"
 )
 
 
 def _formula_ranges() -> Mapping[str, tuple[float, float]]:
     slopes = "crowded waited cap_work cap_jobs cap_backlog cap_executors width_payoff"
-    slopes += " width_job width_promised"
+    slopes += " width_job overdue"
     return MappingProxyType(
         {
             name: (-2.0, 2.0) if name in slopes.split() else (-6.0, 6.0)
