@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 WIDTH = 80
 _NARROWEST_TEXT = 22
+_LONGEST_WHOLE_WORD = 36  # an application's id, which users copy
 _REORDERING = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufffe\uffff")
 
 
@@ -80,10 +81,13 @@ def aligned(rows: Sequence[Sequence[str]], left: Iterable[int] = (0,), width: fl
     def room(columns: Iterable[int]) -> float:
         return width + 2 - sum(widths[column] + 2 for column in columns)
 
-    while texts and room(range(len(widths))) < 0:
-        if widths[widest := max(texts, key=widths.__getitem__)] <= _NARROWEST_TEXT:
-            break
-        widths[widest] -= 1
+    def narrowest(column: int) -> int:
+        words = (len(word) for row in cells for word in row[column].split())
+        return max([_NARROWEST_TEXT, *(size for size in words if size <= _LONGEST_WHOLE_WORD)])
+
+    least = {column: narrowest(column) for column in texts}
+    while room(range(len(widths))) < 0 and (wide := [c for c in texts if widths[c] > least[c]]):
+        widths[max(wide, key=widths.__getitem__)] -= 1
     parts = [[0]]
     for column in range(1, len(widths)):
         if len(parts[-1]) > 1 and room([*parts[-1], column]) < 0:
@@ -100,7 +104,11 @@ def aligned(rows: Sequence[Sequence[str]], left: Iterable[int] = (0,), width: fl
         for line in list(zip_longest(*pieces, fillvalue="")) or [("",) * len(part)]:
             yield "  ".join(map(padded, part, line)).rstrip()
 
-    return "\n\n".join("\n".join(n for row in cells for n in lines(row, part)) for part in parts)
+    def block(part: Sequence[int]) -> str:
+        shown = (row for row in cells if part is parts[0] or any(row[c] for c in part[1:]))
+        return "\n".join(line for row in shown for line in lines(row, part))
+
+    return "\n\n".join(map(block, parts))
 
 
 class Table(NamedTuple):

@@ -15,9 +15,11 @@ def _figures(scenario: Scenario) -> dict[str, float]:
     cluster, jobs = scenario.cluster, packed(scenario.workload).jobs
     speeds = [kind.speed for kind in cluster.classes]
     task_s = max(jobs["work"].sum() / jobs["tasks"].sum(), 1) / MICROSECONDS
+    # Jobs that arrive as others end cannot overload a cluster, however close their recorded times.
+    waits_for_jobs = any(job.after for job in scenario.workload.jobs)
     return {
         "executors": cluster.autoscaler.maximum if cluster.autoscaler else cluster.executors or 1,
-        "load": scenario.load,
+        "load": min(scenario.load, 1.0) if waits_for_jobs else scenario.load,
         "move delay in mean tasks": (cluster.move_delay_s or 0) / task_s,
         "stages a job": float(jobs["stages"].mean()),
         "tasks a stage": float(jobs["tasks"].sum() / jobs["stages"].sum()),

@@ -1,5 +1,6 @@
 """An answer as text, and in a folder."""
 
+from math import nan
 from pathlib import Path
 
 from agents._internal import parse_stored, read_bytes
@@ -27,12 +28,18 @@ def answer_blocks(answer: Answer) -> Blocks:
     return [" ".join(filter(None, verdict)), notes, table, settings if settings.rows else ""]
 
 
+def _change_in_cost(answer: Answer) -> float:
+    held = answer.present.provisioned_core_hours
+    return answer.advice.provisioned_core_hours / held - 1 if answer.advice and held else nan
+
+
 def _saving(answer: Answer) -> str:
     present = answer.present
     if not answer.advice or answer.counts_threads or not present.provisioned_core_hours:
         return ""
-    change = answer.advice.provisioned_core_hours / present.provisioned_core_hours - 1
-    cost = f"{percent(change)} {'less' if change < 0 else 'more'} than" if change else "as much as"
+    change = _change_in_cost(answer)
+    cost = f"{percent(change)} {'less' if change < 0 else 'more'} than"
+    cost = cost if round(change, 3) else "as much as"
     misses = ", which misses the target" * (not present.meets)
     error = (answer.validation or {}).get("replayed_wall_error")
     sureness = "" if error is None else f"; replays of these logs are off by {error:.1%}"
@@ -42,6 +49,12 @@ def _saving(answer: Answer) -> str:
 def _next_step(answer: Answer) -> str:
     if not answer.advice:
         return "`sched-sim diagnose` says what holds the jobs up."
+    if (
+        answer.present.meets
+        and not answer.counts_threads
+        and round(_change_in_cost(answer), 3) >= 0
+    ):
+        return "So keep the present size."
     how = f"To follow this, run `sh {SUBMIT_FILE}` in place of spark-submit."
     return how * bool(answer.spark_settings)
 

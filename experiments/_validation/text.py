@@ -85,7 +85,7 @@ def _applications(applications: Sequence[ApplicationCheck]) -> Table:
         held, runs = each.recorded.core_hours, (getattr(each, title) for title in _RUNS)
         rows.append(
             [
-                shortened(each.name, 32),
+                shortened(each.name, 36),
                 f"{len(each.jobs):,}",
                 f"{summarise([each])['median_error']:.1%}",
                 number(held, 3),

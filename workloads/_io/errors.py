@@ -27,7 +27,8 @@ def located(place: object) -> Iterator[None]:
 
 def warn_about(place: object, causes: Iterable[str]) -> None:
     for cause in causes:
-        warnings.warn(f"{place}: {cause}", InputWarning, stacklevel=3)
+        message = f"{place}: {cause.removeprefix(f'{place}: ')}"
+        warnings.warn(message, InputWarning, stacklevel=3)
 
 
 def quoted(text: str) -> str:
@@ -42,8 +43,9 @@ def counted(count: int, noun: str) -> str:
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
     """Say that `name` is no known `kind`, and suggest what may have been meant."""
     names = list(known)
-    if close := difflib.get_close_matches(name[:200], names[:10_000], n=1):
-        return f"unknown {kind} {quoted(name)}; did you mean {close[0]!r}?"
+    spellings = {each.lower(): each for each in names[:10_000]}
+    if close := difflib.get_close_matches(name[:200].lower(), spellings, n=1):
+        return f"unknown {kind} {quoted(name)}; did you mean {spellings[close[0]]!r}?"
     shown = (name if name.isprintable() and len(name) < 80 else quoted(name) for name in names[:16])
     listed = ", ".join(shown) + (", ..." if len(names) > 16 else "")
     return f"unknown {kind} {quoted(name)}; known: {listed or 'none'}"

@@ -268,3 +268,11 @@ def test_a_chain_stays_on_the_fast_machine(name):
     classes = [ExecutorClass(count=1, speed=speed) for speed in (1, 1, 7)]
     result = run(chain, make_scheduler(name), classes=classes, network=Network(bandwidth=1))
     assert result.makespan_s == pytest.approx(100 / 21, abs=1e-4)
+
+
+@pytest.mark.parametrize(("keep_moving", "end_s"), [({}, 14), ({"keep_moving": 0}, 113)])
+def test_tuned_keeps_executors_through_a_short_pause_of_their_job(keep_moving, end_s):
+    pausing = [stage(2, 1), stage(2, 1, 0, delay_s=2)]
+    jobs = sequence_of(pausing, [stage(400, 1)], arrivals=[0, 1])
+    tuned = make_scheduler("tuned", parameters=keep_moving)
+    assert run(jobs, tuned, executors=4, move_delay_s=10).end_s[0] == end_s

@@ -285,3 +285,15 @@ def test_a_resumed_run_keeps_the_defaults_that_it_was_started_with(tmp_path):
     assert Recipe(imitate=False).groups == 2 != Recipe().groups
     run = train(scenario, tmp_path, Recipe(imitate=False), iterations=2, workers=1, resume=True)
     assert (len(run.log), run.recipe.groups) == (2, 1)
+
+
+def test_a_focus_returns_to_the_scenario_in_which_the_policy_lags(tmp_path):
+    """With equal jobs no order is better than another, so only the last scenario has a lag."""
+    equal = [Scenario(single_tasks([5]), batch(6), seed=seed) for seed in range(3)]
+    mix = [*equal, Scenario(single_tasks([1, 100]), batch(12))]
+    recipe = Recipe(**QUICK | {"groups": 4}, imitate=False, focus=0.5, learning_rate=1e-6)
+    train(mix, tmp_path, recipe, iterations=10, workers=1)
+    state = read_tensors(tmp_path / "state.safetensors")
+    assert state["lags"][:3] == pytest.approx(0, abs=1e-9)
+    assert state["lags"][3] > 0.1
+    assert state["groups_seen"][3] > 2 * state["groups_seen"][:3].max()

@@ -79,3 +79,9 @@ def test_each_commands_help_has_an_example_with_its_own_flags(cli):
         assert shlex.split(shown.replace("\\\n", ""))[2:] == shlex.split(example)
         assert all(f"  {word} " in listing for word in example.split() if word.startswith("--"))
         assert max(map(len, text.splitlines())) <= 80
+
+
+def test_an_id_is_never_broken_across_lines():
+    name = "application_1751493828576_0001"
+    rows = [["application", "a" * 20, "b" * 20, "c" * 20], [name, "1", "2", ""]]
+    assert aligned(rows).count(name) == 1  # nor repeated beside nothing

@@ -206,3 +206,9 @@ def test_every_command_of_the_guide_runs(cli):
         outcome = cli("", *command, *["--figures=none"] * (command[0] in ("compare", "simulate")))
         assert outcome.status == 0, outcome.err
         assert command[0] != "size" or "Cheapest with" in outcome.out
+
+
+def test_advice_that_saves_nothing_says_so(cli):
+    said = " ".join(size(cli, "--workload logs/etl --fixed", "wall under 101%").out.split())
+    assert "costs as much as the present size" in said
+    assert "So keep the present size." in said

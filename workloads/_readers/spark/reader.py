@@ -134,12 +134,11 @@ def _workload(path: Path, applications: Sequence[ApplicationJobs], warnings: lis
             for key, text in _WARNINGS.items()
             if application.tally[key]
         )
-    unmodelled = Counter(text for each in applications for text in each.not_modelled)
-    warnings.extend(
-        f"{path}: changes scheduling and is not modelled: {text}"
-        + f" ({count} of {len(applications)} applications)" * (len(applications) > 1)
-        for text, count in unmodelled.items()
-    )
+    for text in dict.fromkeys(text for each in applications for text in each.not_modelled):
+        first, *others = (each.name for each in applications if text in each.not_modelled)
+        where = f", in {first}" + f" and {len(others):,} more" * bool(others)
+        where *= len(applications) > 1
+        warnings.append(f"{path}: changes scheduling and is not modelled: {text}{where}")
     busy = [application for application in applications if application.jobs]
     if not busy:
         raise InputError(f"{path}: {_why_no_jobs(applications, skipped, warnings)}")

@@ -137,3 +137,10 @@ def test_an_edge_carries_the_bytes_that_its_parent_shuffled(read):
             event["Task Metrics"] = {"Shuffle Write Metrics": {"Shuffle Bytes Written": 500}}
     last = read(log).jobs[0].stages[-1]
     assert (last.parents, last.input_bytes) == ((0, 1), (1000, 0))
+
+
+def test_a_warning_names_the_application_that_it_is_about(tmp_path):
+    for name, settings in (("plain", {}), ("hasty", {"spark.speculation": "true"})):
+        Log(name, settings=settings).job(0, stage(0)).save(tmp_path / name)
+    (warning,) = load(tmp_path).warnings
+    assert warning.endswith("(spark.speculation), in hasty")
