@@ -35,12 +35,10 @@ Matrix = Table[Vector]
 LANES = 16
 
 
-class Lanes(np.ndarray):
-    """As an annotation: that many float32, which compiled code keeps in a vector register.
-
-    They add, multiply and divide with each other or with a float32, and take `abs` and
-    `np.maximum`. In a numpy array, they are the last axis.
-    """
+# As an annotation: that many float32, which compiled code keeps in a vector register. They add,
+# multiply and divide, with each other or with a float32, and take `abs` and `np.maximum`. In a
+# numpy array, they are its last axis.
+Lanes = np.ndarray
 
 
 def flat(table: Table[Lanes]) -> Vector:

@@ -63,7 +63,7 @@ def compiled_network(
             matrix = np.vstack([matrix.T, np.zeros((padding, outputs)), bias])
         blocks[layer] = np.pad(matrix, ((0, 0), (0, width - matrix.shape[1])))
     stacked = padded(sum(map(len, blocks)), width)
-    stacked.flat = np.vstack(blocks)
+    stacked[:] = np.vstack(blocks).reshape(stacked.shape)
     return Network(
         weights=stacked,
         first_rows=np.cumsum([0, *map(len, blocks)]),

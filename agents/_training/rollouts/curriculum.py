@@ -14,7 +14,7 @@ def cases_for(iteration: int, groups: int, focus: float, lags: np.ndarray) -> li
     excess = (lags - np.median(lags[is_known])) / _LAG_PER_E_FOLD if is_known.any() else lags
     chances = np.exp(np.where(is_known, np.clip(excess, _LEAST, _MOST), _MOST))
     rng = np.random.default_rng((iteration, groups))
-    return in_turn + rng.choice(len(lags), drawn, p=chances / chances.sum()).tolist()
+    return [*in_turn, *map(int, rng.choice(len(lags), drawn, p=chances / chances.sum()))]
 
 
 def _in_turn(iteration: int, count: int, cases: int) -> list[int]:

@@ -112,8 +112,9 @@ def lag_behind(rival: Scheduler, rollouts: Rollouts, case: Case) -> float:
     for sequence, until_s in rollouts._episodes:  # noqa: SLF001
         run = begin_run(case.training, sequence)
         run.finish(driver_of(rival, run.viewer, run.scheduler_rng), until_s)
-        span_s = np.array([0, run.engine.env.now])
-        theirs += costs_between(case.objective, run.stays(), span_s).sum()
+        stays = run.stays()
+        span_s = np.array([0, until_s or stays.end_s.max()])
+        theirs += costs_between(case.objective, stays, span_s).sum()
     return float(np.log(ours / theirs)) if ours > 0 and theirs > 0 else 0.0
 
 

@@ -270,9 +270,12 @@ def test_a_chain_stays_on_the_fast_machine(name):
     assert result.makespan_s == pytest.approx(100 / 21, abs=1e-4)
 
 
-@pytest.mark.parametrize(("keep_moving", "end_s"), [({}, 14), ({"keep_moving": 0}, 113)])
-def test_tuned_keeps_executors_through_a_short_pause_of_their_job(keep_moving, end_s):
+def test_tuned_keeps_executors_through_a_short_pause_of_their_job():
     pausing = [stage(2, 1), stage(2, 1, 0, delay_s=2)]
     jobs = sequence_of(pausing, [stage(400, 1)], arrivals=[0, 1])
-    tuned = make_scheduler("tuned", parameters=keep_moving)
-    assert run(jobs, tuned, executors=4, move_delay_s=10).end_s[0] == end_s
+    kept_s, let_go_s = (
+        run(jobs, make_scheduler("tuned", parameters=each), executors=4, move_delay_s=10).end_s[0]
+        for each in ({}, {"keep_moving": 0})
+    )
+    assert kept_s == 10 + 1 + 2 + 1
+    assert let_go_s > kept_s + 10

@@ -12,7 +12,7 @@ def loss_after(optimiser_class):
     weights = torch.zeros(1, 2, requires_grad=True)
     optimiser = optimiser_class([weights])
     optimiser.param_groups[0]["lr"] = 0.05
-    for _ in range(400):
+    for _ in range(1000):
         optimiser.zero_grad()
         noise = torch.randn(256, generator=generator) * 3 * shared
         ((inputs @ weights[0] - apart - noise.mean() * 10 * shared) ** 2).mean().backward()
