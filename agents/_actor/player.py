@@ -91,6 +91,7 @@ class Player:
         self.recorder.control.standing = architecture.standing_orders
         self.recorder.control.limit_control = architecture.parallelism_control
         self.recorder.control.own_job_first = architecture.own_job_first
+        self.recorder.control.least_odds = architecture.least_odds
         self.recorder.control.graphs_change = architecture.graphs_change
         self._teacher: KernelScheduler | None = None
         self._actor = act.CompiledActor(trace=self.recorder.trace, network=0)
@@ -124,6 +125,7 @@ class Player:
         self.recorder.forget_jobs()
         control = self.recorder.control
         control.mode, control.seed, control.keep_rate, control.imitate = mode, seed, keep_rate, 0
+        control.least_odds = 0.0 if keep_rate else self.architecture.least_odds
 
     def imitate(self, teacher: KernelScheduler, viewer: Viewer) -> None:
         """For the run that has begun, store the teacher's choices in place of the actor's."""
@@ -197,6 +199,7 @@ class Player:
     def _forcing_each(self, count: int) -> Iterator[float]:
         scores = array_of(self.recorder.trace.scores)[:count]
         weights = np.exp(scores - scores.max(initial=-np.inf))
+        weights[weights < self.recorder.control.least_odds] = 0
         for index, weight in enumerate(weights):
             scores[:] = -np.inf
             scores[index] = 0

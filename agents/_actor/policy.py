@@ -33,7 +33,9 @@ class Architecture(Settings):
     parallelism_control: bool = True
     standing_orders: bool = False
     own_job_first: bool = True  # at a standstill, a job's executors are offered before the pool
-    sample: bool = True  # as in training; False always takes the best-scored action
+    sample: bool = True  # False always takes the best-scored action
+    # Outside training, an action is never drawn if its odds against the best are lower.
+    least_odds: float = Field(default=0.0, ge=0, le=1)
     columns: dict[Group, tuple[str, ...]] = Field(default_factory=dict)  # other than the usual
 
     @property

@@ -114,9 +114,11 @@ class Learned(PolicyScheduler):
         features: str | None = None,
         network: str | None = None,
         sample: bool | None = None,
+        least_odds: float | None = None,
     ) -> None:
         stored = load_policy(Path(str(folder)))  # --param turns a name like 3 into a number
         given: dict[str, Any] = {"features": features, "network": network, "sample": sample}
+        given["least_odds"] = least_odds
         for key in ("features", "network"):
             reference = getattr(stored.architecture, key)
             if given[key] is None and names_user_code(reference):

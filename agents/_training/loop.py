@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 from agents._actor.familiarity import ranges_of
-from agents._actor.network.actor import build_network, load_weights, sharpened, weights_of
+from agents._actor.network.actor import build_network, load_weights, weights_of
 from agents._actor.network.widening import widened
 from agents._actor.player import Player
 from agents._actor.policy import Policy, Weights, load_policy
@@ -38,7 +38,6 @@ from workloads import InputError
 
 _TRAINING_PER_VALIDATION = 32  # in decisions
 _CHEAP_INTERVAL = 1_000_000  # of validations that take under a second
-_SHARPER = 2.5
 _SAVE_INTERVAL_S = 20
 _BASELINES = ("fair", "sjf-cp", "tuned")
 _LABELS = (("jct", "mean JCT (s)"), ("makespan", "makespan (s)"), ("slowdown", "mean slowdown"))
@@ -97,7 +96,6 @@ class _Validator:
 
     def __init__(self, workers: Workers[Worker], cases: Sequence[Case], recipe: Recipe) -> None:
         self._workers, self._cases = workers, cases
-        self._may_sharpen = recipe.network == recipe.preset == "default" and recipe.sample
         # A hand's sequences run in lockstep, so they must not depend on the number of workers.
         self._hands = [
             (position, hand.tolist())
@@ -113,11 +111,6 @@ class _Validator:
             return float(scores[0])
         ratios = (scores + 1e-12) / (self._units + 1e-12)
         return float(np.exp(np.log(np.maximum(ratios, 1e-12)).mean()))
-
-    def best_form(self, weights: Weights) -> tuple[float, Weights]:
-        """Training needs a policy that explores, and most do better with less of that."""
-        forms = [weights, sharpened(weights, _SHARPER)] if self._may_sharpen else [weights]
-        return min(((self.score(form), form) for form in forms), key=lambda pair: pair[0])
 
     def _by_case(self, scheduler: Weights | Scheduler) -> np.ndarray:
         counts = np.array([case.validation_sequences for case in self._cases])
@@ -233,11 +226,10 @@ def _iterate(
                 budget.schedule(so_far)
             )
             if spent >= 1 or is_taught or _validation_is_due(so_far, validation_interval):
-                score, weights = validator.best_form(learner.averaged)
-                row["validation_score"] = score
+                row["validation_score"] = score = validator.score(learner.averaged)
                 if score < best:
                     best = score
-                    keep_policy(weights, row)
+                    keep_policy(learner.averaged, row)
             log.append(row)
             finished = learner.state(), len(log)
             board.add(row)

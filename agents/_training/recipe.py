@@ -10,7 +10,7 @@ from agents._actor.policy import Architecture
 from sched_sim._internal import Objective
 
 # A user's network pays by the call, so it gets few, wide iterations and many steps in each.
-_LOCKSTEP: Mapping[str, float] = {
+_LOCKSTEP: Mapping[str, object] = {
     "groups": 2,
     "decisions_per_rollout": 40_000,
     "epochs": 3,
@@ -20,10 +20,11 @@ _LOCKSTEP: Mapping[str, float] = {
     "validation_tasks": 1_000_000,
 }
 # A poor policy gains more from many rough steps than from a few exact ones.
-_FROM_NOTHING: Mapping[str, float] = {
+_FROM_NOTHING: Mapping[str, object] = {
     "groups": 2,
     "decisions_per_rollout": 3000,
-    "learning_rate": 0.01,
+    "optimiser": "soap",
+    "learning_rate": 0.03,
     "critic_horizon": 0.4,
 }
 
@@ -36,6 +37,9 @@ class Recipe(Architecture):
     # For streams under `jct`: time costs 1 + ageing * (age / mean completion time) ** 2.
     ageing: float = Field(default=0.0, ge=0)
     algorithm: str = "ppo"  # or reinforce, or a Loss as FILE.py:Class
+
+    # A stream has so many offers that even rare slips add up.
+    least_odds: float = Field(default=0.15, ge=0, le=1)
 
     # The start
     start_from: str | None = None  # a policy's folder or shipped name; it replaces imitation
@@ -61,7 +65,7 @@ class Recipe(Architecture):
     critic_horizon: float | None = Field(default=0.7, gt=0)  # None: no critic
 
     # Updates
-    optimiser: Literal["adam", "soap"] = "adam"
+    optimiser: Literal["adam", "soap"] = "adam"  # SOAP wants about 3 times the learning rate
     epochs: int = Field(default=1, ge=1, le=100)  # not for REINFORCE, nor are the next two
     minibatches: int = Field(default=4, ge=1, le=1000)
     clip_range: float = Field(default=0.2, gt=0, lt=1)
@@ -110,7 +114,11 @@ class Recipe(Architecture):
         return self
 
     def from_version_1(self) -> Self:
-        return super().from_version_1().model_copy(update={"validation_tasks": 5_000_000})
+        return (
+            super()
+            .from_version_1()
+            .model_copy(update={"validation_tasks": 5_000_000, "least_odds": 0.0})
+        )
 
     def pinned_for(self, objective: Objective) -> Self:
         """A policy whose objective weighs the signal also sees it."""

@@ -51,6 +51,7 @@ def _pick(scores: Table[float], count: int, c: Control, draw: float) -> int:
     top, total = scores[best], 0.0
     for index in range(count):
         scores[index] = math.exp((scores[index] - top) / (1 + c.heat))
+        scores[index] *= scores[index] >= c.least_odds
         total += scores[index]
     for index in range(count):
         scores[index] /= total

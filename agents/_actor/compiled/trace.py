@@ -33,6 +33,7 @@ class Control(Row):
     graphs_change: int  # otherwise a job's first graph serves all its summaries
     mode: int
     seed: int
+    least_odds: float  # against the best, of a choice that may be sampled
     heat: float  # added to the temperature of sampling
     pass_over: int  # once, take the candidate after this many better ones; NONE if none is likely
     imitate: int  # store the teacher's choice in place of the actor's

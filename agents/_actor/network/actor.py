@@ -167,14 +167,6 @@ def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
     return {name: value.cpu().numpy().copy() for name, value in network.state_dict().items()}
 
 
-def sharpened(weights: Weights, factor: float) -> Weights:
-    """The built-in actor with its scores multiplied, which makes its likelier choices likelier."""
-    return {
-        name: value * np.float32(factor) if "_score." in name else value
-        for name, value in weights.items()
-    }
-
-
 def load_weights(network: nn.Module, weights: Weights) -> None:
     try:
         network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
