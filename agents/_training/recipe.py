@@ -109,6 +109,8 @@ class Recipe(Architecture):
         """These stay unset, so that a resumed run keeps its own."""
         is_bare = not (self.imitate or self.start_from)
         better = _LOCKSTEP if self.network != "default" else _FROM_NOTHING if is_bare else {}
+        if "learning_rate" in self.model_fields_set:  # which was chosen for the usual optimiser
+            better = {key: value for key, value in better.items() if key != "optimiser"}
         if self.preset == "default":
             vars(self).update({k: v for k, v in better.items() if k not in self.model_fields_set})
         return self

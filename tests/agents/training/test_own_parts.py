@@ -203,6 +203,18 @@ def test_action_probabilities_are_those_of_the_policys_draws(network):
         scenario.run(Watching(policy, draw_often))
 
 
+def test_unlikely_actions_are_left_out_of_the_probabilities():
+    def note(view):
+        for odds, policy in policies.items():
+            smallest[odds].append(min(filter(None, action_probabilities(policy, view).values())))
+
+    policies = {odds: make_scheduler("learned", None, {"least_odds": odds}) for odds in (0, 1)}
+    smallest = {0: [], 1: []}
+    replace(STREAM, arrivals=batch(2)).run(Watching(make_scheduler("fair"), note))
+    assert min(smallest[0]) < 0.01
+    assert min(smallest[1]) > 0.2  # only the best is left, and any that tie with it
+
+
 def test_asking_for_probabilities_changes_no_schedule():
     scenario, policy = replace(STREAM, arrivals=batch(2)), make_scheduler("learned")
     asking = Watching(policy, lambda view: action_probabilities(policy, view))
