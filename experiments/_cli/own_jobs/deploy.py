@@ -5,6 +5,7 @@ from typing import Annotated
 
 from experiments._cli.options import SCHEDULER_NAMES, Json, Overwrite, option
 from experiments._cli.terminal import Terminal
+from experiments._text import wrapped
 
 
 def deploy(
@@ -59,10 +60,11 @@ def deploy(
             "Known queries": f"{built.queries:,}",
         }
     )
-    terminal.note(
-        f"\nStart Spark with these settings, which {out / SETTINGS_FILE} holds too. If you already "
-        "set one,\nadd to its list. `sched-sim validate` shows the gain in its event logs.\n"
+    advice = (
+        f"Start Spark with these settings, which {out / SETTINGS_FILE} holds too. If you already "
+        "set one, add to its list. `sched-sim validate` shows the gain in its event logs."
     )
+    terminal.note(f"\n{wrapped(advice)}\n")
     if as_json:
         terminal.json(asdict(built))
     else:

@@ -82,13 +82,13 @@ def read_source(
 ) -> "Workload":
     """Notes say how the source was read. Other commands leave them to their reports."""
     from workloads import load
+    from workloads._internal import warn_about
 
     with terminal.progress(f"Reading {Path(source).name}") as report:
         workload = load(source, format=format, progress=lambda done, of: report(done / max(of, 1)))
     for note in workload.notes if with_notes else ():
         terminal.remark(f"note: {note}")
-    for warning in workload.warnings:
-        terminal.warn(f"{workload.name}: {warning}")
+    warn_about(workload.name, workload.warnings)
     return workload
 
 

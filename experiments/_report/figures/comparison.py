@@ -95,6 +95,7 @@ def _distribution(jobs: Mapping[str, np.ndarray], looks: Looks) -> Chart:
     log_scale(body, "x")
     log_scale(tail, "x")
     log_scale(tail, "y")
+    tail.set_ylim(top=1.2)
     body.yaxis.set_major_formatter(PercentFormatter(1))
     tail.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.6g}%")
     legend(figure, looks)
