@@ -25,7 +25,6 @@ from agents._offers import (
     doubt,
     expected_wait,
     joining_time,
-    surprise,
     unstarted_work,
     wasted_memory,
 )
@@ -137,10 +136,6 @@ OFFER = (
     feature("is_warm", "whether one has just ended a task",
         lambda s, job, stage, at: is_source(s, job) and is_offer_warm(s)),
     feature("doubt", "the estimates' noise, or 2 without any", lambda s, job, stage, at: doubt(s)),
-    feature("surprise", "how much longer than estimated the ended tasks took",
-        lambda s, job, stage, at: min(max(surprise(s), -7.0), 7.0) / 3),
-    feature("fetching", "the share of the executors that are fetching data",
-        lambda s, job, stage, at: 2 * s.meta.fetching / at.executors),
     feature("has_network", "whether data takes time",
         lambda s, job, stage, at: s.rules.has_network),
     feature("fetch", "whether tasks fetch their data", lambda s, job, stage, at: s.rules.fetch),
@@ -187,8 +182,6 @@ JOB = (
         lambda s, job, stage, at: log_count(min(job.stages - job.ended_stages, 200)) - 1),
     feature("open_stages", "its open stages",
         lambda s, job, stage, at: log_count(min(job.open_stages, 200)) - 0.5),
-    feature("move_delay", "the move delay against its mean task",
-        lambda s, job, stage, at: in_tasks(s.rules.move_delay, job)),
     feature("paper_is_source", "whether it holds the offer",
         lambda s, job, stage, at: 2 if is_source(s, job) else -2),
     feature("paper_executors", "its executors", lambda s, job, stage, at:

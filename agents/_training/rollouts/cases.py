@@ -33,8 +33,6 @@ class Case:
     validation_sequences: int
     objective: Objective
     jct_s: float  # the mean under `tuned`, and the unit of the recipe's horizons
-    crowd: float  # the mean number of jobs in the system, likewise
-    is_stream: bool
     episode_s: float | None  # where a stream is cut; None runs every job to its end
     tick_s: float
     sequences: int  # per group
@@ -91,8 +89,6 @@ def plan_case(scenario: Scenario, recipe: Recipe, objective: Objective, effort: 
         validation_sequences=validation_sequences,
         objective=AgeingJct(recipe.ageing / jct_s**2) if recipe.ageing and gap_s else objective,
         jct_s=jct_s,
-        crowd=float(crowd),
-        is_stream=gap_s > 0,
         episode_s=episode_s,
         tick_s=max(round(max(jct_s / _TICKS_PER_JCT, length_s / _MOST_TICKS), 6), 1e-6),
         sequences=int(np.clip(round(wanted_jobs / jobs), 1, _MOST_SEQUENCES)),

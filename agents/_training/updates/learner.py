@@ -1,6 +1,6 @@
 """Everything that training changes, and one iteration of changing it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import torch
@@ -10,10 +10,8 @@ from agents._actor.compiled.trace import Mode
 from agents._actor.network.actor import load_weights, weights_of
 from agents._actor.policy import Weights
 from agents._training.recipe import Recipe
-from agents._training.rollouts.cases import Case
 from agents._training.rollouts.curriculum import cases_for
 from agents._training.rollouts.worker import Collect, Collected, Learn, Worker
-from agents._training.updates.borrowing import borrowed_moments
 from agents._training.updates.losses import Loss
 from agents._training.updates.soap import Soap
 from agents._workers.pool import Workers
@@ -35,16 +33,14 @@ _STEP_LOG = ("actor_loss", "entropy", "kl", "clip_fraction", "gradient_norm")
 class Learner:
     """`averaged` follows the network's weights with less noise. It is what gets validated."""
 
-    def __init__(
-        self, recipe: Recipe, network: nn.Module, loss: Loss, cases: Sequence[Case]
-    ) -> None:
-        self._recipe, self._loss, self._cases = recipe, loss, cases
+    def __init__(self, recipe: Recipe, network: nn.Module, loss: Loss, cases: int) -> None:
+        self._recipe, self._loss = recipe, loss
         self._network = network
         self._optimiser = self._new_optimiser()
-        self._critic_moments = np.zeros((len(cases), 0))  # or whatever else the baseline remembers
-        self._square_advantages = np.zeros(len(cases))
-        self._groups_seen = np.zeros(len(cases), np.int64)
-        self._lags = np.full(len(cases), np.nan)
+        self._critic_moments = np.zeros((cases, 0))  # or whatever else the baseline remembers
+        self._square_advantages = np.zeros(cases)
+        self._groups_seen = np.zeros(cases, np.int64)
+        self._lags = np.full(cases, np.nan)
         self._phase_steps = np.zeros(2, np.int64)  # imitating, and after it
         self.averaged = weights_of(network)
 
@@ -126,10 +122,7 @@ class Learner:
         return Mode.SAMPLE, entropy, float(rate)
 
     def _memory(self, case: int) -> np.ndarray | None:
-        recipe, own, seen = self._recipe, self._critic_moments[case], self._groups_seen[case]
-        if own.size and (recipe.baseline, recipe.objective) == ("time-based", "jct"):
-            own = own + borrowed_moments(self._critic_moments, self._cases, case) / (1 + seen)
-        return own if seen or own.any() else None
+        return self._critic_moments[case] if self._groups_seen[case] else None
 
     def _absorb(self, case: int, collected: Collected) -> float:
         """Remember a group, and return the square of the scale of its advantages."""
