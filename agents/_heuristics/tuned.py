@@ -152,6 +152,7 @@ def _spare(s: State, f: Formula) -> int:
     job = s.jobs[s.meta.offer_owner]
     lost = f.keep_moving * s.rules.move_delay + f.keep_fetching * job.mean_transfer * s.rules.fetch
     share = s.meta.executors / s.meta.active_jobs * min(_in_tasks(max(lost, 0.0), job), 1.0)
+    share /= len(s.classes) ** 2  # its next stage may have no use for this class
     return job.executors - int(min(share + 0.5, job.unstarted_work / (job.mean_task + 1) + 0.5))
 
 

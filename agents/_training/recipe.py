@@ -39,7 +39,7 @@ class Recipe(Architecture):
     algorithm: str = "ppo"  # or reinforce, or a Loss as FILE.py:Class
 
     # A stream has so many offers that even rare slips add up.
-    least_odds: float = Field(default=0.15, ge=0, le=1)
+    least_odds: float = Field(default=0.05, ge=0, le=1)
 
     # The start
     start_from: str | None = None  # a policy's folder or shipped name; it replaces imitation
