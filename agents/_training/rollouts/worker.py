@@ -42,11 +42,11 @@ class Collected(NamedTuple):
     statistics: np.ndarray  # the baseline's
     square_advantage: float  # the mean, which is what the baseline leaves unexplained
     cost_per_job: float
-    lag: float  # behind the teacher, if the recipe has a focus
     mean_jct_s: float
     decisions: int
     stored_decisions: int
     seconds: float
+    lag: float = 0.0  # behind the teacher, if the recipe has a focus
 
 
 class Learn(NamedTuple):
