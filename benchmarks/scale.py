@@ -69,11 +69,13 @@ def cpu_s(run: Run) -> float:
 
 
 class _Forking(Scheduler):
+    is_done = False
+
     def decide(self, view: View) -> Order:
-        if len(view.jobs) == 20 and view.idle_executors < 5:
+        if not self.is_done and len(view.jobs) == 20 and view.idle_executors < 5:
             seconds = timeit.timeit(partial(Fork, view), timer=time.process_time, number=2000)
             print(f"A fork with 20 jobs takes {seconds / 2000 * 1e6:.0f} µs from Python.")
-            sys.exit()
+            self.is_done = True
         return Order(view.open_stages[-1], limit=view.open_stages[-1].job.executors + 3)
 
 
