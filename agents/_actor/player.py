@@ -198,7 +198,7 @@ class Player:
 
     def _forcing_each(self, count: int) -> Iterator[float]:
         scores = array_of(self.recorder.trace.scores)[:count]
-        weights = np.exp(scores - scores.max(initial=-np.inf))
+        weights = np.exp(scores - scores.max()) if count > 1 else np.ones(count)  # one is unscored
         weights[weights < self.recorder.control.least_odds] = 0
         for index, weight in enumerate(weights):
             scores[:] = -np.inf

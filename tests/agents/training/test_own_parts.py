@@ -206,7 +206,9 @@ def test_action_probabilities_are_those_of_the_policys_draws(network):
 def test_unlikely_actions_are_left_out_of_the_probabilities():
     def note(view):
         for odds, policy in policies.items():
-            smallest[odds].append(min(filter(None, action_probabilities(policy, view).values())))
+            chances = action_probabilities(policy, view).values()
+            assert sum(chances) == pytest.approx(1)
+            smallest[odds].append(min(filter(None, chances)))
 
     policies = {odds: make_scheduler("learned", None, {"least_odds": odds}) for odds in (0, 1)}
     smallest = {0: [], 1: []}
