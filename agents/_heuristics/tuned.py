@@ -86,7 +86,7 @@ class Formula(Row):
     cap_keep: float  # it cannot run yet, and the executors would stay in their job for it
     cap_early: float  # log of how long the executors would have to wait for it
     cap_wasted_memory: float
-    cap_fetching: float  # the time to fetch data against a task's, times the load
+    cap_fetching: float  # the time to fetch data against a task's, where jobs compete
     # A job keeps this much of an equal share, for each task's time that it takes:
     keep_moving: float  # to move
     keep_fetching: float  # to fetch a task's data

@@ -121,7 +121,7 @@ class Validation:
             gain = each.gain and asdict(each.gain) | each.gain.summary()
             applications.append(asdict(each) | summarise([each]) | {"per_job": jobs, "gain": gain})
         head = {"format": "dag-sched-sim validation", "version": 1, "workload": self.name}
-        head["estimates"] = "history"
+        head["estimates"] = "history"  # a replay never has hindsight
         return head | self.summary() | {"applications": applications}
 
 

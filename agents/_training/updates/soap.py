@@ -1,7 +1,7 @@
 """SOAP (Vyas et al., 2024): Adam, in the eigenvectors of each layer's gradients.
 
 Many features are logarithms of related quantities. Adam spends its steps on the few directions
-that they share, and barely moves in those that tell one kind of cluster from another.
+that they share, and moves slowly along their differences.
 """
 
 from collections.abc import Iterable
