@@ -91,6 +91,7 @@ class Player:
         self.recorder.control.standing = architecture.standing_orders
         self.recorder.control.limit_control = architecture.parallelism_control
         self.recorder.control.own_job_first = architecture.own_job_first
+        self.recorder.control.paced = architecture.paced
         self.recorder.control.least_odds = architecture.least_odds
         self.recorder.control.graphs_change = architecture.graphs_change
         self._teacher: KernelScheduler | None = None

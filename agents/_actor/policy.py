@@ -33,6 +33,8 @@ class Architecture(Settings):
     parallelism_control: bool = True
     standing_orders: bool = False
     own_job_first: bool = True  # at a standstill, a job's executors are offered before the pool
+    # Features count time as the estimates do, however fast the executors or wrong the guess.
+    paced: bool = False
     sample: bool = True  # False always takes the best-scored action
     # Outside training, an action is never drawn if its odds against the best are lower.
     least_odds: float = Field(default=0.0, ge=0, le=1)

@@ -88,6 +88,7 @@ class Meta(Row):
     observed_time: float
     ended_time: float  # that all ended tasks took
     ended_estimates: float  # and were expected to take
+    fetched_time: float  # that all ended fetches took
     # Sums over past arrivals that fade, so that they follow a changing workload:
     seen_jobs: float
     seen_work: float
@@ -122,6 +123,7 @@ class JobRow(Row):
     next_owner: int
     offered_at: int  # the value of Meta.changes when its idle executors were last declined
     exhausted_stage: int  # the stage that its latest idle executor came from, or NONE
+    last_machine: int  # on which it began a stage
     unfinished_tasks: int
     weight: float
     deadline: float

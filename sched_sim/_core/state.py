@@ -145,6 +145,7 @@ class Outlook(Row):
     second_soonest: float
     best_onward: float
     # On the offered one:
+    offered: int
     data_wait: float
     finish: float
     obstruction: float  # how much later it would end if it gave way to stages of higher rank

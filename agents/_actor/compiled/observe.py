@@ -13,7 +13,7 @@ from agents._actor.compiled.trace import (
     Ranked,
     Trace,
 )
-from agents._actor.features.scales import Value, describe
+from agents._actor.features.scales import Value, compare_classes, describe, pace_of
 from sched_sim._internal import (
     NONE,
     POOL,
@@ -183,7 +183,7 @@ def _add_stages(s: State, t: Trace, job_slot: int, summary: int, most: int) -> N
     else:
         listed = list_best_stages(s, job, StageOrder.PATH_AS_LISTED, runnable_only, most)
     described, at = t.candidate_features[decision.first_candidate + decision.candidates], t.context
-    at.top_rank = 0.0
+    at.top_rank = at.task = at.fastest_task = at.faster_rate = at.faster = at.misfits = 0.0
     for index in range(listed):
         at.top_rank = max(at.top_rank, s.stages[s.shortlist[index]].upward_rank)
     for index in range(listed):
@@ -201,6 +201,7 @@ def _add_stages(s: State, t: Trace, job_slot: int, summary: int, most: int) -> N
                     x[column] = described[column]
                 if s.rules.is_uneven:
                     weigh(s, stage, kind)
+                    compare_classes(s, stage, at)
                 describe(t.values.stage, s, job, stage, at, x, 1 + len(t.values.job))
                 decision.candidates += 1
         if s.rules.is_uneven:
@@ -250,6 +251,7 @@ def observe(s: State, t: Trace) -> bool:
     if jobs == 0:
         return True
     t.context.time, t.context.executors = typical_time(s), max(meta.executors, 1)
+    t.context.pace = pace_of(s) if c.paced else 1.0
     if c.piece_key != meta.arrived_jobs + meta.ended_stages and not _begin_piece(s, t):
         return False
     decision.time, decision.piece = meta.now, c.pieces - 1

@@ -30,6 +30,7 @@ class Control(Row):
     standing: int
     limit_control: int
     own_job_first: int
+    paced: int
     graphs_change: int  # otherwise a job's first graph serves all its summaries
     mode: int
     seed: int

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from agents._offers import surprise
 from sched_sim._internal import (
     JobRow,
     Row,
@@ -16,6 +17,7 @@ from sched_sim._internal import (
     idle_list,
     inlined,
     kernel,
+    on_class,
     record,
 )
 
@@ -25,10 +27,16 @@ class Context(Row):
     """What a feature may read beside the state, its job and its stage."""
 
     time: float  # the typical time of recent jobs
+    pace: float  # how long one unit of the estimates really takes
     executors: float
     rank: int  # of the job among the open ones, smallest first
     ahead: float  # the work of those before it
     kind: int  # the executor class that would serve the stage
+    task: float  # the stage's task on that class
+    fastest_task: float
+    faster_rate: float  # the tasks that all faster executors end in a microsecond
+    faster: float  # their share of the cluster
+    misfits: float  # the share that the stage does not fit
     transfer: float  # along an edge, over the mean link
     top_rank: float  # the highest upward rank of the job's candidates
     extra: int  # the executors that a limit adds
@@ -62,6 +70,57 @@ def describe(
 ) -> None:
     for column in range(len(values)):
         x[first + column] = np.float32(values[column](s, job, stage, at))
+
+
+@inlined
+def pace_of(s: State) -> float:
+    return (math.exp(surprise(s)) if s.rules.hidden else 1.0) / s.rules.mean_speed
+
+
+@kernel
+def compare_classes(s: State, stage: StageRow, at: Context) -> None:
+    """Fill in how the class `at.kind` stands among those that fit the stage."""
+    at.task = at.fastest_task = on_class(s, stage, at.kind, stage.duration) + 1
+    at.faster_rate = at.faster = at.misfits = 0.0
+    for kind in range(len(s.classes)):
+        task, online = on_class(s, stage, kind, stage.duration) + 1, s.classes[kind].online
+        if not stage.fits >> kind & 1:
+            at.misfits += online / at.executors
+        elif online and task < at.task:
+            at.fastest_task = min(at.fastest_task, task)
+            at.faster_rate += online / task
+            at.faster += online / at.executors
+
+
+@inlined
+def against_faster(tasks: float, at: Context) -> float:
+    """A task's time on the class, against the time in which faster ones would end so many."""
+    if not at.faster_rate:
+        return 0.0
+    return min(math.log(1 + at.task / (at.fastest_task + tasks / at.faster_rate)), 4.0)
+
+
+@inlined
+def against_task(time: float, task: float) -> float:
+    return min(math.log(1 + time / (task + 1)), 6.0) / 2 if time > 0 else 0.0
+
+
+@inlined
+def move_time(s: State, at: Context) -> float:
+    return s.rules.move_delay / at.pace
+
+
+@inlined
+def time_to_join(s: State, stage: StageRow, at: Context) -> float:
+    is_own = stage.job == s.meta.offer_owner
+    return stage.first_extra if is_own else move_time(s, at) + stage.fresh_extra
+
+
+@inlined
+def is_apart(s: State, job: JobRow) -> bool:
+    """Whether the weighed executor is on another machine than the job's last task."""
+    has_begun = job.unstarted_work < job.work
+    return has_begun and s.executors[s.outlook.offered].machine != job.last_machine
 
 
 @inlined

@@ -8,9 +8,12 @@ others are free of scale, and most are logarithms.
 import math
 
 from agents._actor.features.scales import (
+    against_faster,
+    against_task,
     feature,
     held,
     in_tasks,
+    is_apart,
     is_offer_warm,
     is_source,
     log_count,
@@ -18,16 +21,11 @@ from agents._actor.features.scales import (
     log_time,
     log_work,
     memory_share,
+    move_time,
+    time_to_join,
     workers,
 )
-from agents._offers import (
-    backlog,
-    doubt,
-    expected_wait,
-    joining_time,
-    unstarted_work,
-    wasted_memory,
-)
+from agents._offers import backlog, doubt, expected_wait, unstarted_work, wasted_memory
 from sched_sim._internal import (
     POOL,
     counted_executors,
@@ -62,7 +60,7 @@ NODE = (
     feature("warm_up", "a fresh executor's task against a warm one's",
         lambda s, job, stage, at: log_ratio(stage.fresh_extra + stage.duration, stage.duration)),
     feature("work_over_joining", "its work against a move and a warm-up", lambda s, job, stage, at:
-        log_ratio(stage.duration * stage.tasks, s.rules.move_delay + stage.fresh_extra)),
+        log_ratio(stage.duration * stage.tasks, move_time(s, at) + stage.fresh_extra)),
     feature("slowdown", "how its tasks slow with parallelism",
         lambda s, job, stage, at: 3 * stage.slowdown),
     feature("children", "its children", lambda s, job, stage, at: log_count(stage.children)),
@@ -116,7 +114,7 @@ OFFER = (
     feature("backlog", "the remaining work of all jobs",
         lambda s, job, stage, at: log_work(backlog(s), at) - 1),
     feature("load", "the load of recent arrivals",
-        lambda s, job, stage, at: 2 * min(seen_load(s), 1.2) - 1),
+        lambda s, job, stage, at: 2 * min(seen_load(s) * at.pace, 1.2) - 1),
     feature("idle_share", "the idle share of the cluster",
         lambda s, job, stage, at: 2 * (1 - s.meta.in_motion / at.executors)),
     feature("pool_share", "the share that no job holds",
@@ -124,7 +122,7 @@ OFFER = (
     feature("executors", "the cluster's size",
         lambda s, job, stage, at: min(math.log(at.executors / 50), 2.0) / 2),
     feature("move_delay", "the move delay",
-        lambda s, job, stage, at: log_time(s.rules.move_delay, at) / 2),
+        lambda s, job, stage, at: log_time(move_time(s, at), at) / 2),
     feature("reclaim", "whether executors can be reclaimed",
         lambda s, job, stage, at: s.rules.reclaim),
     feature("has_source", "whether a job holds the offer",
@@ -142,7 +140,12 @@ OFFER = (
     feature("mean_speed", "the executors' mean speed",
         lambda s, job, stage, at: min(max(math.log(s.rules.mean_speed), -1.0), 1.0)),
     feature("next_free", "on uneven clusters, the time until another executor is free",
-        lambda s, job, stage, at: log_time(next_free_in(s), at) / 2 if s.rules.is_uneven else 0.0),
+        lambda s, job, stage, at:
+        log_time(next_free_in(s) / at.pace, at) / 2 if s.rules.is_uneven else 0.0),
+    feature("fetching", "the share of the executors that fetch",
+        lambda s, job, stage, at: 2 * s.meta.fetching / at.executors),
+    feature("fetched", "the time that fetches have taken, against that of tasks",
+        lambda s, job, stage, at: 2 * against_task(s.meta.fetched_time, s.meta.ended_time)),
     feature("signal", "the signal", lambda s, job, stage, at: at.signal),
     feature("signal_soon", "its forecast for 3 hours", lambda s, job, stage, at: at.signal_soon),
     feature("signal_later", "and for the 6 after", lambda s, job, stage, at: at.signal_later),
@@ -171,17 +174,24 @@ JOB = (
         lambda s, job, stage, at: log_work(at.ahead, at) / 2),
     feature("slowdown", "how its tasks slow with parallelism",
         lambda s, job, stage, at: 3 * job.slowdown),
-    feature("age", "its time in the system",
-        lambda s, job, stage, at: log_count(min((s.meta.now - job.arrival) / at.time, 100.0))),
+    feature("age", "its time in the system", lambda s, job, stage, at:
+        log_count(min((s.meta.now - job.arrival) / (at.time * at.pace), 100.0))),
     feature("weight", "its weight", lambda s, job, stage, at: math.log(job.weight) / 2),
-    feature("urgency", "the nearness of its deadline",
-        lambda s, job, stage, at: 1 - math.tanh((job.deadline - s.meta.now) / (4 * at.time))),
+    feature("urgency", "the nearness of its deadline", lambda s, job, stage, at:
+        1 - math.tanh((job.deadline - s.meta.now) / (4 * at.time * at.pace))),
     feature("ideal_time", "its least time on this cluster",
         lambda s, job, stage, at: log_time(max(job.critical_path, job.work / at.executors), at)),
     feature("stages", "its unfinished stages",
         lambda s, job, stage, at: log_count(min(job.stages - job.ended_stages, 200)) - 1),
     feature("open_stages", "its open stages",
         lambda s, job, stage, at: log_count(min(job.open_stages, 200)) - 0.5),
+    feature("tasks_per_executor", "its unfinished tasks for each executor, idle ones included",
+        lambda s, job, stage, at: log_ratio(job.unfinished_tasks, job.executors + job.incoming)),
+    feature("move_over_task", "the move delay against its mean task",
+        lambda s, job, stage, at:
+        against_task(move_time(s, at), job.mean_task * s.rules.mean_speed)),
+    feature("fetch_over_task", "the fetch of a task's output against it", lambda s, job, stage, at:
+        2 * against_task(job.mean_transfer * s.rules.fetch, job.mean_task)),
     feature("paper_is_source", "whether it holds the offer",
         lambda s, job, stage, at: 2 if is_source(s, job) else -2),
     feature("paper_executors", "its executors", lambda s, job, stage, at:
@@ -204,9 +214,9 @@ STAGE = (
     feature("time_left", "its unstarted work per executor, with one more",
         lambda s, job, stage, at: log_time(unstarted_work(stage) / (workers(stage) + 1), at)),
     feature("payoff", "that against the time lost in joining", lambda s, job, stage, at:
-        log_ratio(unstarted_work(stage) / (workers(stage) + 1), joining_time(s, stage))),
+        log_ratio(unstarted_work(stage) / (workers(stage) + 1), time_to_join(s, stage, at))),
     feature("joining", "the time lost in joining",
-        lambda s, job, stage, at: log_time(joining_time(s, stage), at) / 2),
+        lambda s, job, stage, at: log_time(time_to_join(s, stage, at), at) / 2),
     feature("path_work_share", "the job's remaining work that is on the heaviest path from it",
         lambda s, job, stage, at:
         min((stage.path_work - stage.duration * stage.ended) / (job.remaining_work + 1), 1.0)),
@@ -251,6 +261,25 @@ STAGE = (
         lambda s, job, stage, at: in_tasks(stage.mean_transfer, job)),
     feature("job_transfers", "that time for the job's mean task",
         lambda s, job, stage, at: in_tasks(job.mean_transfer, job)),
+    feature("in_pool", "the share of its unclaimed tasks that the pool could take in its place",
+        lambda s, job, stage, at:
+        min(s.jobs[POOL].idle / unclaimed(stage), 1.0) * (s.meta.offer_owner != POOL)),
+    feature("misfits", "the share of the executors that it does not fit",
+        lambda s, job, stage, at: 2 * at.misfits),
+    feature("faster", "the share that is faster than the class",
+        lambda s, job, stage, at: 2 * at.faster),
+    feature("slowness", "a task on the class against one on the fastest",
+        lambda s, job, stage, at: against_task(at.task - at.fastest_task, at.fastest_task)),
+    feature("holds_up_stage", "that task against its unclaimed ones on the faster executors",
+        lambda s, job, stage, at: against_faster(unclaimed(stage) - 1, at)),
+    feature("holds_up_job", "and against the unstarted work of its job and the smaller ones",
+        lambda s, job, stage, at:
+        against_faster((at.ahead + job.unstarted_work) / (stage.duration + 1), at)),
+    feature("fetch_over_task", "its fetch there against its task", lambda s, job, stage, at:
+        2 * against_task(s.outlook.data_wait * s.rules.fetch, at.task)),
+    feature("scatters", "the fetch of its output, if the job's last task ran on another machine",
+        lambda s, job, stage, at: 2 * against_task(stage.mean_transfer, at.task)
+        if s.rules.fetch and is_apart(s, job) else 0.0),
     feature("paper_wasted_memory", "the class's memory that it leaves unused",
         lambda s, job, stage, at: wasted_memory(s, stage, at.kind)),
 )
@@ -269,7 +298,7 @@ LIMIT = (
         lambda s, job, stage, at: log_count(at.most - at.extra)),
     feature("payoff", "the stage's work per executor against the time lost in joining",
         lambda s, job, stage, at:
-        log_ratio(unstarted_work(stage) / (workers(stage) + at.extra), joining_time(s, stage))),
+        log_ratio(unstarted_work(stage) / (workers(stage) + at.extra), time_to_join(s, stage, at))),
     feature("time_left", "the job's remaining work per executor",
         lambda s, job, stage, at: log_time(job.remaining_work / (held(s, job) + at.extra), at) - 1),
     feature("paper_limit", "the limit",
@@ -278,4 +307,4 @@ LIMIT = (
 # fmt: on
 CHANGING = frozenset(("work_left", "started", "unended_parents"))  # of NODE
 SIGNAL = ("signal", "signal_soon", "signal_later")  # of OFFER, if the objective weighs a signal
-RETIRED = frozenset(("class_speed",))  # stored policies keep them, and new ones go without
+RETIRED = frozenset(("class_speed", "mean_speed"))  # only stored policies have them

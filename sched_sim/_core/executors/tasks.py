@@ -90,6 +90,7 @@ def start_on_stage(s: State, number: int) -> None:
     wave = Wave.FRESH
     if executor.freed_at == meta.now:
         wave = Wave.REST if executor.last_stage == executor.stage else Wave.FIRST
+    s.jobs[executor.job].last_machine = executor.machine
     outcome = s.outcomes[s.jobs[executor.job].number]
     if outcome.start == NONE:
         outcome.start = meta.now

@@ -90,6 +90,7 @@ def end_fetches(s: State) -> None:
                 _strike_off(s, index)
                 executor.since = executor.received = s.meta.now + fetch.latency
                 executor.due = executor.since + fetch.duration
+                s.meta.fetched_time += executor.received - executor.sent
                 push_alarm(s, number, executor.due)
     _share_bandwidth(s)
 

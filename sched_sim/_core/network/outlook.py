@@ -141,7 +141,7 @@ def survey(s: State, stage: StageRow) -> None:
 def weigh(s: State, stage: StageRow, kind: int) -> None:
     """After `survey`, fill in how the stage would fare on an offered class."""
     o = s.outlook
-    number = quickest_offered(s, stage, 1 << kind, _MOST_OFFERED if stage.inputs else 1)
+    number = o.offered = quickest_offered(s, stage, 1 << kind, _MOST_OFFERED if stage.inputs else 1)
     o.data_wait = data_wait(s, stage, s.executors[number].machine) if stage.inputs else 0
     o.finish = _finish_on(s, stage, number, False)
     polite = _finish_on(s, stage, number, True)

@@ -156,6 +156,29 @@ def test_a_widened_policy_acts_as_before():
     assert before.tolist() == after.tolist()
 
 
+def test_faster_executors_look_the_same_if_moves_are_as_much_faster():
+    def first_features(speed, paced):
+        cluster = Cluster(classes=[ExecutorClass(count=4, speed=speed)], move_delay_s=8 / speed)
+        scenario = Scenario(Workload([Job("one", [Stage(9, Constant(4))])]), batch(2), cluster)
+        _, trace, rows = record(Recipe(paced=paced), scenario)
+        return batch_of(trace, rows[:1]).offer_features.numpy()
+
+    assert first_features(4, True) == pytest.approx(first_features(2, True), abs=1e-4)
+    assert first_features(4, False) != pytest.approx(first_features(2, False), abs=1e-2)
+
+
+def test_the_actor_sees_that_a_slow_executor_would_hold_up_a_stage():
+    """Two fast executors end the other two tasks in 1 s, and then this one in another."""
+    classes = [ExecutorClass(count=2, speed=10), ExecutorClass(count=1)]
+    workload = Workload([Job("one", [Stage(3, Constant(10))])])
+    _, trace, rows = record(Recipe(), Scenario(workload, batch(1), Cluster(classes=classes)))
+    first = batch_of(trace, rows[:1])
+    column = first.feature_names["candidate"].index("stage.holds_up_stage")
+    assert sorted({*first.candidate_features[:, column].tolist()}) == pytest.approx(
+        [0, np.log(1 + 10 / 2)], abs=1e-4
+    )
+
+
 def test_a_scheduler_that_has_run_before_repeats_itself():
     reused, long = scheduler(), Scenario(SMALL, Poisson(60, load=0.7), Cluster(executors=12))
     first = long.run(reused).jct_s
