@@ -147,6 +147,8 @@ def run_training(
     loss, baseline, teacher = _parts_of(recipe, parts)
     is_fresh = not (resume and store.load_state(out)[0])
     start = _starting_policy(recipe) if recipe.start_from and is_fresh else None
+    if start and "paced" not in recipe.model_fields_set:  # or its features would change meaning
+        recipe = recipe.model_copy(update={"paced": start.architecture.paced})
     recipe = recipe.pinned_for(objective)
     network = build_network(recipe.architecture, Player(recipe.architecture).recorder.names, seed)
     if start:

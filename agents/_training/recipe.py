@@ -38,6 +38,7 @@ class Recipe(Architecture):
     ageing: float = Field(default=0.0, ge=0)
     algorithm: str = "ppo"  # or reinforce, or a Loss as FILE.py:Class
 
+    paced: bool = True
     # A stream has so many offers that even rare slips add up.
     least_odds: float = Field(default=0.05, ge=0, le=1)
 
@@ -51,7 +52,7 @@ class Recipe(Architecture):
 
     # Experience
     groups: int = Field(default=4, ge=1, le=1024)  # per iteration; the unit of parallel work
-    # The share of them for the scenarios of a mix in which it is furthest behind its teacher.
+    # Their share for the scenarios of a mix where it lags its teacher, or choices matter most.
     focus: float = Field(default=0.0, ge=0, le=1)
     rollouts: int = Field(default=3, ge=2, le=64)  # of each sequence
     decisions_per_rollout: int = Field(default=8000, ge=1, le=200_000)  # of a group, roughly
@@ -116,11 +117,8 @@ class Recipe(Architecture):
         return self
 
     def from_version_1(self) -> Self:
-        return (
-            super()
-            .from_version_1()
-            .model_copy(update={"validation_tasks": 5_000_000, "least_odds": 0.0})
-        )
+        then = {"validation_tasks": 5_000_000, "least_odds": 0.0, "paced": False}
+        return super().from_version_1().model_copy(update=then)
 
     def pinned_for(self, objective: Objective) -> Self:
         """A policy whose objective weighs the signal also sees it."""

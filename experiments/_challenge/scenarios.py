@@ -31,25 +31,26 @@ _JOBS = 40
 
 
 def for_training(seed: int, count: int) -> list[Table]:
-    return [_draw(np.random.default_rng((seed, 1, number)), 1) for number in range(count)]
+    """What is rare and hard to schedule comes up more often than in tests."""
+    return [_draw(np.random.default_rng((seed, 1, number)), 1, 2) for number in range(count)]
 
 
 def for_testing(seed: int, number: int) -> Table:
     """Its generated jobs are others than those of any scenario for training."""
-    return _draw(np.random.default_rng((seed, 0, number)), _FIRST_TEST_SEED)
+    return _draw(np.random.default_rng((seed, 0, number)), _FIRST_TEST_SEED, 1)
 
 
-def _draw(rng: np.random.Generator, first_seed: int) -> Table:
+def _draw(rng: np.random.Generator, first_seed: int, trouble: float) -> Table:
     source = str(rng.choice(list(_SOURCES), p=[share for share, _ in _SOURCES.values()]))
     is_varied = source in ("random", "task-graphs")
     seed = first_seed + int(rng.integers(2**31 if is_varied else _BUILT_IN_SEEDS))
     workload: Table = {"source": source, "seed": seed}
     task_s = _TASK_S.get(source) or _mean_task_s(seed)
-    cluster = {} if source == "task-graphs" else _machines(workload, rng)
+    cluster = {} if source == "task-graphs" else _machines(workload, trouble, rng)
     cluster["move_delay_s"] = 0.0
     if rng.random() < (0.1 if source == "task-graphs" else 0.6):
         cluster["move_delay_s"] = _rounded(task_s * log_uniform(rng, 0.02, 10))
-    cluster |= _mishaps(task_s, rng)
+    cluster |= _mishaps(task_s, trouble, rng)
     if source == "tpch" and rng.random() < 0.5:
         workload["slowdown"] = _rounded(rng.uniform(0.05, 0.4))
     if rng.random() < 0.3:
@@ -60,11 +61,11 @@ def _draw(rng: np.random.Generator, first_seed: int) -> Table:
     return {"seed": seed, "workload": workload, "arrivals": arrivals, "cluster": cluster}
 
 
-def _machines(workload: Table, rng: np.random.Generator) -> Table:
+def _machines(workload: Table, trouble: float, rng: np.random.Generator) -> Table:
     cluster: Table = {"executors": round(log_uniform(rng, 3, 1000))}
     classes: list[Table] = [{"count": 1}]
-    has_network = workload["source"] == "random" and rng.random() < 0.2
-    has_speeds, has_memory = rng.random(2) < (0.5 if has_network else 0.25, 0.2)
+    has_network = workload["source"] == "random" and rng.random() < 0.2 * trouble
+    has_speeds, has_memory = rng.random(2) < (0.5 if has_network else 0.25 * trouble**0.5, 0.2)
     spread = log_uniform(rng, 1.5, 10)
     if has_speeds or has_memory:
         classes = [{"count": int(rng.integers(1, 4))} for _ in range(rng.integers(2, 5))]
@@ -85,8 +86,8 @@ def _machines(workload: Table, rng: np.random.Generator) -> Table:
     return cluster | ({} if classes == [{"count": 1}] else {"classes": classes})
 
 
-def _mishaps(task_s: float, rng: np.random.Generator) -> Table:
-    noisy, hidden, stragglers, failures = rng.random(4) < (0.25, 0.03, 0.1, 0.05)
+def _mishaps(task_s: float, trouble: float, rng: np.random.Generator) -> Table:
+    noisy, hidden, stragglers, failures = rng.random(4) < (0.25, 0.03 * trouble, 0.1, 0.05)
     mishaps: Table = {}
     if noisy or hidden:
         noise = _rounded(rng.uniform(0.1, 1))

@@ -112,7 +112,8 @@ class CriticSampler:
         while (time := self._count * self._tick) <= until and (meta.active_jobs or until < NEVER):
             if time > meta.now and (stop := self._drive(time)) != Stop.TIME:
                 return stop
-            self._samples.reserve(by_tick=self._count + 1)
+            if self._count == len(self._samples.by_tick):
+                self._samples.reserve(by_tick=self._count + 1)
             self._describe(self._state, self._samples, self._count, time, self._unit)
             self._count += 1
         return self._drive(until)

@@ -6,15 +6,26 @@ _LAG_PER_E_FOLD = 0.06
 _LEAST, _MOST = -2.0, 2.5  # of the log of a case's chance, against the median case's
 
 
-def cases_for(iteration: int, groups: int, focus: float, lags: np.ndarray) -> list[int]:
-    """`lags` says how far the policy is behind each case's teacher, or NaN if that is not known."""
+def cases_for(
+    iteration: int, groups: int, focus: float, lags: np.ndarray, log_stakes: np.ndarray
+) -> list[int]:
+    """`lags` says how far the policy is behind each case's teacher, and NaN stands for unknown.
+
+    A case's stakes are the spread of its advantages, summed over its decisions, against its cost.
+    Scaling the advantages hides them, so the cases where choices matter have to come up more often.
+    """
     drawn = round(focus * groups)
-    in_turn = _in_turn(iteration, groups - drawn, len(lags))
-    is_known = ~np.isnan(lags)
-    excess = (lags - np.median(lags[is_known])) / _LAG_PER_E_FOLD if is_known.any() else lags
-    chances = np.exp(np.where(is_known, np.clip(excess, _LEAST, _MOST), _MOST))
+    chances = (_chances(lags / _LAG_PER_E_FOLD) + _chances(log_stakes / 2)) / 2
     rng = np.random.default_rng((iteration, groups))
-    return [*in_turn, *map(int, rng.choice(len(lags), drawn, p=chances / chances.sum()))]
+    in_turn = _in_turn(iteration, groups - drawn, len(lags))
+    return [*in_turn, *map(int, rng.choice(len(lags), drawn, p=chances))]
+
+
+def _chances(logs: np.ndarray) -> np.ndarray:
+    is_known = ~np.isnan(logs)
+    excess = logs - np.median(logs[is_known]) if is_known.any() else logs
+    odds = np.exp(np.where(is_known, np.clip(excess, _LEAST, _MOST), _MOST))
+    return np.asarray(odds / odds.sum())
 
 
 def _in_turn(iteration: int, count: int, cases: int) -> list[int]:

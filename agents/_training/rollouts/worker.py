@@ -42,6 +42,7 @@ class Collected(NamedTuple):
     statistics: np.ndarray  # the baseline's
     square_advantage: float  # the mean, which is what the baseline leaves unexplained
     cost_per_job: float
+    jobs: int
     mean_jct_s: float
     decisions: int
     stored_decisions: int
@@ -107,6 +108,7 @@ class Worker:
             statistics=np.sum([self.baseline.statistics(group) for group in groups], axis=0),
             square_advantage=float(np.mean(advantages**2)) if len(rollouts) else 0.0,
             cost_per_job=sum(abs(group.costs).sum() for group in groups) / max(rollouts.jobs, 1),
+            jobs=rollouts.jobs,
             lag=lag_behind(teacher, rollouts, case) if self.recipe.focus else 0.0,
             mean_jct_s=float(rollouts.jct_s.mean()) if len(rollouts.jct_s) else np.nan,
             decisions=rollouts.decisions_taken,

@@ -40,7 +40,7 @@ class Learner:
         self._critic_moments = np.zeros((cases, 0))  # or whatever else the baseline remembers
         self._square_advantages = np.zeros(cases)
         self._groups_seen = np.zeros(cases, np.int64)
-        self._lags = np.full(cases, np.nan)
+        self._lags, self._log_stakes = np.full((2, cases), np.nan)
         self._phase_steps = np.zeros(2, np.int64)  # imitating, and after it
         self.averaged = weights_of(network)
 
@@ -57,7 +57,7 @@ class Learner:
         for group in self._optimiser.param_groups:
             group["lr"] = rate
 
-        cases = cases_for(iteration, recipe.groups, recipe.focus, self._lags)
+        cases = cases_for(iteration, recipe.groups, recipe.focus, self._lags, self._log_stakes)
         weights = weights_of(self._network)
         tasks = [
             Collect(iteration, group, case, weights, self._memory(case), imitating, mode, progress)
@@ -130,6 +130,8 @@ class Learner:
         new = max(collected.square_advantage, (_LEAST_SPREAD * collected.cost_per_job) ** 2)
         if not new > 0:
             return 1.0
+        stakes = new**0.5 * collected.decisions / max(collected.cost_per_job * collected.jobs, 1e-9)
+        self._log_stakes[case] = np.nanmean([self._log_stakes[case], np.log(max(stakes, 1e-9))])
         if self._critic_moments.shape[1:] != collected.statistics.shape:
             self._critic_moments = np.zeros((len(self._groups_seen), *collected.statistics.shape))
         # Memory starts short, so that an untrained actor's wild costs are soon forgotten.
@@ -195,6 +197,7 @@ class Learner:
             "square_advantages": self._square_advantages.copy(),
             "groups_seen": self._groups_seen.copy(),
             "lags": self._lags.copy(),
+            "log_stakes": self._log_stakes.copy(),
             "phase_steps": self._phase_steps.copy(),
             **{f"{title}/{k}": v for title, part in sections.items() for k, v in part.items()},
         }
@@ -204,6 +207,7 @@ class Learner:
         self._square_advantages = state["square_advantages"].copy()
         self._groups_seen = state["groups_seen"].copy()
         self._lags = state.get("lags", self._lags).copy()
+        self._log_stakes = state.get("log_stakes", self._log_stakes).copy()
         self._phase_steps = state["phase_steps"].copy()
         load_weights(self._network, section(state, "weights"))
         self.averaged = dict(section(state, "averaged"))

@@ -52,10 +52,11 @@ class TimeBasedBaseline(Baseline):
         self._discount_horizon, self._critic_horizon = discount_horizon, critic_horizon
 
     def advantages(self, group: Group, memory: np.ndarray | None) -> Sequence[np.ndarray]:
-        values = np.zeros(group.features.shape[:2])
+        values, carry = np.zeros(group.features.shape[:2]), 1.0
         if memory is not None and self._critic_horizon:
             values = np.einsum("rtf,f->rt", group.features, fit_critic(memory))
-        discount, carry = _decay(group, self._discount_horizon), _decay(group, self._critic_horizon)
+            carry = _decay(group, self._critic_horizon)
+        discount = _decay(group, self._discount_horizon)
         returns = discounted_returns(group.costs, values, discount, carry)
         return advantages(group.ticks_s, returns, values, group.times_s)
 

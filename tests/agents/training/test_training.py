@@ -13,6 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from agents import Objective, Recipe, TrainingRun, make_scheduler, train
 from agents._actor.policy import read_tensors
 from agents._training.loop import Budget, plan_cases
+from agents._training.rollouts.curriculum import cases_for
 from agents._training.rollouts.worker import Worker
 from agents._workers.pool import Workers
 from sched_sim import Cluster, Scenario, validate
@@ -297,3 +298,10 @@ def test_a_focus_returns_to_the_scenario_in_which_the_policy_lags(tmp_path):
     assert state["lags"][:3] == pytest.approx(0, abs=1e-9)
     assert state["lags"][3] > 0.1
     assert state["groups_seen"][3] > 2 * state["groups_seen"][:3].max()
+    assert state["log_stakes"][3] > state["log_stakes"][:3].max()
+
+
+def test_among_equal_lags_a_focus_goes_where_choices_matter():
+    """Stakes of 16 times count 4 times, for the half of the focus that they steer."""
+    drawn = cases_for(0, 20_000, 1.0, np.zeros(3), np.log([1, 1, 16]))
+    assert np.bincount(drawn) / 20_000 == pytest.approx([0.25, 0.25, 0.5], abs=0.01)
