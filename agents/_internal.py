@@ -4,7 +4,7 @@ from agents._actor.scheduler import PolicyScheduler
 from agents._actor.scores import Decision, explain_decision
 from agents._live.build import find_spark
 from agents._live.deployment import JAR_FILE, SETTINGS_FILE, deploy
-from agents._names import SchedulerName
+from agents._names import SchedulerName, name_of_policy
 from agents._registry import resolve
 from agents._stored import parse_stored, read_bytes
 from agents._tuning.cma_es import TuningInterrupt
@@ -30,6 +30,7 @@ __all__ = [
     "explain_decision",
     "find_spark",
     "load_user_function",
+    "name_of_policy",
     "names_user_code",
     "parse_stored",
     "read_bytes",

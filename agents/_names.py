@@ -15,6 +15,12 @@ SHIPPED_POLICIES = MappingProxyType(
 )
 
 
+def name_of_policy(folder: Path) -> str:
+    """A folder called `benchmark` must not be taken for the shipped policy."""
+    name = f"learned:{folder}"
+    return f"learned:./{folder}" if name in SHIPPED_POLICIES else name
+
+
 class SchedulerName(NamedTuple):
     """For a user's code, `base` is the file and `argument` the class."""
 

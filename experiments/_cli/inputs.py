@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from functools import partial
-from itertools import islice
 from typing import Any
 
 from experiments._cli.options import SETTINGS, CompareFlags, ScenarioFlags
@@ -23,6 +22,8 @@ from experiments._config.settings import Config
 from sched_sim import Scenario
 from workloads import InputError
 from workloads._internal import located, quoted
+
+_MOST_DESCRIBED = 8  # scenarios of a mix
 
 
 def config_from(flags: ScenarioFlags, more: Sequence[Override] = ()) -> Config:
@@ -119,12 +120,12 @@ def mix_from(config: Config, terminal: Terminal) -> list[Scenario]:
     """Return the scenarios to fit on."""
     builder = builder_for(terminal)
     scenarios = [builder.build(settings) for settings in mix_of(config)]
-    facts = [describe(scenario) for scenario in scenarios]
+    chosen = scenarios[: len(scenarios) - config.random_mix]
+    facts = [describe(scenario) for scenario in chosen[:_MOST_DESCRIBED]]
     mix = {f"Mix {position}": "; ".join(lines.values()) for position, lines in enumerate(facts)}
-    if config.random_mix:
-        mix = dict(islice(mix.items(), len(config.mix)))
-        mix["Mix"] = f"{config.random_mix:,} random scenarios"
+    if len(facts) < len(scenarios):
+        mix["Mix"] = f"{len(scenarios):,} scenarios in all, {config.random_mix:,} of them random"
     terminal.facts(mix if config.mix or config.random_mix else facts[0])
-    for scenario in scenarios[: len(scenarios) - config.random_mix]:
+    for scenario in chosen:
         warn_about_fitting(scenario)
     return scenarios

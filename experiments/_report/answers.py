@@ -6,6 +6,7 @@ from math import isnan
 import numpy as np
 
 from agents import TrainingRun
+from agents._internal import name_of_policy
 from experiments._compare.outcome import jct_s, wait_s
 from experiments._compare.results import Results
 from experiments._report.tables import Summary, shown_rows
@@ -142,7 +143,7 @@ def _shown(summary: Summary) -> list[Summary]:
 
 
 def training_blocks(run: TrainingRun) -> Blocks:
-    scores = {**run.baselines, f"learned:{run.folder}": run.best_score}
+    scores = {**run.baselines, name_of_policy(run.folder): run.best_score}
     rows = [[name, number(score)] for name, score in scores.items() if not isnan(score)]
     return [_training_answer(run), Table([["on validation sequences", run.score_label], *rows])]
 

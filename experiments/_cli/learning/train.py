@@ -42,7 +42,7 @@ def train(
 ) -> None:
     """Train a scheduling policy."""
     import agents
-    from agents._internal import names_user_code
+    from agents._internal import name_of_policy, names_user_code
     from experiments._cli import inputs, outputs
     from experiments._folders import TRAINING_FILE
     from experiments._report.answers import training_blocks
@@ -95,7 +95,7 @@ def train(
         terminal.warn(f"{out} has used its budget ({done}); raise --minutes or --iterations")
     outputs.save_config(config, out)
     report_training(run, out, formats)
-    name = f"learned:{out}"
+    name = name_of_policy(out)
     if as_json:
         keys = ("score_label", "best_score", "best_iteration", "baselines")
         terminal.json({"scheduler": name, **{key: getattr(run, key) for key in keys}})

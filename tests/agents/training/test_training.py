@@ -11,7 +11,7 @@ from filelock import FileLock
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from agents import Objective, Recipe, TrainingRun, make_scheduler, train
-from agents._actor.policy import read_tensors
+from agents._actor.policy import load_policy, read_tensors
 from agents._training.loop import Budget, plan_cases
 from agents._training.rollouts.curriculum import cases_for
 from agents._training.rollouts.worker import Worker
@@ -193,6 +193,14 @@ def test_fine_tuning_starts_from_the_checkpoint(finished, tmp_path):
         np.testing.assert_allclose(after[f"weights/{name}"], values, atol=1e-6)
     with pytest.raises(InputError, match="that policy has hidden_width"):
         train(STREAM, tmp_path / "no", Recipe(start_from=str(finished), hidden_width=8))
+
+
+@pytest.mark.parametrize(("asked", "kept"), [({}, False), ({"paced": True}, True)])
+def test_fine_tuning_keeps_an_earlier_policys_unit_of_time(tmp_path, asked, kept):
+    earlier = train(STREAM, tmp_path / "a", Recipe(**QUICK, paced=False), iterations=1, workers=1)
+    recipe = Recipe(**QUICK, start_from=str(earlier.folder), **asked)
+    run = train(STREAM, tmp_path / "b", recipe, iterations=1, workers=1)
+    assert load_policy(run.folder).architecture.paced is kept
 
 
 @pytest.mark.parametrize(

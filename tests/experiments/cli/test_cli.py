@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import workloads
+from agents._names import SchedulerName
 from agents._workers.pool import WorkerError
 from experiments._cli import terminal
 from experiments._cli.interrupts import Interrupts
@@ -214,6 +215,20 @@ def test_inspect_and_convert(cli):
     assert not Path("runs").exists()
     assert "Longest critical path:  5.000 s" in cli("inspect jobs.csv --out figures").out
     assert {path.name for path in Path("figures").iterdir()} == {"dag.png", "sizes.png"}
+
+
+def test_a_run_that_is_named_like_a_shipped_policy_is_not_taken_for_it(cli):
+    line = f"train {TINY} --out benchmark --iterations 1 --workers 1 --figures none --json"
+    assert SchedulerName.parse(cli(line).json["scheduler"]).policy_folder == Path("benchmark")
+
+
+def test_a_long_mix_is_described_in_a_few_lines(cli):
+    Path("mix.toml").write_text("version = 1\n" + "[[mix]]\narrivals.jobs = 2\n" * 30)
+    line = f"tune {TINY} --config mix.toml --scheduler weighted-fair --generations 1 --workers 1"
+    outcome = cli(f"{line} --out fit.json")
+    said = outcome.out + outcome.err
+    assert said.count("Mix") == 9
+    assert "30 scenarios in all" in said
 
 
 def test_train_leaves_a_policy_that_its_config_tests(cli):
