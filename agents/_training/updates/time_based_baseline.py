@@ -52,10 +52,13 @@ class TimeBasedBaseline(Baseline):
         self._discount_horizon, self._critic_horizon = discount_horizon, critic_horizon
 
     def advantages(self, group: Group, memory: np.ndarray | None) -> Sequence[np.ndarray]:
-        values, carry = np.zeros(group.features.shape[:2]), 1.0
-        if memory is not None and self._critic_horizon:
-            values = np.einsum("rtf,f->rt", group.features, fit_critic(memory))
-            carry = _decay(group, self._critic_horizon)
+        plain = self._under(group, np.zeros(group.features.shape[:2]), 1.0)
+        if memory is None or not self._critic_horizon:
+            return plain
+        values = np.einsum("rtf,f->rt", group.features, fit_critic(memory))
+        return blended(plain, self._under(group, values, _decay(group, self._critic_horizon)))
+
+    def _under(self, group: Group, values: np.ndarray, carry: float) -> list[np.ndarray]:
         discount = _decay(group, self._discount_horizon)
         returns = discounted_returns(group.costs, values, discount, carry)
         return advantages(group.ticks_s, returns, values, group.times_s)
@@ -98,6 +101,16 @@ def advantages(
         value[np.searchsorted(ticks_s, times, "right") - 1] - np.interp(times, ticks_s, excess)
         for excess, value, times in each
     ]
+
+
+def blended(plain: Sequence[np.ndarray], aided: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Trust the critic as far as that lessens the advantages' spread.
+
+    One that has seen few sequences can be wrong by orders of magnitude on the next.
+    """
+    before, change = np.concatenate(plain), np.concatenate(aided) - np.concatenate(plain)
+    trust = np.clip(-(before * change).sum() / ((change**2).sum() or 1), 0, 1)
+    return [ours + trust * (theirs - ours) for ours, theirs in zip(plain, aided, strict=True)]
 
 
 def critic_moments(group: Group, discount: float, carry: float) -> np.ndarray:

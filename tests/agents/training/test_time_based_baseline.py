@@ -5,6 +5,7 @@ from scipy.signal import lfilter
 from agents import Objective
 from agents._training.updates.time_based_baseline import (
     Group,
+    TimeBasedBaseline,
     advantages,
     critic_moments,
     discounted_returns,
@@ -54,6 +55,17 @@ def test_the_critic_ignores_what_all_rollouts_share():
     # A unit of backlog costs 2 a tick, shrinks to 0.9 of itself, and is discounted by 0.95.
     expected = [2 / (1 - 0.9 * 0.95), 0]
     assert fit_critic(critic_moments(episodes, 0.95, 0.5)) == pytest.approx(expected, abs=0.4)
+
+
+@pytest.mark.parametrize(("weight", "most_left"), [(1, 1e-3), (1000, 1e-3), (-1000, 1)])
+def test_a_wrong_critic_never_makes_advantages_noisier(weight, most_left):
+    """The feature is the true cost to come, which the critic gets right, too large or reversed."""
+    costs = np.array([[10.0, 10, 10], [30, 30, 30]])
+    exact = discounted_returns(costs, np.zeros((2, 4)), 1, 1)
+    group = Group(TICKS, costs, exact[..., None], [TICKS[:3]] * 2, 1e9)
+    baseline = TimeBasedBaseline(discount_horizon=None)
+    plain, aided = (baseline.advantages(group, m) for m in (None, np.array([[1.0, weight]])))
+    assert np.square(aided).sum() <= most_left * np.square(plain).sum()
 
 
 class Lateness(Objective):
