@@ -31,6 +31,7 @@ class Case:
     training: Scenario
     validation: Scenario
     validation_sequences: int
+    jobs: int  # in a sequence, as the user gave it
     objective: Objective
     jct_s: float  # the mean under `tuned`, and the unit of the recipe's horizons
     episode_s: float | None  # where a stream is cut; None runs every job to its end
@@ -64,7 +65,8 @@ def plan_case(scenario: Scenario, recipe: Recipe, objective: Objective, effort: 
     # A decision among many jobs has more candidates, so fewer such decisions are wanted.
     crowd = np.mean([run.jct_s.sum() / max(run.makespan_s, 1e-6) for run in runs])
     wanted_jobs = recipe.decisions_per_rollout / per_job / float(np.clip(crowd / 3, 1, 4))
-    jobs: float = arrivals.jobs
+    whole_jobs = arrivals.jobs
+    jobs: float = whole_jobs
     if gap_s:
         shortest, longest = (
             jcts * jct_s / gap_s
@@ -87,6 +89,7 @@ def plan_case(scenario: Scenario, recipe: Recipe, objective: Objective, effort: 
         training=replace(training, arrivals=replace(arrivals, jobs=drawn)),
         validation=validation,
         validation_sequences=validation_sequences,
+        jobs=whole_jobs,
         objective=AgeingJct(recipe.ageing / jct_s**2) if recipe.ageing and gap_s else objective,
         jct_s=jct_s,
         episode_s=episode_s,

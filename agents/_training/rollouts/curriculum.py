@@ -4,10 +4,17 @@ import numpy as np
 
 _LAG_PER_E_FOLD = 0.06
 _LEAST, _MOST = -2.0, 2.5  # of the log of a case's chance, against the median case's
+# A long stream counts as several cases, or short ones would teach it to waste work.
+_FEWEST_JOBS, _MOST_JOBS = 40, 200
 
 
 def cases_for(
-    iteration: int, groups: int, focus: float, lags: np.ndarray, log_stakes: np.ndarray
+    iteration: int,
+    groups: int,
+    focus: float,
+    jobs: np.ndarray,
+    lags: np.ndarray,
+    log_stakes: np.ndarray,
 ) -> list[int]:
     """`lags` says how far the policy is behind each case's teacher, and NaN stands for unknown.
 
@@ -15,16 +22,17 @@ def cases_for(
     Scaling the advantages hides them, so the cases where choices matter have to come up more often.
     """
     drawn = round(focus * groups)
-    chances = (_chances(lags / _LAG_PER_E_FOLD) + _chances(log_stakes / 2)) / 2
+    sizes = np.clip(jobs, _FEWEST_JOBS, _MOST_JOBS)
+    chances = (_chances(lags / _LAG_PER_E_FOLD, sizes) + _chances(log_stakes / 2, sizes)) / 2
     rng = np.random.default_rng((iteration, groups))
     in_turn = _in_turn(iteration, groups - drawn, len(lags))
     return [*in_turn, *map(int, rng.choice(len(lags), drawn, p=chances))]
 
 
-def _chances(logs: np.ndarray) -> np.ndarray:
+def _chances(logs: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     is_known = ~np.isnan(logs)
     excess = logs - np.median(logs[is_known]) if is_known.any() else logs
-    odds = np.exp(np.where(is_known, np.clip(excess, _LEAST, _MOST), _MOST))
+    odds = sizes * np.exp(np.where(is_known, np.clip(excess, _LEAST, _MOST), _MOST))
     return np.asarray(odds / odds.sum())
 
 

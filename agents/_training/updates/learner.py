@@ -1,6 +1,6 @@
 """Everything that training changes, and one iteration of changing it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
@@ -33,7 +33,9 @@ _STEP_LOG = ("actor_loss", "entropy", "kl", "clip_fraction", "gradient_norm")
 class Learner:
     """`averaged` follows the network's weights with less noise. It is what gets validated."""
 
-    def __init__(self, recipe: Recipe, network: nn.Module, loss: Loss, cases: int) -> None:
+    def __init__(self, recipe: Recipe, network: nn.Module, loss: Loss, jobs: Sequence[int]) -> None:
+        """`jobs` has the length of each case's sequences."""
+        self._jobs, cases = np.array(jobs), len(jobs)
         self._recipe, self._loss = recipe, loss
         self._network = network
         self._optimiser = self._new_optimiser()
@@ -57,7 +59,9 @@ class Learner:
         for group in self._optimiser.param_groups:
             group["lr"] = rate
 
-        cases = cases_for(iteration, recipe.groups, recipe.focus, self._lags, self._log_stakes)
+        cases = cases_for(
+            iteration, recipe.groups, recipe.focus, self._jobs, self._lags, self._log_stakes
+        )
         weights = weights_of(self._network)
         tasks = [
             Collect(iteration, group, case, weights, self._memory(case), imitating, mode, progress)

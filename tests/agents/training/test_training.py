@@ -311,5 +311,10 @@ def test_a_focus_returns_to_the_scenario_in_which_the_policy_lags(tmp_path):
 
 def test_among_equal_lags_a_focus_goes_where_choices_matter():
     """Stakes of 16 times count 4 times, for the half of the focus that they steer."""
-    drawn = cases_for(0, 20_000, 1.0, np.zeros(3), np.log([1, 1, 16]))
+    drawn = cases_for(0, 20_000, 1.0, np.ones(3), np.zeros(3), np.log([1, 1, 16]))
     assert np.bincount(drawn) / 20_000 == pytest.approx([0.25, 0.25, 0.5], abs=0.01)
+
+
+def test_a_focus_counts_a_long_stream_as_several_short_ones():
+    drawn = cases_for(0, 20_000, 1.0, np.array([1, 40, 120, 5000]), np.zeros(4), np.zeros(4))
+    assert np.bincount(drawn) / 20_000 == pytest.approx([0.1, 0.1, 0.3, 0.5], abs=0.01)
