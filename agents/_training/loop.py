@@ -157,7 +157,7 @@ def run_training(
         )
         load_weights(network, start.weights)
     cases = plan_cases(scenarios, recipe, objective)
-    learner = Learner(recipe, network, loss, [case.jobs for case in cases])
+    learner = Learner(recipe, network, loss, [case.size for case in cases])
     teachers = [make_scheduler(name) for name in recipe.teachers] or [teacher]
     chosen = [best_on(case, teachers) for case in cases]
     worker = Worker(recipe, cases, loss, baseline, chosen, seed, device)

@@ -21,6 +21,7 @@ _STREAM_JCTS = (16, 60)  # the shortest and the longest episode that is cut from
 _LOCKSTEP_JCTS, _LOCKSTEP_VALIDATIONS = 8, 64
 _MOST_OVERSHOOT = 6  # of the wanted decisions, where even the shortest episode has more
 _MOST_SEQUENCES = 32
+_SIZES = (40, 200)  # between these numbers of jobs, a longer sequence counts more in a mix
 _HASTE = 1.05  # a cut episode starts empty, so it needs faster arrivals to meet the same backlogs
 
 
@@ -31,7 +32,7 @@ class Case:
     training: Scenario
     validation: Scenario
     validation_sequences: int
-    jobs: int  # in a sequence, as the user gave it
+    size: int  # how much it counts in a mix
     objective: Objective
     jct_s: float  # the mean under `tuned`, and the unit of the recipe's horizons
     episode_s: float | None  # where a stream is cut; None runs every job to its end
@@ -44,9 +45,17 @@ class Case:
 def plan_cases(scenarios: Sequence[Scenario], recipe: Recipe, objective: Objective) -> list[Case]:
     # A recipe with tiny iterations should not spend all its time validating.
     effort = recipe.validation_tasks * min(recipe.decisions_per_rollout / 1000, 1) ** 1.5
-    return [
-        plan_case(each, recipe, objective, effort / len(scenarios) ** 0.7) for each in scenarios
-    ]
+    # Wasted work tells only late in a stream, so long streams must stay long in a large mix.
+    sizes = np.array([_size(each) for each in scenarios])
+    shares = np.minimum((sizes / np.median(sizes)) ** 2 / len(scenarios) ** 0.7, 1)
+    each = zip(scenarios, shares, strict=True)
+    return [plan_case(scenario, recipe, objective, effort * share) for scenario, share in each]
+
+
+def _size(scenario: Scenario) -> int:
+    arrivals = scenario.for_training().arrivals
+    assert isinstance(arrivals, Poisson)
+    return int(np.clip(arrivals.jobs, *_SIZES))
 
 
 def plan_case(scenario: Scenario, recipe: Recipe, objective: Objective, effort: float) -> Case:
@@ -65,8 +74,7 @@ def plan_case(scenario: Scenario, recipe: Recipe, objective: Objective, effort: 
     # A decision among many jobs has more candidates, so fewer such decisions are wanted.
     crowd = np.mean([run.jct_s.sum() / max(run.makespan_s, 1e-6) for run in runs])
     wanted_jobs = recipe.decisions_per_rollout / per_job / float(np.clip(crowd / 3, 1, 4))
-    whole_jobs = arrivals.jobs
-    jobs: float = whole_jobs
+    jobs: float = arrivals.jobs
     if gap_s:
         shortest, longest = (
             jcts * jct_s / gap_s
@@ -89,7 +97,7 @@ def plan_case(scenario: Scenario, recipe: Recipe, objective: Objective, effort: 
         training=replace(training, arrivals=replace(arrivals, jobs=drawn)),
         validation=validation,
         validation_sequences=validation_sequences,
-        jobs=whole_jobs,
+        size=_size(scenario),
         objective=AgeingJct(recipe.ageing / jct_s**2) if recipe.ageing and gap_s else objective,
         jct_s=jct_s,
         episode_s=episode_s,

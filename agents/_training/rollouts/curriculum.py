@@ -4,15 +4,13 @@ import numpy as np
 
 _LAG_PER_E_FOLD = 0.06
 _LEAST, _MOST = -2.0, 2.5  # of the log of a case's chance, against the median case's
-# A long stream counts as several cases, or short ones would teach it to waste work.
-_FEWEST_JOBS, _MOST_JOBS = 40, 200
 
 
 def cases_for(
     iteration: int,
     groups: int,
     focus: float,
-    jobs: np.ndarray,
+    sizes: np.ndarray,
     lags: np.ndarray,
     log_stakes: np.ndarray,
 ) -> list[int]:
@@ -22,7 +20,6 @@ def cases_for(
     Scaling the advantages hides them, so the cases where choices matter have to come up more often.
     """
     drawn = round(focus * groups)
-    sizes = np.clip(jobs, _FEWEST_JOBS, _MOST_JOBS)
     chances = (_chances(lags / _LAG_PER_E_FOLD, sizes) + _chances(log_stakes / 2, sizes)) / 2
     rng = np.random.default_rng((iteration, groups))
     in_turn = _in_turn(iteration, groups - drawn, len(lags))

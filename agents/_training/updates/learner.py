@@ -33,9 +33,10 @@ _STEP_LOG = ("actor_loss", "entropy", "kl", "clip_fraction", "gradient_norm")
 class Learner:
     """`averaged` follows the network's weights with less noise. It is what gets validated."""
 
-    def __init__(self, recipe: Recipe, network: nn.Module, loss: Loss, jobs: Sequence[int]) -> None:
-        """`jobs` has the length of each case's sequences."""
-        self._jobs, cases = np.array(jobs), len(jobs)
+    def __init__(
+        self, recipe: Recipe, network: nn.Module, loss: Loss, sizes: Sequence[int]
+    ) -> None:
+        self._sizes, cases = np.array(sizes), len(sizes)
         self._recipe, self._loss = recipe, loss
         self._network = network
         self._optimiser = self._new_optimiser()
@@ -60,7 +61,7 @@ class Learner:
             group["lr"] = rate
 
         cases = cases_for(
-            iteration, recipe.groups, recipe.focus, self._jobs, self._lags, self._log_stakes
+            iteration, recipe.groups, recipe.focus, self._sizes, self._lags, self._log_stakes
         )
         weights = weights_of(self._network)
         tasks = [

@@ -105,7 +105,7 @@ def test_a_faulty_part_gets_a_message(tmp_path, parts, message):
 
 
 def test_advantages_keep_their_scale_after_groups_in_which_nothing_mattered():
-    learner = Learner(Recipe(), torch.nn.Linear(1, 1), Contrary(), jobs=[1])
+    learner = Learner(Recipe(), torch.nn.Linear(1, 1), Contrary(), sizes=[1])
 
     def spread_after_scaling(square):
         group = Collected(np.zeros(0), square, 100.0, 100.0, 1, 1, 0.0)
