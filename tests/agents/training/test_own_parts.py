@@ -108,7 +108,7 @@ def test_advantages_keep_their_scale_after_groups_in_which_nothing_mattered():
     learner = Learner(Recipe(), torch.nn.Linear(1, 1), Contrary(), sizes=[1])
 
     def spread_after_scaling(square):
-        group = Collected(np.zeros(0), square, 100.0, 100.0, 1, 1, 0.0)
+        group = Collected(np.zeros(0), square, 100.0, 1, 100.0, 1, 1, 0.0)
         return (square / learner._absorb(0, group)) ** 0.5
 
     assert max(spread_after_scaling(4e-27) for _ in range(20)) < 1e-9
