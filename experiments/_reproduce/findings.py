@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from experiments import _statistics as statistics
 from experiments._compare.results import Results
 from experiments._reproduce.design import Question
-from experiments._text import Table, as_text, csv_text, number
+from experiments._text import Table, as_text, csv_text
 
 Finding = Mapping[str, Any]
 
@@ -70,36 +71,32 @@ def findings_csv(findings: Sequence[Finding]) -> str:
 
 
 def findings_text(findings: Sequence[Finding]) -> str:
-    heading = ["", "scheduler", "against", "metric", "(s)", "(s)", "change (95% interval)"]
-    rows, last = [[*heading, "paper", "holds"]], ""
-    for finding in findings:
-        place = finding["experiment"] + f", {finding['test']}" * (finding["test"] != "test")
-        claimed = finding["claimed_change"]
-        rows.append(
-            [
-                place if place != last else "",
-                finding["scheduler"],
-                finding["against"],
-                "JCT" if finding["metric"] == "jct" else finding["metric"],
-                number(finding["score_s"]),
-                number(finding["against_score_s"]),
-                _change(finding) + " *" * finding["backlog_grows"],
-                (finding["expected"] or "") if claimed is None else f"{claimed:+.0%}",
-                finding["reproduced"] or "",
-            ]
-        )
-        last = place
-    notes = ["The two times are the scheduler's mean and its rival's; lower is better."]
-    if any(finding["backlog_grows"] for finding in findings):
-        notes.append("* The backlog of one of the two keeps growing.")
     judged = Counter(finding["reproduced"] for finding in findings if finding["reproduced"])
     verdicts = ", ".join(f"{verdict} for {count}" for verdict, count in judged.most_common())
     opening = f"Do the claims hold? Of {judged.total()}: {verdicts}." * bool(judged)
-    return as_text([opening, Table(rows, (0, 1, 2, 3, 6, 7, 8), note="\n".join(notes))])
+    tables = [
+        Table([[place, "change", "95% interval", "paper", "holds"], *map(_row, group)], (0, 3, 4))
+        for place, group in groupby(findings, _place)
+    ]
+    notes = ["Changes are in mean JCT unless a row says otherwise; findings.csv has the times."]
+    if any(finding["backlog_grows"] for finding in findings):
+        notes.append("* The backlog of one of the two keeps growing.")
+    return as_text([opening, *tables, "\n".join(notes)])
 
 
-def _change(finding: Finding) -> str:
-    digits = 0 if abs(finding["change"]) >= 1 else 1
+def _place(finding: Finding) -> str:
+    return f"{finding['experiment']}" + f", {finding['test']}" * (finding["test"] != "test")
+
+
+def _row(finding: Finding) -> list[str]:
     change, low, high = (finding[key] for key in ("change", "change_low", "change_high"))
-    interval = "" if low is None else f" ({low:+.{digits}%} to {high:+.{digits}%})"
-    return f"{change:+.{digits}%}{interval}"
+    digits, claimed = 0 if abs(change) >= 1 else 1, finding["claimed_change"]
+    metric = f", {finding['metric']}" * (finding["metric"] != "jct")
+    mark = " *" * finding["backlog_grows"]
+    return [
+        f"{finding['scheduler']} against {finding['against']}{metric}{mark}",
+        f"{change:+.{digits}%}",
+        "" if low is None else f"{low:+.{digits}%} to {high:+.{digits}%}",
+        (finding["expected"] or "") if claimed is None else f"{claimed:+.0%}",
+        finding["reproduced"] or "",
+    ]

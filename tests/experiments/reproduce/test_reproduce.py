@@ -10,7 +10,7 @@ from experiments import Comparison
 from experiments._config.files import Override, read_config
 from experiments._reproduce import design
 from experiments._reproduce.design import SHIPPED, Question, read_designs
-from experiments._reproduce.findings import judge
+from experiments._reproduce.findings import findings_text, judge
 from experiments._reproduce.runner import trainings_of
 from experiments._statistics import Estimate
 
@@ -203,3 +203,23 @@ def test_unknown_names_and_foreign_folders_are_refused(tiny, cli):
     marker = {"format": "dag-sched-sim reproduction", "version": 2}
     Path("out/reproduce.json").write_text(json.dumps(marker))
     assert "install a newer one" in tiny().err
+
+
+def test_a_finding_keeps_its_names_beside_its_verdict_in_80_columns():
+    finding = {
+        "experiment": "generalisation",
+        "test": "test",
+        "scheduler": "learned:multi-resource",
+        "against": "weighted-fair",
+        "metric": "jct",
+        "change": -0.298,
+        "change_low": -0.355,
+        "change_high": -0.247,
+        "claimed_change": -0.43,
+        "reproduced": "in direction only",
+        "backlog_grows": False,
+    }
+    lines = findings_text([finding]).splitlines()
+    assert max(map(len, lines)) <= 80
+    (row,) = (line for line in lines if "learned:multi-resource" in line)
+    assert " ".join(row.split()[1:]) == "-29.8% -35.5% to -24.7% -43% in direction only"
