@@ -85,7 +85,8 @@ def findings_text(findings: Sequence[Finding]) -> str:
 
 
 def _place(finding: Finding) -> str:
-    return f"{finding['experiment']}" + f", {finding['test']}" * (finding["test"] != "test")
+    experiment, test = finding["experiment"], finding["test"]
+    return str(experiment) if test == "test" else f"{experiment}, {test}"
 
 
 def _row(finding: Finding) -> list[str]:
