@@ -2,14 +2,14 @@
 
 from agents._actor.features.own import Features
 from agents._actor.scheduler import action_probabilities
-from agents._registry import SCHEDULERS, make_scheduler
 from agents._training.recipe import Recipe
 from agents._training.record import TrainingRun
 from agents._training.train import train
-from agents._tuning.cma_es import tune
-from agents._tuning.parameters import FittedParameters
-from agents._workers.ray import Ray
-from sched_sim._internal import Objective
+from agents.registry import SCHEDULERS, make_scheduler
+from agents.tuning.cma_es import tune
+from agents.tuning.parameters import FittedParameters
+from agents.workers.ray import Ray
+from sched_sim.objectives import Objective
 
 __all__ = [
     "SCHEDULERS",

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from agents._user_code import make_user_object, names_user_code
+from agents.user_code import make_user_object, names_user_code
 from sched_sim import Scenario
-from sched_sim._internal import Objective, built_in_objective, check_fits
+from sched_sim.objectives import Objective, built_in_objective, check_fits
 from workloads import InputError
 
 

@@ -2,7 +2,8 @@
 
 import math
 
-from sched_sim._internal import NONE, StageRow, State, fits_offer, idle_list, inlined, is_runnable
+from sched_sim.jit.kernels import inlined
+from sched_sim.kernel_api import NONE, StageRow, State, fits_offer, idle_list, is_runnable
 
 
 @inlined

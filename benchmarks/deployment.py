@@ -30,7 +30,7 @@ from agents._live.deployment import deploy
 from experiments._recording import spark, tpch
 from sched_sim import Cluster, Scenario
 from workloads import Job, Recorded, Workload, load
-from workloads._internal import write_atomically
+from workloads.io.files import write_atomically
 
 SEEDS = range(5)
 SCHEDULERS = {

@@ -28,7 +28,7 @@ from experiments._recording.queries import Query
 from experiments._recording.record import WARM_UP, Plan, recorded_workload
 from sched_sim import Cluster, Pool, Scenario
 from workloads import Job, Workload, load
-from workloads._edit.driver_time import DriverTime
+from workloads.edit.driver_time import DriverTime
 
 REPEATS = 2
 MIXES, QUERIES_PER_MIX, MIX_GAP_S = 4, 10, 0.1

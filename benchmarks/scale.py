@@ -11,7 +11,8 @@ from functools import partial
 
 from agents import make_scheduler
 from sched_sim import Autoscaler, Cluster, ExecutorClass, Fork, Order, Scenario, Scheduler, View
-from sched_sim._internal import ENTRIES, library_of
+from sched_sim.jit.library import library_of
+from sched_sim.runs import ENTRIES
 from workloads import Constant, Job, Poisson, Stage, Workload, batch, load
 
 Run = tuple[Callable[[], Scenario], str]

@@ -18,10 +18,10 @@ from pathlib import Path
 
 import zstandard
 
-from workloads._io.archives import OpenZip
-from workloads._io.compression.codecs import unpack
 from workloads._readers.spark import read_spark
 from workloads._readers.spark.files.containers import find_parts
+from workloads.io.archives import OpenZip
+from workloads.io.compression.codecs import unpack
 
 TARGET_MB_PER_S = 100
 TOLERANCE = 1.5  # on "linear" and on "the same memory"

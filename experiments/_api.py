@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agents._internal import WorkerChoice
+from agents.workers.pool import WorkerChoice
 from experiments._compare.compare import Parameters, Schedulers, run_comparison
 from experiments._compare.metrics import Metrics
 from experiments._compare.results import Results

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from workloads import InputError
-from workloads._internal import exclusive, located, unknown_name, write_atomically
+from workloads.io.errors import located, unknown_name
+from workloads.io.files import exclusive, write_atomically
 
 FIGURE_FORMATS = ("png", "svg", "pdf")
 RUN_FILE, SWEEP_FILE, SIZE_FILE = "run.json", "sweep.json", "size.json"

@@ -1,8 +1,6 @@
 """What arrives: jobs and stages, duration models, arrival processes, generators and readers."""
 
-from workloads._edit.slowdown import with_slowdown
 from workloads._generators import GENERATED, generate
-from workloads._io.errors import InputError, InputWarning
 from workloads._model.arrivals import Arrivals, Fixed, JobSequence, Poisson, Replay, batch
 from workloads._model.durations import Constant, Duration, Exponential, LogNormal, Profile, Recorded
 from workloads._model.jobs import Job, Stage
@@ -11,6 +9,8 @@ from workloads._model.workload import RecordedCluster, Workload
 from workloads._readers.arrivals import load_arrivals
 from workloads._readers.detection import BUILT_IN, FORMATS, load, save
 from workloads._readers.workflows.digraph import from_networkx
+from workloads.edit.slowdown import with_slowdown
+from workloads.io.errors import InputError, InputWarning
 
 __all__ = [
     "BUILT_IN",

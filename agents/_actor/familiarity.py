@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from sched_sim import Scenario
-from sched_sim._internal import MICROSECONDS, packed
+from sched_sim.runs import MICROSECONDS, packed
 
 Ranges = Mapping[str, tuple[float, float]]
 _MARGIN, _SLACK = 2.0, 0.2  # a factor, and an amount, by which a figure may be outside

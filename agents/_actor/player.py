@@ -16,21 +16,10 @@ from agents._actor.features.own import own_features, write_features
 from agents._actor.features.signal import following_signal, note_signal
 from agents._actor.policy import Architecture, Weights
 from sched_sim import View
-from sched_sim._internal import (
-    NONE,
-    Answer,
-    Driver,
-    KernelScheduler,
-    Replies,
-    State,
-    Stop,
-    Viewer,
-    array_of,
-    ask_rule,
-    library_of,
-    viewer_of,
-    wait,
-)
+from sched_sim.jit.library import library_of
+from sched_sim.jit.tables import array_of
+from sched_sim.kernel_api import NONE, Answer, State, Stop, wait
+from sched_sim.runs import Driver, KernelScheduler, Replies, Viewer, ask_rule, viewer_of
 
 if TYPE_CHECKING:
     from agents._actor.network.scoring import TorchScorer

@@ -13,10 +13,10 @@ from pydantic import Field
 from agents._actor.familiarity import Ranges
 from agents._actor.features.columns import Columns, Group, first_release, usual_columns
 from agents._actor.features.table import CHANGING
-from agents._stored import parse_stored, read_bytes
-from sched_sim._internal import Settings
+from agents.stored import parse_stored, read_bytes
+from sched_sim.settings import Settings
 from workloads import InputError
-from workloads._internal import write_atomically
+from workloads.io.files import write_atomically
 
 Weights = Mapping[str, np.ndarray]
 

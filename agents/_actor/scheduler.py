@@ -12,13 +12,13 @@ from agents._actor.compiled import act
 from agents._actor.compiled.trace import Mode
 from agents._actor.player import KERNELS, Player
 from agents._actor.policy import Policy, load_policy
-from agents._user_code import names_user_code
+from agents.user_code import names_user_code
 from sched_sim import Order, Result, Scenario, Scheduler, View, Wait
-from sched_sim._internal import (
+from sched_sim.kernel_api import State
+from sched_sim.runs import (
     CompiledScheduler,
     Driver,
     KernelScheduler,
-    State,
     Viewer,
     as_kernel,
     as_order,

@@ -9,7 +9,9 @@ import numpy as np
 from agents._actor.compiled.trace import Mode, Option, Trace
 from agents._actor.scheduler import PolicyScheduler
 from sched_sim import Order, Scenario, Scheduler, View, Wait
-from sched_sim._internal import NONE, array_of, as_order, viewer_of
+from sched_sim.jit.tables import array_of
+from sched_sim.kernel_api import NONE
+from sched_sim.runs import as_order, viewer_of
 from workloads import InputError
 
 _LEGIBLE_JOBS = 5

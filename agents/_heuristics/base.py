@@ -6,14 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from sched_sim._internal import (
-    KernelScheduler,
-    Row,
-    Viewer,
-    record,
-)
+from sched_sim.jit.tables import Row, record
+from sched_sim.runs import KernelScheduler, Viewer
 from workloads import InputError
-from workloads._internal import unknown_name
+from workloads.io.errors import unknown_name
 
 
 @record

@@ -1,13 +1,13 @@
 """Choices that several heuristics share."""
 
-from sched_sim._internal import (
+from sched_sim.jit.kernels import inlined
+from sched_sim.kernel_api import (
     NO_LIMIT,
     NONE,
     Answer,
     JobRow,
     StageOrder,
     State,
-    inlined,
     list_best_stages,
     next_open_job,
     send,

@@ -5,7 +5,8 @@ from enum import IntEnum
 from agents._heuristics.base import Heuristic, Seed
 from agents._heuristics.picking import is_earlier, next_job, next_stage, plans_ahead, take_all
 from agents._offers import is_option, largest_class
-from sched_sim._internal import (
+from sched_sim.jit.kernels import inlined, kernel
+from sched_sim.kernel_api import (
     NO_LIMIT,
     NONE,
     Answer,
@@ -14,9 +15,7 @@ from sched_sim._internal import (
     State,
     counted_executors,
     idle_list,
-    inlined,
     is_runnable,
-    kernel,
     mix,
     open_stage_slot,
     send,

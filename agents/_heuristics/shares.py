@@ -10,26 +10,24 @@ from agents._heuristics.base import Heuristic
 from agents._heuristics.picking import next_job, next_stage, plans_ahead, take_all
 from agents._heuristics.spark import by_pool
 from agents._offers import is_option, largest_class
-from sched_sim._internal import (
+from sched_sim.jit.kernels import inlined, kernel
+from sched_sim.jit.tables import Row, record
+from sched_sim.kernel_api import (
     ALL_WAIT,
     NO_LIMIT,
     NONE,
     POOL,
     Answer,
     JobRow,
-    Row,
     StageOrder,
     State,
     catch_up,
     counted_executors,
-    inlined,
     is_runnable,
-    kernel,
     list_best_stages,
     may_wait,
     next_open_job,
     open_stage_slot,
-    record,
     send,
     wait,
 )

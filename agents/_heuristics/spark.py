@@ -2,7 +2,8 @@
 
 from agents._heuristics.base import Heuristic, Seed
 from agents._heuristics.picking import is_earlier
-from sched_sim._internal import (
+from sched_sim.jit.kernels import inlined, kernel
+from sched_sim.kernel_api import (
     NO_LIMIT,
     NONE,
     Answer,
@@ -12,9 +13,7 @@ from sched_sim._internal import (
     State,
     counted_executors,
     fits_offer,
-    inlined,
     is_runnable,
-    kernel,
     open_stage_slot,
     send,
     wait,

@@ -20,29 +20,26 @@ from agents._offers import (
     unstarted_work,
     wasted_memory,
 )
-from agents._tuning.parameters import read_parameters
-from sched_sim._internal import (
+from agents.tuning.parameters import read_parameters
+from sched_sim.jit.kernels import inlined, kernel
+from sched_sim.jit.tables import Row, fields_of, record
+from sched_sim.kernel_api import (
     NONE,
     POOL,
     WIDE,
     Answer,
     JobRow,
-    Row,
     StageOrder,
     StageRow,
     State,
     counted_executors,
     erase_pencil,
-    fields_of,
     idle_list,
-    inlined,
     is_runnable,
-    kernel,
     list_best_stages,
     may_wait,
     open_stage_slot,
     pencil_in,
-    record,
     seen_load,
     send,
     survey,

@@ -12,13 +12,15 @@ from pydantic import Field
 from agents._live.build import Spark, build_jar
 from agents._live.least_work import LeastWork
 from agents._live.planner import Planner
-from agents._names import SchedulerName
-from agents._registry import make_scheduler, resolve
-from agents._stored import read_bytes
-from agents._tuning.parameters import FittedParameters
-from sched_sim._internal import Settings
+from agents.names import SchedulerName
+from agents.registry import make_scheduler, resolve
+from agents.stored import read_bytes
+from agents.tuning.parameters import FittedParameters
+from sched_sim.settings import Settings
 from workloads import InputError, Job, Workload
-from workloads._internal import MAX_SECONDS, RUNS_KEPT, stages_by_fingerprint, write_atomically
+from workloads.history import RUNS_KEPT, stages_by_fingerprint
+from workloads.io.files import write_atomically
+from workloads.limits import MAX_SECONDS
 
 JAR_FILE, SETTINGS_FILE = "sched-sim-plugin.jar", "spark.conf"
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from msgspec import Struct
 
 from sched_sim import Scheduler
-from sched_sim._internal import LiveJob, Mirror
+from sched_sim.runs import LiveJob, Mirror
 from workloads import Constant, Job, Stage
 
 _SHORTEST_TASK_S = 0.001

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from agents._live.planner import Moment, Planner
-from agents._registry import make_scheduler
+from agents.registry import make_scheduler
 from workloads import InputError
 
 

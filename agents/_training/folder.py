@@ -15,12 +15,8 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from agents._actor.policy import read_tensors
 from agents._training.record import LOG_FILE, RUN_FILE, LogRow, RunFile, format_log, read_log
 from workloads import InputError
-from workloads._internal import (
-    cannot_write,
-    located,
-    warn_about,
-    write_atomically,
-)
+from workloads.io.errors import located, warn_about
+from workloads.io.files import cannot_write, write_atomically
 
 _STATE_FILE = "state.safetensors"
 

@@ -18,9 +18,7 @@ from agents._actor.network.actor import build_network, load_weights, weights_of
 from agents._actor.network.widening import widened
 from agents._actor.player import Player
 from agents._actor.policy import Policy, Weights, load_policy
-from agents._names import SchedulerName
 from agents._objectives import check_scores, make_objective
-from agents._registry import make_scheduler
 from agents._training import folder as store
 from agents._training.recipe import Recipe
 from agents._training.record import RUN_FILE, START, LogRow, RunFile, read_run_file
@@ -29,11 +27,14 @@ from agents._training.rollouts.worker import Worker
 from agents._training.updates.learner import Learner
 from agents._training.updates.losses import Loss, Ppo, Reinforce
 from agents._training.updates.time_based_baseline import Baseline, TimeBasedBaseline
-from agents._user_code import make_user_object
-from agents._workers.backend import Backend
-from agents._workers.pool import Workers
+from agents.names import SchedulerName
+from agents.registry import make_scheduler
+from agents.user_code import make_user_object
+from agents.workers.backend import Backend
+from agents.workers.pool import Workers
 from sched_sim import Scenario, Scheduler
-from sched_sim._internal import Objective, packed
+from sched_sim.objectives import Objective
+from sched_sim.runs import packed
 from workloads import InputError
 
 _TRAINING_PER_VALIDATION = 32  # in decisions

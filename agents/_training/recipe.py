@@ -7,7 +7,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from agents._actor.features.table import SIGNAL
 from agents._actor.policy import Architecture
-from sched_sim._internal import Objective
+from sched_sim.objectives import Objective
 
 # A user's network pays by the call, so it gets few, wide iterations and many steps in each.
 _LOCKSTEP: Mapping[str, object] = {

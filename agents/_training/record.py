@@ -8,9 +8,9 @@ from math import isnan, nan
 from pathlib import Path
 from typing import Any, Self
 
-from agents._stored import parse_stored, read_bytes
 from agents._training.recipe import Recipe
-from sched_sim._internal import Settings
+from agents.stored import parse_stored, read_bytes
+from sched_sim.settings import Settings
 from workloads import InputError
 
 LogRow = Mapping[str, Any]

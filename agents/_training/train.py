@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from agents._training.recipe import Recipe
 from agents._training.record import LogRow, TrainingRun
-from agents._workers.pool import WorkerChoice, backend_for
+from agents.workers.pool import WorkerChoice, backend_for
 from sched_sim import Scenario, Scheduler
-from sched_sim._internal import Objective
+from sched_sim.objectives import Objective
 from workloads import InputError
-from workloads._internal import exclusive
+from workloads.io.files import exclusive
 
 if TYPE_CHECKING:
     from agents._training.updates.losses import Loss

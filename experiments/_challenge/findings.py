@@ -10,7 +10,7 @@ from experiments._challenge.scenarios import Table as Settings
 from experiments._challenge.search import Bout, Challenge
 from experiments._config.settings import VERSION
 from experiments._text import Blocks, Table, percent
-from workloads._internal import write_atomically
+from workloads.io.files import write_atomically
 
 _BEST = "the best of them"
 _ALL_SEQUENCES = 10

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from workloads import generate
-from workloads._internal import log_uniform
+from workloads.draws import log_uniform
 
 Table = dict[str, Any]
 

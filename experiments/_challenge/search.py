@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents._internal import WorkerChoice, Workers
+from agents.workers.pool import WorkerChoice, Workers
 from experiments._challenge.scenarios import Table, for_testing
 from experiments._config.scenarios import ScenarioBuilder
 from experiments._config.settings import ScenarioSettings

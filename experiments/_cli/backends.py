@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from experiments._cli.options import running
 
 if TYPE_CHECKING:
-    from agents._internal import WorkerChoice
+    from agents.workers.pool import WorkerChoice
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,10 @@ class BackendFlags:
 def workers_from(flags: BackendFlags, needing: str | None = None) -> Iterator["WorkerChoice"]:
     """Keep one set of workers for the whole command. They import `needing` in the meantime."""
     from agents import Ray
-    from agents._internal import Processes, available_cores
+    from agents.workers.backend import Processes
+    from agents.workers.pool import available_cores
     from workloads import InputError
-    from workloads._internal import unknown_name
+    from workloads.io.errors import unknown_name
 
     name = flags.backend or ("local" if flags.address is None else "ray")
     if name not in ("local", "ray"):

@@ -35,7 +35,7 @@ def bind(command: Callable[..., None], terminal: Terminal) -> Callable[..., None
         with warnings.catch_warnings(), redirect_stdout(sys.stderr):
             _show_warnings_on(terminal)
             try:
-                from sched_sim._internal import on_compiling
+                from sched_sim.jit.library import on_compiling
 
                 with on_compiling(terminal.compiling):
                     command(**values, **supplied)
@@ -79,7 +79,7 @@ def _explain(error: BaseException) -> tuple[int, str] | None:
     if isinstance(error, ModuleNotFoundError) and error.name in _FOR_TRAINING:
         how = "`make install` adds them, except on an Intel Mac"
         return _BAD_INPUT, f"error: training needs PyTorch, PyG and TensorBoard; {how}"
-    from agents._internal import WorkerError
+    from agents.workers.backend import WorkerError
 
     if frames := _users_frames(error):
         return _BAD_INPUT, f"error: your code raised an exception:\n{frames}"

@@ -21,7 +21,7 @@ from experiments._config.scenarios import ScenarioBuilder, warn_about_fitting
 from experiments._config.settings import Config
 from sched_sim import Scenario
 from workloads import InputError
-from workloads._internal import located, quoted
+from workloads.io.errors import located, quoted
 
 _MOST_DESCRIBED = 8  # scenarios of a mix
 

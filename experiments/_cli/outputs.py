@@ -16,7 +16,8 @@ from experiments._cli.terminal import Terminal
 from experiments._folders import check_formats, replacing_run, run_folder
 from experiments._text import WIDTH
 from workloads import InputError
-from workloads._internal import located, write_atomically
+from workloads.io.errors import located
+from workloads.io.files import write_atomically
 
 if TYPE_CHECKING:
     from experiments._compare.results import Results

@@ -5,7 +5,8 @@ from numbers import Integral
 from typing import Any
 
 from agents import SCHEDULERS, make_scheduler
-from agents._internal import SchedulerName, WorkerChoice, available_cores
+from agents.names import SchedulerName
+from agents.workers.pool import WorkerChoice, available_cores
 from experiments._compare.descriptions import describe, estimates_of
 from experiments._compare.labels import has_label, labels_of, stage_names_of
 from experiments._compare.metrics import Metrics, metrics_named
@@ -23,7 +24,7 @@ from experiments._config.spark_rules import (
 from experiments._optimum.yardsticks import alone_jcts_s, lower_bounds_s
 from sched_sim import Scenario, Scheduler
 from workloads import Fixed, InputError, Replay
-from workloads._internal import located, unknown_name, warn_about
+from workloads.io.errors import located, unknown_name, warn_about
 
 _DEFAULT_SEQUENCES = 10
 _MOST_NAMED_JOBS = 20

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from sched_sim._internal import peak_counts
+from sched_sim.runs import peak_counts
 from workloads import Fixed, Replay, Workload
-from workloads._internal import counted
+from workloads.io.errors import counted
 
 if TYPE_CHECKING:
     from sched_sim import Cluster, Pool, Scenario

@@ -9,9 +9,9 @@ from pydantic import Field, model_validator
 
 from experiments._compare.outcome import SUBMITTED, jct_s, wait_s
 from sched_sim import Scenario
-from sched_sim._internal import Settings
+from sched_sim.settings import Settings
 from workloads import InputError, Job, JobSequence, Replay
-from workloads._internal import LABELS, label_of
+from workloads.edit.selectors import LABELS, label_of
 
 _HOUR_S = 3600
 _MOST_NAMED_STAGES = 300_000

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from agents._internal import load_user_function, names_user_code
+from agents.user_code import load_user_function, names_user_code
 from experiments import _statistics as statistics
 from sched_sim import Result
 from workloads import InputError
-from workloads._internal import located, unknown_name
+from workloads.io.errors import located, unknown_name
 
 Metric = Callable[[Result], float]
 Metrics = Sequence[str] | Mapping[str, Metric]

@@ -10,7 +10,7 @@ import numpy as np
 from agents import make_scheduler
 from experiments._compare.metrics import SHOWN_IF_KNOWN
 from sched_sim import Order, Result, Scenario, Scheduler, View
-from sched_sim._internal import CompiledScheduler, packed
+from sched_sim.runs import CompiledScheduler, packed
 from workloads import Constant, Job, Stage, Workload
 
 _TIMES = ("arrival_s", "start_s", "end_s", "busy_s", "work_s", "ideal_s")

@@ -15,8 +15,9 @@ from experiments._compare.labels import Labels, application_wall_s, by_label
 from experiments._compare.metrics import SHOWN_IF_KNOWN, estimate
 from experiments._compare.outcome import Run, jct_s
 from sched_sim import Cluster
-from sched_sim._internal import Settings, peak_counts
-from workloads._internal import warn_about
+from sched_sim.runs import peak_counts
+from sched_sim.settings import Settings
+from workloads.io.errors import warn_about
 
 
 class Setup(Settings):

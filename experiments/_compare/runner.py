@@ -5,13 +5,14 @@ from copy import deepcopy
 from dataclasses import replace
 from time import process_time
 
-from agents._internal import PolicyScheduler, WorkerChoice, Workers
+from agents.policies import PolicyScheduler
+from agents.workers.pool import WorkerChoice, Workers
 from experiments._compare.metrics import Metric, values_of
 from experiments._compare.outcome import Run, can_chart, kept_of, load_compiled_code
 from sched_sim import Scenario, Scheduler
-from sched_sim._internal import packed
+from sched_sim.runs import packed
 from workloads import InputError
-from workloads._internal import located
+from workloads.io.errors import located
 
 Task = tuple[str, Sequence[int]]  # a scheduler and a sequence, or several that go in lockstep
 

@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from agents._internal import parse_stored, read_bytes
+from agents.stored import parse_stored, read_bytes
 from experiments._compare.outcome import JOB, PLACE, SPAN, Run
 from experiments._compare.results import Results, Setup
 from experiments._folders import RUN_FILE, write_json
-from sched_sim._internal import CAPACITY, Settings
+from sched_sim.runs import CAPACITY
+from sched_sim.settings import Settings
 from workloads import InputError
-from workloads._internal import atomic_path, located
+from workloads.io.errors import located
+from workloads.io.files import atomic_path
 
 _ARRAYS_FILE = "jobs.npz"
 _ARRAYS = {"jobs": JOB, "spans": SPAN, "capacity": CAPACITY, "transfers": SPAN, "places": PLACE}

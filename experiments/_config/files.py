@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agents import SCHEDULERS
-from agents._internal import SchedulerName
+from agents.names import SchedulerName
 from experiments._challenge.scenarios import for_training
 from experiments._config.settings import VERSION, Config, ScenarioSettings
 from workloads import BUILT_IN, InputError
-from workloads._internal import located, quoted, read_text, refuse_newer, unknown_name, warn_about
+from workloads.io.errors import located, quoted, refuse_newer, unknown_name, warn_about
+from workloads.io.text import read_text
 
 Document = dict[str, Any]
 KeyPath = tuple[str, ...]

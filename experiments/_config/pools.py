@@ -8,7 +8,9 @@ from xml.etree.ElementTree import Element
 
 from sched_sim import Pool
 from workloads import InputError
-from workloads._internal import located, parse_xml, quoted, read_text, unknown_name, warn_about
+from workloads.io.errors import located, quoted, unknown_name, warn_about
+from workloads.io.text import read_text
+from workloads.io.xml import parse_xml
 
 _PROPERTIES = ("schedulingMode", "weight", "minShare")
 _KEYS_OF_SPARK = {"minshare": "min_share", "schedulingmode": "mode"}

@@ -5,9 +5,9 @@ from math import ceil
 from typing import Any
 
 from sched_sim import Autoscaler, CapacityChange, Cluster, ExecutorClass, Pool
-from sched_sim._internal import MAX_EXECUTORS
+from sched_sim.runs import MAX_EXECUTORS
 from workloads import Job, Workload
-from workloads._internal import RecordedApplication
+from workloads.recorded import RecordedApplication
 
 _SHORTEST_BACKLOG_S = 0.01
 _ASSUMED_START_UP_S = 30.0

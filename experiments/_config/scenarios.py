@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agents._internal import load_user_function
+from agents.user_code import load_user_function
 from experiments._config.files import Override, read_config
 from experiments._config.pools import merged, read_pools
 from experiments._config.recorded_cluster import (
@@ -35,15 +35,10 @@ from workloads import (
     load_arrivals,
     with_slowdown,
 )
-from workloads._internal import (
-    counted,
-    for_threads,
-    label_of,
-    located,
-    quoted,
-    stretched,
-    warn_about,
-)
+from workloads.edit.selectors import label_of
+from workloads.edit.stretch import stretched
+from workloads.edit.threads import for_threads
+from workloads.io.errors import counted, located, quoted, warn_about
 
 _DEFAULT_SOURCE = "tpch"
 _STAND_IN = "synthetic"  # its jobs are about as long as those of Decima's profiles

@@ -8,18 +8,11 @@ from pydantic import Field, field_validator, model_validator
 
 import agents
 from sched_sim import Cluster
-from sched_sim._internal import Settings
+from sched_sim.settings import Settings
 from workloads import FORMATS, InputError
-from workloads._internal import (
-    LABELS,
-    MAX_JOBS_PER_SEQUENCE,
-    MAX_SECONDS,
-    Selector,
-    parse_duration,
-    parse_rule,
-    quoted,
-    unknown_name,
-)
+from workloads.edit.selectors import LABELS, Selector, parse_duration, parse_rule
+from workloads.io.errors import quoted, unknown_name
+from workloads.limits import MAX_JOBS_PER_SEQUENCE, MAX_SECONDS
 
 VERSION = 1
 MAX_SEQUENCES = 100_000

@@ -5,18 +5,9 @@ from datetime import datetime
 
 from experiments._config.settings import WorkloadSettings, parse_moment
 from workloads import InputError, Job, Workload
-from workloads._internal import (
-    Selector,
-    first_arrival_s,
-    in_pools,
-    label_of,
-    leaving_out,
-    located,
-    moved,
-    parse_duration,
-    parse_rule,
-    warn_about,
-)
+from workloads.edit.edits import first_arrival_s, in_pools, leaving_out, moved
+from workloads.edit.selectors import Selector, label_of, parse_duration, parse_rule
+from workloads.io.errors import located, warn_about
 
 
 def shaped(workload: Workload, settings: WorkloadSettings) -> Workload:

@@ -7,7 +7,7 @@ from agents import make_scheduler
 from experiments._config.recorded_cluster import own_setup
 from sched_sim import Cluster, Pool, Scenario, Scheduler
 from workloads import Workload
-from workloads._internal import in_pools
+from workloads.edit.edits import in_pools
 
 # Names that `compare` takes beside those of schedulers, and how to get each from stock Spark.
 SPARK_SETTINGS = MappingProxyType(

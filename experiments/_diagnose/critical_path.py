@@ -6,7 +6,7 @@ import numpy as np
 
 from experiments._diagnose.diagnosis import JobTime, Step
 from sched_sim import Result
-from sched_sim._internal import peak_counts
+from sched_sim.runs import peak_counts
 from workloads import Stage
 
 _STRAGGLER = 1.5  # times the stage's median task, as in Spark's speculation

@@ -22,7 +22,7 @@ from experiments._diagnose.diagnosis import (
 )
 from sched_sim import Result, Scenario, Scheduler
 from workloads import InputError, Job, JobSequence, Replay
-from workloads._internal import Selector, label_of
+from workloads.edit.selectors import Selector, label_of
 
 
 def chosen_jobs(sequence: JobSequence, texts: Sequence[str]) -> list[int]:

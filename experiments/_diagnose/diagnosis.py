@@ -5,7 +5,7 @@ import re
 from pydantic import Field
 
 from experiments._text import shortened
-from sched_sim._internal import Settings
+from sched_sim.settings import Settings
 
 
 class Split(Settings):

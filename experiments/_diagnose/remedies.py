@@ -16,9 +16,10 @@ from experiments._config.spark_rules import (
 )
 from experiments._diagnose.diagnosis import Split, StageTime
 from sched_sim import Scenario, Scheduler
-from sched_sim._internal import peak_counts
+from sched_sim.runs import peak_counts
 from workloads import Stage
-from workloads._internal import evened, for_threads, stretched
+from workloads.edit.stretch import evened, stretched
+from workloads.edit.threads import for_threads
 
 _MOST_STAGES = 3
 _WORTH_TRYING = 0.01  # of the jobs' time

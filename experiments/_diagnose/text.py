@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from experiments._config.spark_rules import SPARK_SETTINGS
 from experiments._diagnose.diagnosis import Diagnosis, Remedy, Split, StageTime
 from experiments._text import Blocks, Table, duration, listed, number, percent
-from workloads._internal import counted
+from workloads.io.errors import counted
 
 _LEAST_GAIN = 0.005
 _WORSE = 0.02

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from agents._internal import Decision, PolicyScheduler, explain_decision
+from agents.policies import Decision, PolicyScheduler, explain_decision
 from experiments._explain.parallelism import Band, by_load, by_size, jobs_of
 from experiments._folders import EXPLANATION_FILE, write_json
 from experiments._text import aligned, csv_text, duration, number, shortened, wrapped
 from sched_sim import Scenario, Scheduler
 from workloads import InputError
-from workloads._internal import counted, located, write_atomically
+from workloads.io.errors import counted, located
+from workloads.io.files import write_atomically
 
 Explanation = Mapping[str, Any]
 

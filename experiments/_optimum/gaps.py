@@ -9,9 +9,9 @@ from experiments._optimum.lower_bound import lower_bound_mean_jct_s
 from experiments._optimum.solver import solve
 from experiments._statistics import mean_of
 from sched_sim import Scenario, Scheduler
-from sched_sim._internal import run_seed
+from sched_sim.runs import run_seed
 from workloads import Constant, Job, Stage, Workload
-from workloads._internal import located
+from workloads.io.errors import located
 
 _SMALL_JOBS = 500
 _ROUNDING = 1e-9

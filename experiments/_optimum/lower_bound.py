@@ -7,7 +7,7 @@ from math import inf
 import numpy as np
 
 from sched_sim import Cluster
-from sched_sim._internal import MICROSECONDS, least_times, peak_counts, to_microseconds
+from sched_sim.runs import MICROSECONDS, least_times, peak_counts, to_microseconds
 from workloads import JobSequence
 
 

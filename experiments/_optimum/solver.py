@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sched_sim import Cluster
-from sched_sim._internal import MICROSECONDS, to_microseconds
+from sched_sim.runs import MICROSECONDS, to_microseconds
 from workloads import Constant, InputError, Job, JobSequence, Recorded
 
 MOST_TASKS = 200

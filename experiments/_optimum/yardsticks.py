@@ -8,7 +8,7 @@ import numpy as np
 from agents import make_scheduler
 from experiments._optimum.lower_bound import bound_from
 from sched_sim import Cluster, Scenario, simulate
-from sched_sim._internal import least_times, peak_counts, run_seed
+from sched_sim.runs import least_times, peak_counts, run_seed
 from workloads import Constant, Job, JobSequence, Profile, Recorded, Stage, Workload
 
 

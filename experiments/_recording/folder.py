@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from agents._internal import parse_stored, read_bytes
-from sched_sim._internal import Settings
+from agents.stored import parse_stored, read_bytes
+from sched_sim.settings import Settings
 from workloads import InputError, Workload, load
-from workloads._internal import exclusive, write_atomically
+from workloads.io.files import exclusive, write_atomically
 
 WORKLOAD_FILE = "workload.json"
 _MARKER = "recording.json"

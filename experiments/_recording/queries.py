@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from workloads import InputError
-from workloads._internal import is_hidden, located, read_text
+from workloads.io.archives import is_hidden
+from workloads.io.errors import located
+from workloads.io.text import read_text
 
 _TOKEN = re.compile(
     r"""(?P<comment>--[^\n]*|/\*(?!\+).*?\*/)|(?P<end>;)"""

@@ -12,7 +12,8 @@ from experiments._recording import spark
 from experiments._recording.folder import logs_at, read_logs
 from experiments._recording.queries import Query
 from workloads import InputError, Job, Workload
-from workloads._internal import counted, profiled_job, warn_about
+from workloads.io.errors import counted, warn_about
+from workloads.profiles import profiled_job
 
 WARM_UP = "warm-up"
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from experiments._recording.queries import Database, Query
 from workloads import InputError
-from workloads._internal import located, warn_about
+from workloads.io.errors import located, warn_about
 
 MISSING_EXTRA = 'install the extra: run pip install ".[spark]" in a clone'
 LOCAL = "local"

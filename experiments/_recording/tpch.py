@@ -11,7 +11,7 @@ from pathlib import Path
 from experiments._recording.queries import Database, Query, Statement, split_statements
 from experiments._recording.spark import MISSING_EXTRA
 from workloads import InputError
-from workloads._internal import located
+from workloads.io.errors import located
 
 NUMBERS = range(1, 23)
 SMALLEST_SCALE, LARGEST_SCALE = 0.001, 1000

@@ -6,13 +6,13 @@ from math import isnan
 import numpy as np
 
 from agents import TrainingRun
-from agents._internal import name_of_policy
+from agents.names import name_of_policy
 from experiments._compare.outcome import jct_s, wait_s
 from experiments._compare.results import Results
 from experiments._report.tables import Summary, shown_rows
 from experiments._statistics import difference
 from experiments._text import Blocks, Table, duration, listed, number, percent
-from workloads._internal import counted
+from workloads.io.errors import counted
 
 _NOTICEABLE = 0.02  # a smaller change is not worth a sentence
 _FEWEST_FOR_A_TAIL = 20  # jobs

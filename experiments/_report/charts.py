@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from agents._internal import SchedulerName
+from agents.names import SchedulerName
 from experiments._text import printable, shortened
-from workloads._internal import write_atomically
+from workloads.io.files import write_atomically
 
 INK, FAINT = "#333333", "#e4e4e4"
 _DPI = 140

@@ -6,7 +6,7 @@ from pathlib import Path
 from experiments._compare.outcome import jct_s, wait_s
 from experiments._compare.results import Results
 from experiments._text import inert
-from workloads._internal import atomic_path
+from workloads.io.files import atomic_path
 
 _FIGURES = ("arrival_s", "wait_s", "jct_s", "core_seconds")
 

@@ -13,7 +13,7 @@ from experiments._report.paper.metrics import metrics_csv
 from experiments._report.tables import CSV_HEADER, csv_rows, sequences_csv, sweep_csv
 from experiments._sweep.sweep import Sweep
 from experiments._text import csv_text
-from workloads._internal import write_atomically
+from workloads.io.files import write_atomically
 
 
 def write_comparison(results: Results, folder: Path, formats: Sequence[str] = ()) -> None:

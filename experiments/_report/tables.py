@@ -6,7 +6,7 @@ from math import inf
 from typing import Any, NamedTuple
 
 from experiments._text import Table, csv_text, number, percent
-from workloads._internal import counted
+from workloads.io.errors import counted
 
 Summary = Mapping[str, Any]
 Row = Mapping[str, Any]

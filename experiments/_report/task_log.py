@@ -11,9 +11,9 @@ import orjson
 from experiments._statistics import jobs_in_system
 from experiments._text import printable
 from sched_sim import Result
-from sched_sim._internal import to_microseconds
+from sched_sim.runs import to_microseconds
 from workloads import InputError
-from workloads._internal import atomic_path
+from workloads.io.files import atomic_path
 
 _ROWS_AT_ONCE = 50_000
 _CSV_COLUMNS = ["job", "stage", "executor", "start_s", "end_s", "task"]

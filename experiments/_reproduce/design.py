@@ -10,9 +10,10 @@ from pydantic import Field, model_validator
 from agents import SCHEDULERS, Recipe
 from experiments._config.files import Override, _leaves, _overridden, _parse_toml, _with_moved_paths
 from experiments._config.settings import MAX_SEQUENCES, ScenarioSettings
-from sched_sim._internal import Settings
+from sched_sim.settings import Settings
 from workloads import InputError
-from workloads._internal import located, quoted, read_text, refuse_newer, unknown_name
+from workloads.io.errors import located, quoted, refuse_newer, unknown_name
+from workloads.io.text import read_text
 
 VERSION = 1
 SHIPPED = (

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import agents
-from agents._internal import parse_stored, read_bytes
+from agents.stored import parse_stored, read_bytes
 from experiments._compare.compare import run_comparison
 from experiments._compare.results import Results
 from experiments._config.files import Override
@@ -20,9 +20,10 @@ from experiments._report.saving import write_comparison
 from experiments._reproduce.design import Budget, Design, PolicyDesign
 from experiments._reproduce.findings import answer, findings_csv
 from sched_sim import Scheduler
-from sched_sim._internal import Settings
+from sched_sim.settings import Settings
 from workloads import InputError
-from workloads._internal import located, write_atomically
+from workloads.io.errors import located
+from workloads.io.files import write_atomically
 
 _MARKER = "reproduce.json"
 

@@ -29,7 +29,8 @@ from experiments._text import number
 from experiments._validation.replay import validate
 from sched_sim import Autoscaler, Scenario
 from workloads import InputError, Poisson, Replay, Workload
-from workloads._internal import counted, label_of
+from workloads.edit.selectors import label_of
+from workloads.io.errors import counted
 
 _MOST_SLOTS = 100_000
 _DRAWN_SEQUENCES = 3

@@ -5,9 +5,9 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from sched_sim import Pool
-from sched_sim._internal import Settings
+from sched_sim.settings import Settings
 from workloads import InputError
-from workloads._internal import MAX_SECONDS
+from workloads.limits import MAX_SECONDS
 
 # Each application on executors of its own; all on one cluster that is there while any of them
 # runs; or on one that also stands in between.

@@ -3,7 +3,7 @@
 from math import nan
 from pathlib import Path
 
-from agents._internal import parse_stored, read_bytes
+from agents.stored import parse_stored, read_bytes
 from experiments._folders import SIZE_FILE, write_json
 from experiments._sizing.answer import Answer, Trial
 from experiments._sizing.spark_settings import (
@@ -16,7 +16,7 @@ from experiments._sizing.spark_settings import (
     submit_script,
 )
 from experiments._text import Blocks, Table, csv_text, number, percent, printable
-from workloads._internal import write_atomically
+from workloads.io.files import write_atomically
 
 
 def answer_blocks(answer: Answer) -> Blocks:

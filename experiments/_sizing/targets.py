@@ -8,7 +8,8 @@ import numpy as np
 
 from sched_sim import Result
 from workloads import InputError, Job
-from workloads._internal import Selector, label_of, located, parse_duration, quoted, unknown_name
+from workloads.edit.selectors import Selector, label_of, parse_duration
+from workloads.io.errors import located, quoted, unknown_name
 
 _FORM = re.compile(
     r"(?P<figure>.+?)\s*(?:\s(?:under|below|at most|less than)\s|<=?|≤)\s*(?P<limit>.+?)"

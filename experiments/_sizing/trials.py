@@ -13,9 +13,11 @@ from experiments._sizing.answer import Billing, Limit, Scaling, Trial
 from experiments._sizing.targets import Target
 from experiments._statistics import backlog_grows
 from sched_sim import Autoscaler, Cluster, Result, Scenario, Scheduler
-from sched_sim._internal import peak_counts
+from sched_sim.runs import peak_counts
 from workloads import InputError, Poisson
-from workloads._internal import by_application, for_threads, label_of
+from workloads.edit.edits import by_application
+from workloads.edit.selectors import label_of
+from workloads.edit.threads import for_threads
 
 _CLOCK_S = 1e-6
 _HOUR_S = 3600

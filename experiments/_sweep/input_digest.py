@@ -4,13 +4,17 @@ import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from agents._internal import SchedulerName, names_user_code, read_parameters, resolve, users_sources
+from agents.names import SchedulerName
+from agents.registry import resolve
+from agents.tuning.parameters import read_parameters
+from agents.user_code import names_user_code
+from agents.workers.sent_code import users_sources
 from experiments._compare.compare import default_schedulers
 from experiments._config.settings import Config
 from experiments._config.spark_rules import SPARK_SETTINGS
 from sched_sim import Scenario
 from workloads import BUILT_IN
-from workloads._internal import located
+from workloads.io.errors import located
 
 
 class InputDigest:

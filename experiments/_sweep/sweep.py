@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agents._internal import WorkerChoice, parse_stored, read_bytes
+from agents.stored import parse_stored, read_bytes
+from agents.workers.pool import WorkerChoice
 from experiments._compare.compare import compare_as_configured
 from experiments._compare.results import Results
 from experiments._compare.storage import read_results
@@ -26,9 +27,10 @@ from experiments._folders import (
 )
 from experiments._sweep.input_digest import InputDigest
 from sched_sim import Scenario
-from sched_sim._internal import Settings
+from sched_sim.settings import Settings
 from workloads import InputError
-from workloads._internal import exclusive, located, warn_about
+from workloads.io.errors import located, warn_about
+from workloads.io.files import exclusive
 
 Values = dict[str, Any]  # of the swept settings, by key
 

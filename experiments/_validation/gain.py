@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from agents import make_scheduler
-from agents._internal import SchedulerName, read_parameters
+from agents.names import SchedulerName
+from agents.tuning.parameters import read_parameters
 from workloads import InputError
-from workloads._internal import warn_about
+from workloads.io.errors import warn_about
 
 _STAND_IN = "least-work"
 

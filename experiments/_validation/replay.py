@@ -15,7 +15,9 @@ from experiments._validation.gain import Gain, Times, replayable
 from experiments._validation.results import LOSSES, ApplicationCheck, JobCheck, Totals, Validation
 from sched_sim import Cluster, Result, Scenario
 from workloads import InputError, Job, Replay, Workload
-from workloads._internal import DriverTime, RecordedApplication, located
+from workloads.edit.driver_time import DriverTime
+from workloads.io.errors import located
+from workloads.recorded import RecordedApplication
 
 FOLDS = 10
 _HOUR_S = 3600

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from experiments._validation.gain import Gain
-from workloads._internal import DriverTime, counted
+from workloads.edit.driver_time import DriverTime
+from workloads.io.errors import counted
 
 TOLERANCE = 0.1
 LOSSES = ("lost_s", "locality_wait_s", "closing_s")

@@ -14,7 +14,7 @@ from experiments._validation.results import (
     relative_error,
     summarise,
 )
-from workloads._internal import counted
+from workloads.io.errors import counted
 
 _MOST_APPLICATIONS, _MOST_JOBS = 25, 5
 _RUNS = ("predicted", "replayed", "autoscaled")

@@ -8,11 +8,11 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from sched_sim._cluster.network import FASTEST, Link, Network, check_links
-from sched_sim._cluster.settings import Settings
 from sched_sim._cluster.signal import Signal
 from sched_sim._core.state import MAX_CLASSES
+from sched_sim.settings import Settings
 from workloads import InputError, RecordedNetwork, Workload
-from workloads._internal import MAX_SECONDS
+from workloads.limits import MAX_SECONDS
 
 MAX_EXECUTORS = 1_000_000
 

@@ -10,9 +10,10 @@ from typing import Annotated
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from sched_sim._cluster.settings import Settings
+from sched_sim.settings import Settings
 from workloads import InputError
-from workloads._internal import MAX_SECONDS, quoted, unknown_name
+from workloads.io.errors import quoted, unknown_name
+from workloads.limits import MAX_SECONDS
 
 FASTEST = 1e30  # bytes per second
 _RATE = re.compile(r"(?i)(\d*\.?\d+(?:e\d+)?) ?(?:([kmgt])(i)?)?(b|bits?|bytes?)(?:/s|/sec|ps)?")

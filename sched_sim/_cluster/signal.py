@@ -7,10 +7,11 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from sched_sim._cluster.settings import Settings
 from sched_sim._core.jobs.packed import MICROSECONDS
+from sched_sim.settings import Settings
 from workloads import InputError
-from workloads._internal import MAX_SECONDS, read_series
+from workloads.io.tables.series import read_series
+from workloads.limits import MAX_SECONDS
 
 _HOUR_S, _DAY_S = 3600, 86_400
 _SHORTEST_STEP_S = 0.001

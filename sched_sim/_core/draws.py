@@ -8,7 +8,7 @@ import numpy as np
 from sched_sim._core.jobs.packed import DurationKind
 from sched_sim._core.rows import StageRow
 from sched_sim._core.state import State
-from sched_sim._jit.kernels import inlined
+from sched_sim.jit.kernels import inlined
 
 
 class Wave(IntEnum):

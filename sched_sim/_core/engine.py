@@ -19,8 +19,8 @@ from sched_sim._core.jobs.packed import MICROSECONDS, pack, packed
 from sched_sim._core.jobs.pools import PoolTable
 from sched_sim._core.state import NONE, State
 from sched_sim._core.storage import Storage
-from sched_sim._jit.kernels import F
-from sched_sim._jit.library import interpreted, library_of
+from sched_sim.jit.kernels import F
+from sched_sim.jit.library import interpreted, library_of
 from workloads import Job, JobSequence
 
 # Takes all decisions before a time in microseconds, and returns why it stopped: a Stop.

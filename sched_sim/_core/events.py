@@ -39,8 +39,8 @@ from sched_sim._core.orders import (
 )
 from sched_sim._core.rows import ExecutorRow
 from sched_sim._core.state import NEVER, NONE, POOL, State, Status, Stop
-from sched_sim._jit.kernels import inlined, kernel
-from sched_sim._jit.tables import Row, Tables, record
+from sched_sim.jit.kernels import inlined, kernel
+from sched_sim.jit.tables import Row, Tables, record
 
 
 @inlined

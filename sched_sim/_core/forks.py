@@ -16,8 +16,8 @@ from sched_sim._core.jobs.packed import DurationKind
 from sched_sim._core.rows import LoggedTask, LoggedTransfer, StageRow
 from sched_sim._core.state import NEVER, NONE, Outlook, State, Status
 from sched_sim._core.storage import SPECS
-from sched_sim._jit.kernels import inlined, kernel
-from sched_sim._jit.tables import array_of, fields_of, rows, zeros_like
+from sched_sim.jit.kernels import inlined, kernel
+from sched_sim.jit.tables import array_of, fields_of, rows, zeros_like
 
 _REDRAWS = 8
 _ERROR_DRAW = 2**41  # no task has this number

@@ -17,7 +17,7 @@ from sched_sim._core.jobs.stages import is_open, unclaimed
 from sched_sim._core.network.data import time_on
 from sched_sim._core.rows import StageRow
 from sched_sim._core.state import NEVER, NO_LIMIT, NONE, Fault, State, Status
-from sched_sim._jit.kernels import inlined, kernel
+from sched_sim.jit.kernels import inlined, kernel
 
 ALL_WAIT = -2  # this offer is declined, and so would all others be until something changes
 UNDECIDED = -3  # the scheduler needs Python: to decide, or to make room in its tables

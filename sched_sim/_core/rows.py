@@ -4,7 +4,7 @@ Jobs and stages live in slots, which finished jobs hand on to later ones. Job sl
 so that every idle executor has an owner. Fields marked "estimated" are what schedulers may know.
 """
 
-from sched_sim._jit.tables import Row, record
+from sched_sim.jit.tables import Row, record
 
 
 @record

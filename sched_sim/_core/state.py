@@ -16,7 +16,7 @@ from sched_sim._core.rows import (
     Rules,
     StageRow,
 )
-from sched_sim._jit.tables import Row, Table, Tables, record
+from sched_sim.jit.tables import Row, Table, Tables, record
 
 NONE = -1
 POOL = 0

@@ -46,7 +46,7 @@ from sched_sim._core.state import (
     StageNode,
     State,
 )
-from sched_sim._jit.tables import Table, array_of, as_rows, rows
+from sched_sim.jit.tables import Table, array_of, as_rows, rows
 
 SPECS = ("job_specs", "stage_specs", "children", "tables", "inputs", "edge_bytes")
 

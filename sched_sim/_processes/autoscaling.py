@@ -10,8 +10,8 @@ from sched_sim._core.engine import Engine, Steps
 from sched_sim._core.jobs.backlog import Backlog, measure_backlog
 from sched_sim._core.jobs.packed import MICROSECONDS
 from sched_sim._core.state import NEVER, NONE, Status
-from sched_sim._jit.tables import array_of
 from sched_sim._processes.executors import Executors
+from sched_sim.jit.tables import array_of
 
 
 class Autoscaling:

@@ -12,7 +12,7 @@ from sched_sim._core.engine import Engine, Steps
 from sched_sim._core.executors.outages import bring_online, take_offline
 from sched_sim._core.jobs.packed import MICROSECONDS
 from sched_sim._core.state import NONE, Status
-from sched_sim._jit.tables import array_of
+from sched_sim.jit.tables import array_of
 from workloads import InputError
 
 _MOST_HOPELESS_ATTEMPTS = 100

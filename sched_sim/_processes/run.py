@@ -14,15 +14,15 @@ from sched_sim._cluster.signal import SignalCourse
 from sched_sim._core.engine import Driver, Engine, Steps
 from sched_sim._core.jobs.packed import MICROSECONDS, packed
 from sched_sim._core.state import NEVER, NONE, Fault, Stop
-from sched_sim._jit.tables import array_of
 from sched_sim._processes.arrivals import dependent_arrivals, timed_arrivals
 from sched_sim._processes.autoscaling import Autoscaling
 from sched_sim._processes.executors import Executors
-from sched_sim._results.objectives import Stays
 from sched_sim._results.power import power_of
 from sched_sim._results.result import Result, collect_result, ideal_times_s
 from sched_sim._scheduling.scheduler import SchedulerError
 from sched_sim._scheduling.views import View, Viewer
+from sched_sim.jit.tables import array_of
+from sched_sim.objectives import Stays
 from workloads import InputError, JobSequence
 
 

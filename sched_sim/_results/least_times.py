@@ -11,9 +11,9 @@ from sched_sim._core.jobs.packed import DurationKind
 from sched_sim._core.jobs.stages import child_slot
 from sched_sim._core.rows import StageRow
 from sched_sim._core.state import State
-from sched_sim._jit.kernels import inlined, kernel
-from sched_sim._jit.tables import Row, Table, Tables, array_of, record, rows
 from sched_sim._processes.run import Run
+from sched_sim.jit.kernels import inlined, kernel
+from sched_sim.jit.tables import Row, Table, Tables, array_of, record, rows
 from workloads import JobSequence
 
 _SLOT = 1

@@ -8,7 +8,7 @@ import numpy as np
 from sched_sim._cluster.signal import SignalCourse
 from sched_sim._core.engine import Engine
 from sched_sim._core.state import NEVER, Status
-from sched_sim._jit.tables import array_of
+from sched_sim.jit.tables import array_of
 
 
 class Power(NamedTuple):

@@ -11,8 +11,8 @@ from sched_sim._cluster.cluster import Cluster
 from sched_sim._core.engine import Engine
 from sched_sim._core.jobs.packed import MICROSECONDS
 from sched_sim._core.state import State
-from sched_sim._jit.tables import array_of
 from sched_sim._results.power import power_of
+from sched_sim.jit.tables import array_of
 from workloads import Job
 
 TASK = np.dtype(

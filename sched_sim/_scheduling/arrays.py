@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sched_sim._core.jobs.packed import MICROSECONDS
-from sched_sim._jit.tables import array_of
 from sched_sim._scheduling.views import Viewer
+from sched_sim.jit.tables import array_of
 
 
 class _Columns(dict[str, np.ndarray]):

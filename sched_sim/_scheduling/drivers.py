@@ -13,10 +13,10 @@ from sched_sim._core.events import Reply, Rule, ask, pass_on
 from sched_sim._core.jobs.packed import MICROSECONDS
 from sched_sim._core.orders import UNDECIDED, Answer, wait, wait_until
 from sched_sim._core.state import NO_LIMIT, NONE, Fault, State, Stop
-from sched_sim._jit.library import library_of
 from sched_sim._scheduling.scheduler import Order, Scheduler, SchedulerError, Wait
 from sched_sim._scheduling.views import StageView, View, Viewer, viewer_of
-from workloads._internal import MAX_ARRIVAL_S
+from sched_sim.jit.library import library_of
+from workloads.limits import MAX_ARRIVAL_S
 
 
 class CompiledScheduler(Scheduler):

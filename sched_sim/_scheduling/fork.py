@@ -7,10 +7,10 @@ import numpy as np
 from sched_sim._core.engine import ForkedEngine
 from sched_sim._core.jobs.packed import MICROSECONDS
 from sched_sim._core.state import NEVER, NONE, Fault, Stop
-from sched_sim._jit.tables import array_of
 from sched_sim._scheduling.drivers import Replies, driver_of
 from sched_sim._scheduling.scheduler import Order, Scheduler, SchedulerError, Wait
 from sched_sim._scheduling.views import ClusterView, StageView, View, Viewer, viewer_of
+from sched_sim.jit.tables import array_of
 from workloads import InputError
 
 

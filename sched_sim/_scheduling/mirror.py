@@ -19,7 +19,7 @@ from sched_sim._scheduling.drivers import CompiledScheduler, asking_python, driv
 from sched_sim._scheduling.scheduler import Scheduler, SchedulerError
 from sched_sim._scheduling.views import JobView, Viewer
 from workloads import Job, JobSequence, Workload
-from workloads._internal import MAX_SECONDS
+from workloads.limits import MAX_SECONDS
 
 _ARRIVALS_SO_FAR = ("seen_jobs", "seen_work", "seen_path", "seen_later_work", "seen_time")
 _ARRIVAL_TIMES = ("first_arrival", "last_arrival")

@@ -19,7 +19,7 @@ from sched_sim._core.jobs.stages import unclaimed
 from sched_sim._core.network.data import data_wait
 from sched_sim._core.orders import may_wait
 from sched_sim._core.state import NONE, POOL, State
-from sched_sim._jit.tables import array_of
+from sched_sim.jit.tables import array_of
 from workloads import Stage
 
 _BY_ARRIVAL = attrgetter("arrival_s", "number")

@@ -9,7 +9,6 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from sched_sim._results.objectives import Objective, built_in_objective, check_fits, costs_between
 from sched_sim._results.result import Result
 from sched_sim._scenario import Scenario, begin_run
 from sched_sim._scheduling.drivers import Replies
@@ -17,8 +16,9 @@ from sched_sim._scheduling.scheduler import Order, Wait
 from sched_sim._scheduling.views import ClusterView, ExecutorView, StageView, View
 from sched_sim._simulation import Process
 from sched_sim.gym._observations import Observer, ranked_open_stages
+from sched_sim.objectives import Objective, built_in_objective, check_fits, costs_between
 from workloads import InputError, Poisson, generate
-from workloads._internal import unknown_name
+from workloads.io.errors import unknown_name
 
 Observation = dict[str, Any]
 Info = dict[str, Any]

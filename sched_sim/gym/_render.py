@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from sched_sim._core.jobs.packed import MICROSECONDS
 from sched_sim._core.state import State, Status
-from sched_sim._jit.tables import array_of
+from sched_sim.jit.tables import array_of
 
 _COLUMNS = 560
 

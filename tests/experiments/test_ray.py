@@ -18,8 +18,8 @@ import pytest
 
 from agents import Ray
 from agents._actor.policy import read_tensors
-from agents._workers.pool import Workers
-from agents._workers.ray_start import loopback_only
+from agents.workers.pool import Workers
+from agents.workers.ray_start import loopback_only
 from workloads import InputWarning
 
 pytestmark = pytest.mark.ray
@@ -175,7 +175,7 @@ def test_the_work_goes_on_when_a_whole_node_is_lost(nodes):
 
 
 def test_a_node_with_other_code_is_refused(cli, nodes, monkeypatch):
-    monkeypatch.setattr("agents._workers.ray.OWN_PACKAGES", ("agents",))
+    monkeypatch.setattr("agents.workers.ray.OWN_PACKAGES", ("agents",))
     outcome = cli(f"compare {SCENARIO} --schedulers fair --address {nodes.cluster.address}")
     assert (outcome.status, "this same version" in outcome.err) == (2, True)
 

@@ -9,8 +9,8 @@ from workloads._generators.queries import query_job
 from workloads._generators.random_style import random_style, styled_job
 from workloads._generators.task_graphs import random_network, task_graph_job
 from workloads._generators.workflows import workflow_job
-from workloads._io.errors import InputError, unknown_name
 from workloads._model.workload import Workload
+from workloads.io.errors import InputError, unknown_name
 
 # Per name: what makes one job, the default number of jobs, and the move delay in seconds.
 _GENERATORS = {

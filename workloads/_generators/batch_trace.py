@@ -2,9 +2,9 @@
 
 from numpy.random import Generator
 
-from workloads._generators.draws import between, log_uniform, some_of
 from workloads._model.durations import Constant, LogNormal
 from workloads._model.jobs import Job, Stage
+from workloads.draws import between, log_uniform, some_of
 
 _MOST_STAGES = 60
 _MOST_TASKS = 1000

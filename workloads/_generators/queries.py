@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from workloads._generators.draws import between, log_uniform
 from workloads._model.durations import Profile
 from workloads._model.jobs import Job, Stage
+from workloads.draws import between, log_uniform
 
 _LEVELS = (5, 10, 20, 50, 100)
 _SAMPLES_PER_LIST = 8

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from workloads._generators.draws import between, log_uniform, some_of
 from workloads._model.durations import Constant, Duration, Exponential, LogNormal
 from workloads._model.jobs import Job, Stage
+from workloads.draws import between, log_uniform, some_of
 
 _SHAPES = ("chain", "tree", "fork-join", "layered", "random", "independent")
 _MOST_TASKS = 2000  # of a job, roughly

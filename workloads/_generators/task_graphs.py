@@ -6,10 +6,10 @@ from statistics import fmean
 
 from numpy.random import Generator
 
-from workloads._generators.draws import between, log_uniform, some_of
 from workloads._model.durations import Constant
 from workloads._model.jobs import Job, Stage
 from workloads._model.network import RecordedNetwork
+from workloads.draws import between, log_uniform, some_of
 
 _Parents = list[tuple[int, ...]]
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from numpy.random import Generator
 
-from workloads._generators.draws import between, log_uniform, some_of
 from workloads._model.durations import Constant, LogNormal
 from workloads._model.jobs import Job, Stage
+from workloads.draws import between, log_uniform, some_of
 
 
 class _Graph:

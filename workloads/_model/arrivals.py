@@ -9,12 +9,11 @@ from math import inf
 
 import numpy as np
 
-from workloads._io.errors import InputError, unknown_name
 from workloads._model.durations import check_seconds
-from workloads._model.jobs import MAX_ARRIVAL_S, Job
+from workloads._model.jobs import Job
 from workloads._model.workload import Workload
-
-MAX_JOBS_PER_SEQUENCE = 100_000_000
+from workloads.io.errors import InputError, unknown_name
+from workloads.limits import MAX_ARRIVAL_S, MAX_JOBS_PER_SEQUENCE
 
 
 @dataclass(frozen=True, eq=False)

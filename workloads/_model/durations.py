@@ -5,10 +5,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from math import fsum
 
-from workloads._io.errors import InputError
-
-# About 32 years, which keeps sums of int64 microseconds far from overflow.
-MAX_SECONDS = 1e9
+from workloads.io.errors import InputError
+from workloads.limits import MAX_SECONDS
 
 
 def check_seconds(what: str, seconds: float) -> None:

@@ -8,15 +8,15 @@ from graphlib import CycleError, TopologicalSorter
 from math import fsum, inf
 from typing import TYPE_CHECKING
 
-from workloads._io.errors import InputError
-from workloads._model.durations import MAX_SECONDS, Constant, Duration, Recorded, check_seconds
+from workloads._model.durations import Constant, Duration, Recorded, check_seconds
+from workloads.io.errors import InputError
+from workloads.limits import MAX_ARRIVAL_S, MAX_SECONDS
 
 if TYPE_CHECKING:
     import networkx as nx
 
 MAX_TASKS_PER_STAGE = 10_000_000
 MAX_STAGES_PER_JOB = 1_000_000
-MAX_ARRIVAL_S = 4e9  # float seconds are still exact to the microsecond
 _NO_BYTES = ()
 _NO_CLASSES: Mapping[str, float] = {}
 

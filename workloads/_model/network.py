@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from math import inf
 
-from workloads._io.errors import InputError, quoted, unknown_name
+from workloads.io.errors import InputError, quoted, unknown_name
 
 
 @dataclass(frozen=True)

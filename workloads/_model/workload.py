@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from workloads._io.errors import InputError
 from workloads._model.dependent_arrivals import keeping
 from workloads._model.durations import check_seconds
 from workloads._model.jobs import Job
 from workloads._model.network import RecordedNetwork
-from workloads._model.recorded import RecordedApplication
-from workloads._model.recorded import RecordedCluster as RecordedCluster
+from workloads.io.errors import InputError
+from workloads.recorded import RecordedApplication
+from workloads.recorded import RecordedCluster as RecordedCluster
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,13 @@
 from pathlib import Path
 from unicodedata import normalize
 
-from workloads._io.errors import InputError, located, unknown_name, warn_about
-from workloads._io.tables.quantities import CLOCK_UNITS, TIME_UNITS
-from workloads._io.tables.table import Layout, Table, clean_name
-from workloads._io.text import TextFile
 from workloads._model.arrivals import Fixed
 from workloads._model.jobs import check_arrival
 from workloads._model.workload import Workload
+from workloads.io.errors import InputError, located, unknown_name, warn_about
+from workloads.io.tables.quantities import CLOCK_UNITS, TIME_UNITS
+from workloads.io.tables.table import Layout, Table, clean_name
+from workloads.io.text import TextFile
 
 LAYOUT = Layout(
     required={"sequence": (), "arrival_s": ("arrival", "arrival time"), "job": ("job name",)},

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from workloads._io.errors import InputError, located
 from workloads._model.durations import Profile
 from workloads._model.jobs import Job, Stage
 from workloads._model.workload import Workload
+from workloads.io.errors import InputError, located
 
 _LEVELS = (5, 10, 20, 40, 50, 60, 80, 100)
 _TASK_COUNT_LEVEL = 2

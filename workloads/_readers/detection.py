@@ -9,10 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from workloads._generators import GENERATED, generate
-from workloads._io.archives import Progress, is_hidden
-from workloads._io.errors import InputError, counted, located, quoted, unknown_name
-from workloads._io.tables.workbook import is_workbook
-from workloads._io.text import TextFile
 from workloads._model.workload import Workload
 from workloads._readers import arrivals, spreadsheet
 from workloads._readers.alibaba.reader import looks_like_alibaba, read_alibaba
@@ -26,6 +22,10 @@ from workloads._readers.workflows.dot import read_dot
 from workloads._readers.workflows.dot_syntax import graph_start
 from workloads._readers.workflows.saga import read_saga
 from workloads._readers.workflows.wfformat import read_wfformat
+from workloads.io.archives import Progress, is_hidden
+from workloads.io.errors import InputError, counted, located, quoted, unknown_name
+from workloads.io.tables.workbook import is_workbook
+from workloads.io.text import TextFile
 
 BUILT_IN = ("tpch", *GENERATED)
 FORMATS = ("json", "spark", "alibaba", "wfformat", "dax", "dot", "table", "decima", "saga", "dbt")

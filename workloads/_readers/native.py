@@ -15,15 +15,15 @@ import msgspec
 import numpy as np
 from msgspec.structs import asdict, astuple
 
-from workloads._io.errors import InputError, located, refuse_newer
-from workloads._io.files import write_atomically
-from workloads._io.json import parse_json, validated
-from workloads._io.text import TextFile
 from workloads._model.durations import Constant, Exponential, LogNormal, Profile, Recorded
 from workloads._model.jobs import Job, Stage
 from workloads._model.network import RecordedNetwork
-from workloads._model.recorded import RecordedApplication, RecordedCluster
 from workloads._model.workload import Workload
+from workloads.io.errors import InputError, located, refuse_newer
+from workloads.io.files import write_atomically
+from workloads.io.json import parse_json, validated
+from workloads.io.text import TextFile
+from workloads.recorded import RecordedApplication, RecordedCluster
 
 MARKER = "dag-sched-sim workload"
 VERSION = 2

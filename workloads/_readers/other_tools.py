@@ -2,7 +2,7 @@
 
 import re
 
-from workloads._io.tables.table import MAX_TITLE_LINES
+from workloads.io.tables.table import MAX_TITLE_LINES
 
 _NO_EDGES = "it does not say which tasks wait for which"
 _NO_TIMES = "it does not say how long its tasks take"

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
-from workloads._io.errors import InputError, counted, located, quoted, unknown_name
-from workloads._io.tables.moments import is_date, is_time_of_day
-from workloads._io.tables.name_lists import DASHES, Names, folded, split_names
-from workloads._io.tables.quantities import CLOCK_UNITS, SIZE_UNITS, TIME_UNITS, parse_bytes
-from workloads._io.tables.table import Layout, Table, clean_name
-from workloads._io.text import TextFile
 from workloads._model.durations import Constant
 from workloads._model.jobs import Job, Stage, check_arrival, check_bytes
 from workloads._model.workload import Workload
 from workloads._readers.default_cluster import default_executors
+from workloads.io.errors import InputError, counted, located, quoted, unknown_name
+from workloads.io.tables.moments import is_date, is_time_of_day
+from workloads.io.tables.name_lists import DASHES, Names, folded, split_names
+from workloads.io.tables.quantities import CLOCK_UNITS, SIZE_UNITS, TIME_UNITS, parse_bytes
+from workloads.io.tables.table import Layout, Table, clean_name
+from workloads.io.text import TextFile
 
 LAYOUT = Layout(
     required={

@@ -6,17 +6,15 @@ from agents._actor.compiled.forward import Network, score_candidates, score_limi
 from agents._actor.compiled.observe import list_limits, observe
 from agents._actor.compiled.trace import Control, Mode, Trace
 from agents._offers import best_fitting_class, prefers_own
-from sched_sim._internal import (
+from sched_sim.jit.kernels import inlined, kernel
+from sched_sim.jit.tables import Table, Tables
+from sched_sim.kernel_api import (
     NO_LIMIT,
     NONE,
     UNDECIDED,
     Answer,
     State,
-    Table,
-    Tables,
     counted_executors,
-    inlined,
-    kernel,
     mix,
     send,
     undecided,

@@ -15,7 +15,9 @@ from agents._actor.compiled.vectors import (
     relu,
     softsign,
 )
-from sched_sim._internal import NONE, Row, Table, Tables, Vector, flat, inlined, kernel, record
+from sched_sim.jit.kernels import inlined, kernel
+from sched_sim.jit.tables import Row, Table, Tables, Vector, flat, record
+from sched_sim.kernel_api import NONE
 
 
 class Layer(IntEnum):

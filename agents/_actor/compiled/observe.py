@@ -14,21 +14,19 @@ from agents._actor.compiled.trace import (
     Trace,
 )
 from agents._actor.features.scales import Value, compare_classes, describe, pace_of
-from sched_sim._internal import (
+from sched_sim.jit.kernels import inlined, kernel
+from sched_sim.jit.tables import Table, Vector
+from sched_sim.kernel_api import (
     NONE,
     POOL,
     WIDE,
     JobRow,
     StageOrder,
     State,
-    Table,
-    Vector,
     child_slot,
     erase_pencil,
     idle_list,
-    inlined,
     is_runnable,
-    kernel,
     list_best_stages,
     may_wait,
     mean_transfer_time,

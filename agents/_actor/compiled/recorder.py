@@ -18,7 +18,9 @@ from agents._actor.compiled.trace import (
 )
 from agents._actor.features.columns import GROUPS, Columns, features_named, input_names
 from agents._actor.features.scales import Context
-from sched_sim._internal import MAX_CLASSES, NONE, Library, State, array_of, rows, zeros_like
+from sched_sim.jit.library import Library
+from sched_sim.jit.tables import array_of, rows, zeros_like
+from sched_sim.kernel_api import MAX_CLASSES, NONE, State
 
 _MOST_CANDIDATES = MOST_STAGES * MAX_CLASSES + 1
 # Each counter of CONTROL, and the tables that it counts the rows of.

@@ -8,7 +8,8 @@ A decision adds only its fast-changing counts.
 from enum import IntEnum
 
 from agents._actor.features.scales import Context, Value
-from sched_sim._internal import Matrix, Row, Rule, Table, Tables, record
+from sched_sim.jit.tables import Matrix, Row, Table, Tables, record
+from sched_sim.kernel_api import Rule
 
 # Bounds that keep a decision's cost independent of the size of the system.
 MOST_MEMBERS = 64

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sched_sim._internal import LANES, Lanes, Table, Vector, flat, inlined, kernel
+from sched_sim.jit.kernels import inlined, kernel
+from sched_sim.jit.tables import LANES, Lanes, Table, Vector, flat
 
 Padded = Table[Lanes]
 _ZERO, _ONE = np.float32(0), np.float32(1)

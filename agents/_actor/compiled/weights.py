@@ -8,7 +8,8 @@ import numpy as np
 from agents._actor.compiled.forward import SCRATCH_ROWS, Layer, Network, Progress
 from agents._actor.compiled.vectors import padded
 from agents._actor.policy import Architecture, Weights
-from sched_sim._internal import LANES, NONE
+from sched_sim.jit.tables import LANES
+from sched_sim.kernel_api import NONE
 from workloads import InputError
 
 # The layers that read features, and which ones.

@@ -7,7 +7,7 @@ from typing import Literal
 from agents._actor.features import table
 from agents._actor.features.scales import Feature
 from workloads import InputError
-from workloads._internal import unknown_name
+from workloads.io.errors import unknown_name
 
 Group = Literal["node", "edge", "member", "offer", "job", "stage", "limit"]
 Columns = Mapping[Group, tuple[str, ...]]

@@ -7,11 +7,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from agents._user_code import make_user_object, names_user_code
+from agents.user_code import make_user_object, names_user_code
 from sched_sim import StageView, View
-from sched_sim._internal import NONE, StageArrays, viewer_of
+from sched_sim.kernel_api import NONE
+from sched_sim.runs import StageArrays, viewer_of
 from workloads import InputError
-from workloads._internal import unknown_name
+from workloads.io.errors import unknown_name
 
 _BUILT_IN = ("default", "paper")
 

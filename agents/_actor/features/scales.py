@@ -7,19 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from agents._offers import surprise
-from sched_sim._internal import (
-    JobRow,
-    Row,
-    StageRow,
-    State,
-    Table,
-    Vector,
-    idle_list,
-    inlined,
-    kernel,
-    on_class,
-    record,
-)
+from sched_sim.jit.kernels import inlined, kernel
+from sched_sim.jit.tables import Row, Table, Vector, record
+from sched_sim.kernel_api import JobRow, StageRow, State, idle_list, on_class
 
 
 @record

@@ -6,7 +6,7 @@ import numpy as np
 import simpy
 
 from agents._actor.features.scales import Context
-from sched_sim._internal import Engine
+from sched_sim.runs import Engine
 
 _HOURS = np.arange(1, 25)
 _GAIN = 2.0  # so that a usual day swings by about 1

@@ -26,7 +26,7 @@ from agents._actor.features.scales import (
     workers,
 )
 from agents._offers import backlog, doubt, expected_wait, unstarted_work, wasted_memory
-from sched_sim._internal import (
+from sched_sim.kernel_api import (
     POOL,
     counted_executors,
     idle_list,

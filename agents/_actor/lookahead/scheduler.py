@@ -20,22 +20,14 @@ from agents._actor.player import KERNELS
 from agents._actor.policy import load_policy
 from agents._actor.scheduler import PolicyScheduler
 from agents._heuristics.planners.following import Heft
-from agents._names import SchedulerName
-from agents._user_code import names_user_code
-from sched_sim._internal import (
-    ENTRIES,
-    KernelScheduler,
-    Rule,
-    State,
-    Viewer,
-    copy_run,
-    drive,
-    empty_fork,
-    library_of,
-    rows,
-)
+from agents.names import SchedulerName
+from agents.user_code import names_user_code
+from sched_sim.jit.library import library_of
+from sched_sim.jit.tables import rows
+from sched_sim.kernel_api import Rule, State, copy_run, drive, empty_fork
+from sched_sim.runs import ENTRIES, KernelScheduler, Viewer
 from workloads import InputError
-from workloads._internal import unknown_name
+from workloads.io.errors import unknown_name
 
 _MOST_MOVES = 4096  # of a future that are kept to be followed
 

@@ -11,24 +11,20 @@ from collections.abc import Callable
 from agents._actor.compiled.act import CompiledActor
 from agents._actor.compiled.trace import Mode
 from agents._heuristics.planners.lanes import Plan
-from sched_sim._internal import (
+from sched_sim.jit.kernels import inlined, kernel
+from sched_sim.jit.tables import Row, Table, Tables, record
+from sched_sim.kernel_api import (
     NEVER,
     NONE,
     UNDECIDED,
     Answer,
     Copied,
     Fault,
-    Row,
     Rule,
     State,
     Stop,
-    Table,
-    Tables,
     fault_of,
-    inlined,
-    kernel,
     mix,
-    record,
     seen_load,
     undecided,
     uniform,

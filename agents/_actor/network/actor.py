@@ -12,7 +12,7 @@ from torch_geometric.nn import MessagePassing, global_mean_pool
 from agents._actor.compiled.weights import layer_sizes
 from agents._actor.network.state_change_batching import Batch
 from agents._actor.policy import Architecture, Weights
-from agents._user_code import make_user_object, names_user_code
+from agents.user_code import make_user_object, names_user_code
 from workloads import InputError
 
 

@@ -10,7 +10,7 @@ from agents._actor.network.actor import build_network, load_weights, scores_of
 from agents._actor.network.shared_trace import SharedTrace
 from agents._actor.network.state_change_batching import make_batch
 from agents._actor.policy import Architecture, Weights
-from sched_sim._internal import array_of
+from sched_sim.jit.tables import array_of
 
 
 class TorchScorer:

@@ -8,7 +8,7 @@ import numpy as np
 
 from agents._actor.compiled.recorder import SPARE_ROWS, TABLES, Recorder
 from agents._actor.features.columns import Columns
-from sched_sim._internal import array_of, as_rows
+from sched_sim.jit.tables import array_of, as_rows
 
 _NEARLY_FULL = 256  # rows, which is more than a decision needs beside its graphs and candidates
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from agents._actor.compiled.trace import Trace
-from sched_sim._internal import array_of
+from sched_sim.jit.tables import array_of
 
 Names = Mapping[str, tuple[str, ...]]
 

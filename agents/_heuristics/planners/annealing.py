@@ -4,18 +4,8 @@ import math
 
 from agents._heuristics.planners.lanes import Plan, is_usable
 from agents._heuristics.planners.methods import plan_jobs
-from sched_sim._internal import (
-    NONE,
-    StageRow,
-    State,
-    child_slot,
-    inlined,
-    kernel,
-    mix,
-    normal,
-    parent_of,
-    uniform,
-)
+from sched_sim.jit.kernels import inlined, kernel
+from sched_sim.kernel_api import NONE, StageRow, State, child_slot, mix, normal, parent_of, uniform
 
 _FIRST_TEMPERATURE, _LAST_TEMPERATURE = 0.2, 0.01  # in mean tasks
 _EARLY_ENDS = 0.3  # the weight of the tasks' mean end, which shows progress that the last hides

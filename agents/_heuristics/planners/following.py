@@ -13,35 +13,32 @@ from agents._heuristics.planners.lanes import (
     PlannedStage,
 )
 from agents._heuristics.planners.methods import Method, plan_jobs
-from sched_sim._internal import (
+from sched_sim.jit.kernels import inlined, kernel
+from sched_sim.jit.tables import array_of, rows
+from sched_sim.kernel_api import (
     CHILDREN,
     NEVER,
     NO_LIMIT,
     NONE,
     Alarm,
     Answer,
-    KernelScheduler,
     StageOrder,
     State,
-    Viewer,
-    array_of,
     counted_executors,
     idle_list,
-    inlined,
     is_delay,
     is_open,
     is_runnable,
-    kernel,
     list_best_stages,
     may_wait,
     next_open_job,
-    rows,
     send,
     unclaimed,
     undecided,
     wait,
     wait_until,
 )
+from sched_sim.runs import KernelScheduler, Viewer
 from workloads import InputError
 
 _LEAST_USE = 1 / 32  # of a plan, before it is made again only because times have drifted

@@ -1,26 +1,22 @@
 """A plan: for each executor, a lane of tasks in the order of their estimated starts."""
 
-from sched_sim._internal import (
+from sched_sim.jit.kernels import inlined, kernel
+from sched_sim.jit.tables import Row, Table, Tables, record
+from sched_sim.kernel_api import (
     NEVER,
     NONE,
     Alarm,
     ExecutorRow,
-    Row,
     StageRow,
     State,
     Status,
-    Table,
-    Tables,
     bytes_per_pair,
     can_run,
     data_wait,
     free_in,
-    inlined,
-    kernel,
     link_between,
     on_class,
     parent_of,
-    record,
     transfer_time,
 )
 

@@ -11,7 +11,8 @@ from agents._heuristics.planners.lanes import (
     is_usable,
     survey_lanes,
 )
-from sched_sim._internal import (
+from sched_sim.jit.kernels import inlined, kernel
+from sched_sim.kernel_api import (
     NEVER,
     NONE,
     JobRow,
@@ -20,8 +21,6 @@ from sched_sim._internal import (
     Status,
     child_slot,
     drop_first,
-    inlined,
-    kernel,
     mean_transfer_time,
     on_class,
     push,

@@ -10,7 +10,8 @@ import numpy as np
 
 from sched_sim import JobView, Order, Scheduler, StageView, View, Wait
 from workloads import InputError
-from workloads._internal import PlanRow, located, quoted, read_plan, unknown_name
+from workloads.io.errors import located, quoted, unknown_name
+from workloads.plans import PlanRow, read_plan
 
 _LONGEST_STANDSTILL_S = 1e7
 

@@ -9,9 +9,9 @@ import numpy as np
 from agents._heuristics.shares import Fair
 from agents._heuristics.tuned import Tuned
 from agents._training.recipe import Recipe
-from agents._tuning.search import sized_for
+from agents.tuning.search import sized_for
 from sched_sim import Scenario, Scheduler
-from sched_sim._internal import AgeingJct, Makespan, Objective
+from sched_sim.objectives import AgeingJct, Makespan, Objective
 from workloads import Poisson
 
 _TICKS_PER_JCT = 50

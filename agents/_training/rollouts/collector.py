@@ -12,7 +12,7 @@ from agents._training.recipe import Recipe
 from agents._training.rollouts.cases import plan_cases
 from agents._training.rollouts.episodes import Lesson, Rollouts, collect
 from sched_sim import Scenario
-from sched_sim._internal import Objective
+from sched_sim.objectives import Objective
 
 
 class Collector:

@@ -7,20 +7,10 @@ import math
 
 import numpy as np
 
-from sched_sim._internal import (
-    NEVER,
-    Driver,
-    Engine,
-    JobRow,
-    State,
-    Status,
-    Stop,
-    Table,
-    Tables,
-    array_of,
-    inlined,
-    kernel,
-)
+from sched_sim.jit.kernels import inlined, kernel
+from sched_sim.jit.tables import Table, Tables, array_of
+from sched_sim.kernel_api import NEVER, JobRow, State, Status, Stop
+from sched_sim.runs import Driver, Engine
 
 VALUE_FEATURES = 36
 _SIZE_BINS = 7

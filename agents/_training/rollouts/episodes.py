@@ -17,7 +17,9 @@ from agents._training.rollouts.cases import Case
 from agents._training.rollouts.critic_features import CriticSampler
 from agents._training.updates.time_based_baseline import Group
 from sched_sim import Scheduler, View
-from sched_sim._internal import MICROSECONDS, Stays, array_of, begin_run, costs_between, driver_of
+from sched_sim.jit.tables import array_of
+from sched_sim.objectives import Stays, costs_between
+from sched_sim.runs import MICROSECONDS, begin_run, driver_of
 
 
 @dataclass(frozen=True, eq=False)

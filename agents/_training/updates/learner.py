@@ -14,7 +14,7 @@ from agents._training.rollouts.curriculum import cases_for
 from agents._training.rollouts.worker import Collect, Collected, Learn, Worker
 from agents._training.updates.losses import Loss
 from agents._training.updates.soap import Soap
-from agents._workers.pool import Workers
+from agents.workers.pool import Workers
 
 _CRITIC_MEMORY = 0.998  # per group of the same case
 _SCALE_MEMORY = 0.95

@@ -42,7 +42,7 @@ def reproduce(
     from experiments._reproduce.findings import findings_text
     from experiments._reproduce.runner import Runner, claim_folder, results_document
     from workloads import InputError
-    from workloads._internal import located
+    from workloads.io.errors import located
 
     if workers is not None and workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}")

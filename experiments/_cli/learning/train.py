@@ -42,7 +42,8 @@ def train(
 ) -> None:
     """Train a scheduling policy."""
     import agents
-    from agents._internal import name_of_policy, names_user_code
+    from agents.names import name_of_policy
+    from agents.user_code import names_user_code
     from experiments._cli import inputs, outputs
     from experiments._folders import TRAINING_FILE
     from experiments._report.answers import training_blocks

@@ -34,7 +34,7 @@ def tune(
     A parameter that is given with --param stays fixed.
     """
     import agents
-    from agents._internal import TuningInterrupt
+    from agents.tuning.cma_es import TuningInterrupt
     from experiments._cli import inputs, outputs
     from experiments._compare.compare import parameters_in_use
 

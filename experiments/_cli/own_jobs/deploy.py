@@ -35,12 +35,12 @@ def deploy(
 
     Needs a JDK, and Spark 3.5 or 4.x. It prints the settings to start Spark with.
     """
-    from agents._internal import JAR_FILE, SETTINGS_FILE, find_spark
-    from agents._internal import deploy as write_deployment
+    from agents.deploying import JAR_FILE, SETTINGS_FILE, find_spark
+    from agents.deploying import deploy as write_deployment
     from experiments._cli.inputs import parameter_overrides
     from experiments._cli.own_jobs.sources import read_source
     from workloads import InputError
-    from workloads._internal import exclusive
+    from workloads.io.files import exclusive
 
     parameters = {each.path[-1]: each.value for each in parameter_overrides(params, scheduler)}
     spark = find_spark(spark_home)

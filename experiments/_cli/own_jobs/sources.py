@@ -82,7 +82,7 @@ def read_source(
 ) -> "Workload":
     """Notes say how the source was read. Other commands leave them to their reports."""
     from workloads import load
-    from workloads._internal import warn_about
+    from workloads.io.errors import warn_about
 
     with terminal.progress(f"Reading {Path(source).name}") as report:
         workload = load(source, format=format, progress=lambda done, of: report(done / max(of, 1)))
@@ -95,7 +95,7 @@ def read_source(
 def _holds_a_workload(file: Path) -> bool:
     """An earlier conversion may be replaced; another file may be a source given second."""
     from workloads import InputError
-    from workloads._internal import TextFile
+    from workloads.io.text import TextFile
 
     try:
         return file.is_file() and '"dag-sched-sim workload"' in TextFile(file).head[:200]
@@ -105,7 +105,7 @@ def _holds_a_workload(file: Path) -> bool:
 
 def _job_to_draw(workload: "Workload", name: str | None) -> "Job":
     from workloads import InputError
-    from workloads._internal import unknown_name
+    from workloads.io.errors import unknown_name
 
     if name is None:
         return sorted(workload.jobs, key=lambda job: len(job.stages))[len(workload.jobs) // 2]
@@ -171,7 +171,7 @@ def _critical_path(workload: "Workload", nominal_s: float) -> str:
 
 def _by_label(workload: "Workload", field: str) -> dict[str, dict[str, Any]]:
     """The most work comes first."""
-    from workloads._internal import label_of
+    from workloads.edit.selectors import label_of
 
     found: dict[str, dict[str, Any]] = {}
     is_known = workload.applications or any(field in job.attributes for job in workload.jobs)

@@ -28,7 +28,7 @@ def validate(
     from experiments._folders import VALIDATION_FILE, replacing_run, write_json
     from experiments._validation import replay
     from experiments._validation.text import validation_blocks, validation_csv
-    from workloads._internal import write_atomically
+    from workloads.io.files import write_atomically
 
     formats, saves = outputs.figure_formats(output.figures), output.out or not output.as_json
     with outputs.folder_for(output, "validate") if saves else nullcontext() as folder:

@@ -48,7 +48,7 @@ def plot(
 
         report_sweep(Sweep.load(folder), folder, formats)
     elif (folder / DIAGNOSIS_FILE).is_file():
-        from agents._internal import parse_stored, read_bytes
+        from agents.stored import parse_stored, read_bytes
         from experiments._compare.storage import read_results
         from experiments._diagnose.diagnosis import Diagnosis
         from experiments._report.html.reports import write_diagnosis_report

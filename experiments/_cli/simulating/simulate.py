@@ -36,7 +36,7 @@ def simulate(
     from experiments._compare import compare, outcome
     from experiments._compare.results import Results
     from experiments._report import task_log
-    from workloads._internal import counted
+    from workloads.io.errors import counted
 
     grouping = inputs.table_overrides("compare", by=None if by is None else inputs.names_in(by))
     config = inputs.config_from(flags, [*inputs.parameter_overrides(params, scheduler), *grouping])

@@ -6,7 +6,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from experiments._report.charts import INK, Chart, log_scale, new_figure, plain, style
 from experiments._validation.results import TOLERANCE, Validation, relative_error
-from workloads._internal import counted
+from workloads.io.errors import counted
 
 _SHORTEST_S = 1e-3  # stands for zero on a logarithmic scale
 _MOST_VECTOR_POINTS = 5000

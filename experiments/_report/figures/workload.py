@@ -12,7 +12,7 @@ from experiments._compare.labels import stage_labels
 from experiments._report.charts import Chart, log_scale, new_figure, plain, style
 from experiments._text import number
 from workloads import Job, Workload
-from workloads._internal import counted
+from workloads.io.errors import counted
 
 _SMALLEST = 1e-3  # stands for zero on a logarithmic scale
 _MOST_LABELLED_STAGES = 40

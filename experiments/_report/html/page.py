@@ -14,7 +14,7 @@ from plotly.offline import get_plotlyjs
 from experiments._report.charts import Chart, save_chart
 from experiments._report.html.panels import packed, panels_of
 from experiments._text import Blocks, printable
-from workloads._internal import write_atomically
+from workloads.io.files import write_atomically
 
 
 def write_page(

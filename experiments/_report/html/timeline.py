@@ -10,7 +10,7 @@ from experiments._compare.results import Results, Setup
 from experiments._report.figures.gantt import JOB_COLOURS, busy_window, executors_shown
 from experiments._report.html.panels import packed
 from experiments._text import printable
-from sched_sim._internal import to_microseconds
+from sched_sim.runs import to_microseconds
 
 _MOST_SPANS = 3_000_000  # in the whole page, which they make about 25 MB larger
 

@@ -16,7 +16,7 @@ from experiments._report.paper.style import at_column_width
 from experiments._report.tables import sweep_table
 from experiments._sweep.sweep import Sweep
 from workloads import InputError
-from workloads._internal import write_atomically
+from workloads.io.files import write_atomically
 
 
 def write_for_paper(folders: Sequence[Path], out: Path, formats: Sequence[str]) -> None:

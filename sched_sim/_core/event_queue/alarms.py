@@ -2,7 +2,7 @@
 
 from sched_sim._core.event_queue.heap import drop_first, is_earlier, push, replace_first
 from sched_sim._core.state import State
-from sched_sim._jit.kernels import inlined
+from sched_sim.jit.kernels import inlined
 
 
 @inlined

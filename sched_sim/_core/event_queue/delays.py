@@ -6,7 +6,7 @@ A gang has one too, if only of no time, so that it does not gather while its par
 from sched_sim._core.event_queue.alarms import push_alarm
 from sched_sim._core.jobs.stages import refresh, reindex
 from sched_sim._core.state import State
-from sched_sim._jit.kernels import inlined, kernel
+from sched_sim.jit.kernels import inlined, kernel
 
 # Such an alarm holds a negative code in place of an executor: its turn, then the stage's slot.
 _FIRST_CODE = -(2**62)

@@ -5,8 +5,8 @@ past the end must hold the time NEVER.
 """
 
 from sched_sim._core.state import NEVER, Alarm
-from sched_sim._jit.kernels import inlined
-from sched_sim._jit.tables import Table
+from sched_sim.jit.kernels import inlined
+from sched_sim.jit.tables import Table
 
 CHILDREN = 4
 

@@ -5,7 +5,7 @@ from sched_sim._core.executors.tasks import place
 from sched_sim._core.jobs.stages import unclaimed
 from sched_sim._core.rows import StageRow
 from sched_sim._core.state import NONE, State
-from sched_sim._jit.kernels import inlined, kernel
+from sched_sim.jit.kernels import inlined, kernel
 
 
 @inlined

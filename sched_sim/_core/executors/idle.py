@@ -2,7 +2,7 @@
 
 from sched_sim._core.jobs.arrival_order import note_change
 from sched_sim._core.state import NONE, POOL, IdleList, State, Status
-from sched_sim._jit.kernels import inlined, kernel
+from sched_sim.jit.kernels import inlined, kernel
 
 
 @inlined

@@ -6,7 +6,7 @@ from sched_sim._core.jobs.arrival_order import note_change
 from sched_sim._core.jobs.stages import child_slot, count_unstarted_parent, refresh
 from sched_sim._core.network.fetches import cancel_fetch
 from sched_sim._core.state import NONE, POOL, State, Status
-from sched_sim._jit.kernels import inlined, kernel
+from sched_sim.jit.kernels import inlined, kernel
 
 
 @inlined

@@ -11,7 +11,7 @@ from sched_sim._core.network.data import keep_output, last_transfer
 from sched_sim._core.network.fetches import begin_fetch
 from sched_sim._core.rows import StageRow
 from sched_sim._core.state import NONE, POOL, State, Status
-from sched_sim._jit.kernels import inlined, kernel
+from sched_sim.jit.kernels import inlined, kernel
 
 
 @inlined

@@ -9,7 +9,7 @@ from sched_sim._core.jobs.stages import refresh
 from sched_sim._core.network.data import drop_outputs
 from sched_sim._core.rows import JobRow
 from sched_sim._core.state import NONE, POOL, State
-from sched_sim._jit.kernels import inlined, kernel
+from sched_sim.jit.kernels import inlined, kernel
 
 
 @inlined

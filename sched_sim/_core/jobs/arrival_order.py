@@ -7,7 +7,7 @@ it. Changed jobs are only noted, so schedulers that never ask pay next to nothin
 from sched_sim._core.jobs.best_stages import open_classes
 from sched_sim._core.rows import JobRow
 from sched_sim._core.state import NO_LIMIT, NONE, State
-from sched_sim._jit.kernels import inlined, kernel
+from sched_sim.jit.kernels import inlined, kernel
 
 
 @inlined

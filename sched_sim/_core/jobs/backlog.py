@@ -2,8 +2,8 @@
 
 from sched_sim._core.jobs.stages import is_runnable, open_stage_slot, unclaimed
 from sched_sim._core.state import NEVER, NONE, State
-from sched_sim._jit.kernels import kernel
-from sched_sim._jit.tables import Row, record
+from sched_sim.jit.kernels import kernel
+from sched_sim.jit.tables import Row, record
 
 
 @record

@@ -8,7 +8,7 @@ from enum import IntEnum
 
 from sched_sim._core.rows import JobRow
 from sched_sim._core.state import NONE, StageNode, State
-from sched_sim._jit.kernels import inlined, kernel
+from sched_sim.jit.kernels import inlined, kernel
 
 WIDE = 64  # stages
 

@@ -8,7 +8,7 @@ from sched_sim._core.jobs.stages import child_slot, reindex
 from sched_sim._core.network.data import mean_transfer_time, size_for_child
 from sched_sim._core.rows import JobRow, Meta, StageRow
 from sched_sim._core.state import State
-from sched_sim._jit.kernels import inlined, kernel
+from sched_sim.jit.kernels import inlined, kernel
 
 _NOISE_DRAW = 2**40  # no task has this number
 _FADE = 0.99  # per arrival

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import xxhash
 
-from sched_sim._jit.tables import Row, dtype_of, record
+from sched_sim.jit.tables import Row, dtype_of, record
 from workloads import (
     Constant,
     Duration,

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from sched_sim._cluster.cluster import Pool
 from sched_sim._core.state import NO_LIMIT, State
-from sched_sim._jit.tables import array_of
+from sched_sim.jit.tables import array_of
 from workloads import Job
 
 _DEFAULT_POOL = "default"

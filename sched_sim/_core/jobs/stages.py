@@ -5,7 +5,7 @@ from sched_sim._core.jobs.arrival_order import note_change
 from sched_sim._core.jobs.best_stages import update_tree
 from sched_sim._core.rows import JobRow, StageRow
 from sched_sim._core.state import NONE, State
-from sched_sim._jit.kernels import inlined, kernel
+from sched_sim.jit.kernels import inlined, kernel
 
 
 @inlined

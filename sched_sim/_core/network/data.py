@@ -4,7 +4,7 @@ from sched_sim._core.draws import on_class
 from sched_sim._core.jobs.stages import child_slot
 from sched_sim._core.rows import ExecutorRow, JobRow, StageRow
 from sched_sim._core.state import NONE, LinkRow, State
-from sched_sim._jit.kernels import inlined, kernel
+from sched_sim.jit.kernels import inlined, kernel
 
 
 @inlined

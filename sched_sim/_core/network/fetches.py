@@ -8,7 +8,7 @@ import math
 from sched_sim._core.event_queue.alarms import push_alarm
 from sched_sim._core.network.data import bytes_per_pair, link_between, parent_of
 from sched_sim._core.state import NEVER, NONE, State
-from sched_sim._jit.kernels import inlined, kernel
+from sched_sim.jit.kernels import inlined, kernel
 
 _ROUNDING = 1e-3  # microseconds that rates may have lost
 

@@ -19,7 +19,7 @@ from sched_sim._core.network.data import (
 from sched_sim._core.orders import quickest_offered
 from sched_sim._core.rows import ExecutorRow, StageRow
 from sched_sim._core.state import NONE, State, Status
-from sched_sim._jit.kernels import inlined, kernel
+from sched_sim.jit.kernels import inlined, kernel
 
 _MOST_MACHINES, _MOST_FOR_MANY_TASKS = 16, 4
 _MOST_OFFERED = 4  # of a class, compared for their distance from the data

@@ -22,8 +22,8 @@ from agents._training.rollouts.cases import plan_case
 from agents._training.rollouts.episodes import Lesson, _play
 from agents._training.updates.losses import Imitation, Ppo, Reinforce, Rule, Targets, evaluate, loss
 from sched_sim import Cluster, ExecutorClass, Failures, Network, Scenario, Scheduler, validate
-from sched_sim._jit.tables import array_of
-from sched_sim._results.objectives import MeanJct
+from sched_sim.jit.tables import array_of
+from sched_sim.objectives import MeanJct
 from workloads import (
     Constant,
     InputError,

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from agents import Recipe, make_scheduler
-from agents._names import SchedulerName
+from agents.names import SchedulerName
 from sched_sim import Scenario, validate
 from workloads import BUILT_IN, Poisson, load
 

@@ -164,7 +164,7 @@ def test_graphene_starts_long_or_large_tasks_first(troublesome):
 
 
 def test_alpha_is_the_best_on_training_sequences(monkeypatch):
-    monkeypatch.setattr("agents._tuning.search._GRID_EFFORT", 2000)
+    monkeypatch.setattr("agents.tuning.search._GRID_EFFORT", 2000)
     jobs = [Job(f"{tasks} tasks", [stage(tasks, 1)]) for tasks in (4, 12, 100)]
     scenario = Scenario(Workload(jobs), Poisson(8, interarrival_s=0), Cluster(executors=16))
     tried, original = {}, Scenario.run

@@ -17,8 +17,8 @@ from agents._training.rollouts.worker import Collected
 from agents._training.updates.learner import Learner
 from agents.learning import Baseline, Collector, Loss, TimeBasedBaseline, evaluate
 from sched_sim import Cluster, Order, Scenario, Scheduler, Signal
-from sched_sim._internal import StageArrays, viewer_of
-from sched_sim._results.objectives import MeanJct
+from sched_sim.objectives import MeanJct
+from sched_sim.runs import StageArrays, viewer_of
 from tests.agents.training.test_training import QUICK, STREAM, order_of_service, single_tasks
 from workloads import InputError, Poisson, batch, generate
 

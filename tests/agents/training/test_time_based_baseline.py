@@ -11,7 +11,7 @@ from agents._training.updates.time_based_baseline import (
     discounted_returns,
     fit_critic,
 )
-from sched_sim._results.objectives import Makespan, MeanJct, MeanSlowdown, Stays, costs_between
+from sched_sim.objectives import Makespan, MeanJct, MeanSlowdown, Stays, costs_between
 from workloads import Constant, Job, Stage
 
 TICKS = np.array([0.0, 10, 20, 30])

@@ -15,9 +15,9 @@ from agents._actor.policy import load_policy, read_tensors
 from agents._training.loop import Budget, plan_cases
 from agents._training.rollouts.curriculum import cases_for
 from agents._training.rollouts.worker import Worker
-from agents._workers.pool import Workers
+from agents.workers.pool import Workers
 from sched_sim import Cluster, Scenario, validate
-from sched_sim._results.objectives import MeanJct
+from sched_sim.objectives import MeanJct
 from workloads import (
     Constant,
     InputError,

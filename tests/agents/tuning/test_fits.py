@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from agents import make_scheduler, tune
-from agents._tuning.search import is_clearly_better
+from agents.tuning.search import is_clearly_better
 from sched_sim import Cluster, Order, Scenario, Scheduler
 from workloads import Exponential, Job, Stage, Workload, batch
 
@@ -33,13 +33,13 @@ def test_noise_is_rarely_taken_for_a_gain_and_a_gain_is_found(gain, least, most)
 @pytest.mark.parametrize(("seed", "alpha"), [(0, 0), (4, 0), (1, -1.8)])
 def test_weighted_fair_leaves_fair_only_for_a_gain_that_lasts(monkeypatch, seed, alpha):
     """On the few streams of seeds 0 and 4, favouring the larger job happens to look best."""
-    monkeypatch.setattr("agents._tuning.search._GRID_EFFORT", 1000)
+    monkeypatch.setattr("agents.tuning.search._GRID_EFFORT", 1000)
     jobs = [Job(str(tasks), [Stage(tasks, Exponential(1))]) for tasks in (20, 30)]
     scenario = Scenario(Workload(jobs), batch(2), Cluster(executors=9), seed)
     assert make_scheduler("weighted-fair", scenario).parameters["alpha"] == alpha
 
 
 def test_tuning_keeps_the_default_where_nothing_is_better(monkeypatch):
-    monkeypatch.setattr("agents._tuning.cma_es._EFFORT_PER_TRIAL", 1000)
+    monkeypatch.setattr("agents.tuning.cma_es._EFFORT_PER_TRIAL", 1000)
     fits = [tune(s, f"{__file__}:Anywhere", generations=4, workers=1) for s in SCENARIOS]
     assert [fit.parameters for fit in fits] == [{"place": 0}] * 4

@@ -30,7 +30,7 @@ def test_a_file_names_a_scheduler_that_works_on_any_cluster():
 
 
 def test_tuning_fits_its_ranges_and_the_file_brings_them_back(tmp_path, monkeypatch):
-    monkeypatch.setattr("agents._tuning.cma_es._EFFORT_PER_TRIAL", 500)
+    monkeypatch.setattr("agents.tuning.cma_es._EFFORT_PER_TRIAL", 500)
     crowded = Profile([12, 20], *[[[1], [8]]] * 3)  # fastest on 7 to 12 executors
     scenario = Scenario(
         Workload([Job("job", [Stage(14, crowded)])]), batch(1), Cluster(executors=20)
@@ -96,10 +96,8 @@ def test_a_bad_objective_gets_a_message(tmp_path, body, message):
 
 def test_a_slow_start_does_not_end_the_search(monkeypatch):
     clock = chain([0], count(30))  # compiling takes 30 s, and then a generation 1 s
-    monkeypatch.setattr(
-        "agents._tuning.cma_es.time", SimpleNamespace(monotonic=lambda: next(clock))
-    )
-    monkeypatch.setattr("agents._tuning.cma_es._EFFORT_PER_TRIAL", 100)
+    monkeypatch.setattr("agents.tuning.cma_es.time", SimpleNamespace(monotonic=lambda: next(clock)))
+    monkeypatch.setattr("agents.tuning.cma_es._EFFORT_PER_TRIAL", 100)
     fitted = tune(ONE_TASK, "weighted-fair", minutes=1, workers=1)
     assert 20 < fitted.origin["generations"] < 30
 
@@ -110,8 +108,8 @@ def test_a_misspelt_parameter_gets_a_message():
 
 
 def test_the_scheduler_example_gains_by_tuning(monkeypatch, capsys):
-    monkeypatch.setattr("agents._tuning.cma_es._EFFORT_PER_TRIAL", 10_000)
-    monkeypatch.setattr("agents._workers.pool.available_cores", lambda: 1)
+    monkeypatch.setattr("agents.tuning.cma_es._EFFORT_PER_TRIAL", 10_000)
+    monkeypatch.setattr("agents.workers.pool.available_cores", lambda: 1)
     runpy.run_path(str(EXAMPLES / "my_scheduler.py"))["main"](generations=2)
     figures = dict(re.findall(r"(\w+): ([\d.]+) s", capsys.readouterr().out))
     assert float(figures["after"]) < float(figures["before"])

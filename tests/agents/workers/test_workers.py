@@ -5,8 +5,8 @@ import threading
 import pytest
 
 from agents import Ray
-from agents._workers.backend import Processes, WorkerError
-from agents._workers.pool import Workers
+from agents.workers.backend import Processes, WorkerError
+from agents.workers.pool import Workers
 from workloads import InputError, InputWarning
 
 
@@ -48,6 +48,6 @@ def test_what_cannot_be_sent_gets_a_message(processes):
 
 
 def test_without_ray_the_message_names_the_extra(monkeypatch):
-    monkeypatch.setattr("agents._workers.ray_start.find_spec", lambda _: None)
+    monkeypatch.setattr("agents.workers.ray_start.find_spec", lambda _: None)
     with pytest.raises(InputError, match="needs the extra `ray`"):
         Ray()

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import workloads
-from agents._names import SchedulerName
-from agents._workers.pool import WorkerError
+from agents.names import SchedulerName
+from agents.workers.pool import WorkerError
 from experiments._cli import terminal
 from experiments._cli.interrupts import Interrupts
 

@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 from agents._actor.policy import read_tensors
-from agents._tuning import cma_es as _tuning
-from agents._tuning.parameters import read_parameters
+from agents.tuning import cma_es as _tuning
+from agents.tuning.parameters import read_parameters
 from experiments._cli import terminal
 from experiments._sweep import sweep as _sweep
 

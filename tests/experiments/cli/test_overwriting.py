@@ -38,7 +38,7 @@ def test_a_disk_that_fills_at_any_file_leaves_the_old_run(cli, monkeypatch, line
     assert cli(f"{line} --out run").status == 0
     old, seed = contents(), "" if line.startswith("validate") else "--seed 1"
     monkeypatch.setattr(os, "fsync", fill_up)
-    monkeypatch.setattr("workloads._io.files._sync_names", lambda _: None)
+    monkeypatch.setattr("workloads.io.files._sync_names", lambda _: None)
     for files in range(30):
         room = [*range(files)]
         if (outcome := cli(f"{line} {seed} --out run --overwrite")).status == 0:

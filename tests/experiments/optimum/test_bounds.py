@@ -14,7 +14,7 @@ from sched_sim import (
     Stragglers,
     simulate,
 )
-from sched_sim._internal import run_seed
+from sched_sim.runs import run_seed
 from tests.sched_sim.cases import random_case, run, sequence_of, stage
 from workloads import Constant, Exponential, Job, LogNormal, Profile, Stage, Workload
 

@@ -14,7 +14,7 @@ from experiments._validation.results import JobCheck, summarise
 from experiments._validation.text import validation_blocks
 from tests.workloads.spark_logs import Log, stage, typical_log
 from workloads import InputWarning, load
-from workloads._edit.driver_time import DriverTime
+from workloads.edit.driver_time import DriverTime
 
 FIRST_QUERY_S = DriverTime().first_query_start_s
 

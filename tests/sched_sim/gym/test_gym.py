@@ -6,8 +6,8 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from sched_sim import Cluster, ExecutorClass, Network, Order, Scenario, Signal, validate
-from sched_sim._results.objectives import built_in_objective
 from sched_sim.gym import CLUSTER_FEATURES, STAGE_FEATURES, FixedSize, SchedulingEnv
+from sched_sim.objectives import built_in_objective
 from tests.sched_sim.cases import Deciding, random_case, sequence_of, stage
 from workloads import Constant, Fixed, InputError, Job, Poisson, Stage, Workload, generate
 

@@ -11,7 +11,7 @@ from tests.sched_sim.cases import random_case
 
 MODULES = {
     "layout": """
-from sched_sim._internal import Row, record
+from sched_sim.jit.tables import Row, record
 STEP = 1
 @record
 class Pair(Row):
@@ -19,14 +19,14 @@ class Pair(Row):
     second: int
 """,
     "inner": """
-from sched_sim._internal import kernel
+from sched_sim.jit.kernels import kernel
 from layout import STEP, Pair
 @kernel
 def bump(pair: Pair) -> int:
     return pair.first + STEP
 """,
     "outer": """
-from sched_sim._internal import kernel
+from sched_sim.jit.kernels import kernel
 from inner import bump
 from layout import Pair
 @kernel
@@ -35,12 +35,12 @@ def entry(pair: Pair) -> int:
 """,
 }
 CALL = """
-from sched_sim._jit.library import library_of
+from sched_sim.jit.library import library_of
 from outer import Pair, entry
 print(library_of(entry)[entry](Pair(first=1, second=5)))
 """
 FINGERPRINT = """
-from sched_sim._jit.kernels import fingerprint
+from sched_sim.jit.kernels import fingerprint
 from outer import entry
 print(fingerprint([entry]))
 """
@@ -96,11 +96,11 @@ def test_bounds_checks_stop_a_read_past_a_table(python, monkeypatch):
     monkeypatch.setenv("NUMBA_BOUNDSCHECK", "1")
     past_the_end = """
 import numpy as np
-from sched_sim._jit.library import library_of
+from sched_sim.jit.library import library_of
 from outer import Numbers, at
 library_of(at)[at](Numbers(values=np.arange(3)), 3)
 """
-    table = """from sched_sim._internal import Table, Tables
+    table = """from sched_sim.jit.tables import Table, Tables
 class Numbers(Tables):
     values: Table[int]
 @kernel
@@ -121,5 +121,5 @@ def test_plain_python_gives_the_compiled_schedule(name, monkeypatch):
         return [run.task_log.tolist() for run in runs]
 
     compiled = logs()
-    monkeypatch.setattr("sched_sim._jit.library.Library.is_ready", lambda *_, **__: False)
+    monkeypatch.setattr("sched_sim.jit.library.Library.is_ready", lambda *_, **__: False)
     assert logs() == compiled

@@ -7,9 +7,9 @@ import pytest
 
 from agents import make_scheduler
 from sched_sim import CapacityChange, Cluster, Order, Scenario, Signal, Wait, simulate
-from sched_sim._results.objectives import built_in_objective, costs_between
 from sched_sim._scenario import begin_run
 from sched_sim._scheduling.drivers import driver_of
+from sched_sim.objectives import built_in_objective, costs_between
 from tests.sched_sim.cases import Deciding, stage
 from workloads import InputError, Job, JobSequence, Poisson, Workload, generate
 

@@ -8,8 +8,8 @@ import pytest
 import zstandard
 
 from workloads import InputError, InputWarning, load
-from workloads._io import text as _text
-from workloads._io.text import read_text
+from workloads.io import text as _text
+from workloads.io.text import read_text
 
 TEXT = "café = 1\nb = 2\n"
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from workloads import Job, Recorded, Stage
-from workloads._model.profiles import MOST_SAMPLES, profiled_job
+from workloads.profiles import MOST_SAMPLES, profiled_job
 
 
 def stage(*seconds, parents=(), delay_s=0.0):

@@ -17,7 +17,7 @@ from workloads import (
     from_networkx,
     with_slowdown,
 )
-from workloads._internal import DriverTime
+from workloads.edit.driver_time import DriverTime
 
 FULL = Stage(
     4, Profile([2], [[1]], [[1]], [[1]]), (1, 0), "fit", 1, 0.5, delay_s=0.25, gang=2,

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from workloads import InputError, load
-from workloads._readers.dbt.order import in_dbt_order
+from workloads.edit.threads import in_dbt_order
 
 # Each node's parents, and its seconds if it ran.
 PROJECT = {

@@ -22,7 +22,7 @@ from workloads import (
     load,
     save,
 )
-from workloads._model.recorded import DynamicAllocation, RecordedApplication
+from workloads.recorded import DynamicAllocation, RecordedApplication
 
 EVERYTHING = Workload(
     [

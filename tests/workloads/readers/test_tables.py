@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from workloads import Constant, InputWarning, Job, Stage, load, load_arrivals
-from workloads._io.tables.numbers import Numbers
+from workloads.io.tables.numbers import Numbers
 
 HEADER = "job,stage,parents,tasks,duration\n"
 

@@ -10,10 +10,11 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from workloads._io.errors import InputError, counted, quoted
-from workloads._io.tables.numbers import AmbiguousNumberError, Numbers
-from workloads._model.durations import MAX_SECONDS, Constant
+from workloads._model.durations import Constant
 from workloads._model.jobs import MAX_STAGES_PER_JOB, MAX_TASKS_PER_STAGE, Job, Stage
+from workloads.io.errors import InputError, counted, quoted
+from workloads.io.tables.numbers import AmbiguousNumberError, Numbers
+from workloads.limits import MAX_SECONDS
 
 K = TypeVar("K")
 V = TypeVar("V")

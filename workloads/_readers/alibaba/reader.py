@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from workloads._io.errors import InputError
-from workloads._io.tables.numbers import Numbers
-from workloads._io.tables.table import (
+from workloads._model.workload import Workload
+from workloads._readers.alibaba.jobs import STATUSES, JobCollector
+from workloads._readers.default_cluster import default_executors
+from workloads.io.errors import InputError
+from workloads.io.tables.numbers import Numbers
+from workloads.io.tables.table import (
     MAX_TITLE_LINES,
     SEPARATORS,
     Header,
@@ -15,10 +18,7 @@ from workloads._io.tables.table import (
     split_line,
     title_warnings,
 )
-from workloads._io.text import TextFile
-from workloads._model.workload import Workload
-from workloads._readers.alibaba.jobs import STATUSES, JobCollector
-from workloads._readers.default_cluster import default_executors
+from workloads.io.text import TextFile
 
 _LAYOUT = Layout(
     required={

@@ -6,14 +6,14 @@ from typing import TypeVar
 
 from msgspec import Struct, field
 
-from workloads._io.errors import InputError, counted, located, quoted
-from workloads._io.json import parse_json, validated
-from workloads._io.text import TextFile
 from workloads._model.durations import Constant
 from workloads._model.jobs import Job, Stage
 from workloads._model.workload import Workload
 from workloads._readers.dbt.graph import add_hooks, waits
-from workloads._readers.dbt.order import in_dbt_order
+from workloads.edit.threads import in_dbt_order
+from workloads.io.errors import InputError, counted, located, quoted
+from workloads.io.json import parse_json, validated
+from workloads.io.text import TextFile
 
 T = TypeVar("T")
 

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from workloads._model.recorded import RecordedCluster
 from workloads._readers.spark import events
 from workloads._readers.spark.settings import Settings
+from workloads.recorded import RecordedCluster
 
 DEFAULT_PROFILE = 0
 

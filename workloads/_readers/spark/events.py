@@ -7,10 +7,10 @@ from typing import Annotated, get_args
 import msgspec
 from msgspec import Meta, Raw, Struct, field
 
-from workloads._io.archives import Part
-from workloads._io.compression.codecs import DamagedDataError
-from workloads._io.errors import InputError
 from workloads._readers.spark.files.lines import numbered_lines
+from workloads.io.archives import Part
+from workloads.io.compression.codecs import DamagedDataError
+from workloads.io.errors import InputError
 
 MAX_BAD_LINES = 10_000
 

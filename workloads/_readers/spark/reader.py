@@ -7,18 +7,18 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from workloads._io.archives import OpenZip, Part
-from workloads._io.compression.codecs import DamagedDataError
-from workloads._io.errors import InputError
 from workloads._model.jobs import Job
-from workloads._model.recorded import RecordedApplication, RecordedCluster, Timeline, joint_peak
 from workloads._model.workload import Workload
 from workloads._readers.spark.application import split_into_applications
 from workloads._readers.spark.events import Event, EventReader
 from workloads._readers.spark.files.containers import Log, find_parts, group_into_logs
 from workloads._readers.spark.files.lines import holds_events
-from workloads._readers.spark.history import with_earlier_runs
 from workloads._readers.spark.queries.jobs import ApplicationJobs, build_jobs
+from workloads.history import with_earlier_runs
+from workloads.io.archives import OpenZip, Part
+from workloads.io.compression.codecs import DamagedDataError
+from workloads.io.errors import InputError
+from workloads.recorded import RecordedApplication, RecordedCluster, Timeline, joint_peak
 
 # An application's executors switch between its jobs at once, and whatever warming up there was
 # is part of the recorded durations.

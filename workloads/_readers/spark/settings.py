@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Literal
 
-from workloads._model.durations import MAX_SECONDS
-from workloads._model.recorded import DynamicAllocation
+from workloads.limits import MAX_SECONDS
+from workloads.recorded import DynamicAllocation
 
 _DYNAMIC = "spark.dynamicAllocation."
 _TIME = re.compile(r"([0-9]{1,19}(?:\.0)?)\s*(us|ms|s|min|m|h|d|)")

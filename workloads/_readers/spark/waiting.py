@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from workloads._model.durations import MAX_SECONDS
 from workloads._model.jobs import Job
 from workloads._readers.spark.queries.chains import MAX_PREDECESSORS, Span, find_predecessors
 from workloads._readers.spark.queries.streams import Batch, Trigger, triggers
 from workloads._readers.spark.records import DSTREAM, Query
+from workloads.limits import MAX_SECONDS
 
 
 def with_waits(

@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from xml.etree.ElementTree import Element
 
-from workloads._io.errors import InputError, counted, located, quoted
-from workloads._io.text import TextFile
-from workloads._io.xml import parse_xml
 from workloads._model.workload import Workload
 from workloads._readers.workflows.task_graph import TaskGraph, parse_number
+from workloads.io.errors import InputError, counted, located, quoted
+from workloads.io.text import TextFile
+from workloads.io.xml import parse_xml
 
 _TASK_ELEMENTS = ("job", "dag", "dax")  # the last two run a sub-workflow as one task
 _BELONGS_IN = {"job": "adag", "child": "adag", "parent": "child"}

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
-from workloads._io.errors import InputError, located
 from workloads._model.durations import Constant, Duration, Recorded
 from workloads._model.jobs import Job, Stage, check_bytes
+from workloads.io.errors import InputError, located
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -1,10 +1,10 @@
 """Task graphs in DOT, as daggen and SimGrid write them or with durations in seconds."""
 
-from workloads._io.errors import counted, located, quoted
-from workloads._io.text import TextFile
 from workloads._model.workload import Workload
 from workloads._readers.workflows.dot_syntax import Digraph, graph_start
 from workloads._readers.workflows.task_graph import TaskGraph, parse_number
+from workloads.io.errors import counted, located, quoted
+from workloads.io.text import TextFile
 
 # The node attributes that give a duration, by precedence, and how much of each takes a second.
 _PER_SECOND = {"duration": 1.0, "runtime": 1.0, "size": 1e9, "weight": 1.0}

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import NamedTuple
 
-from workloads._io.errors import InputError, quoted
-from workloads._io.xml import MAX_NESTING
 from workloads._model.jobs import MAX_STAGES_PER_JOB
 from workloads._readers.workflows.task_graph import MAX_EDGES_PER_JOB
+from workloads.io.errors import InputError, quoted
+from workloads.io.xml import MAX_NESTING
 
 _GAP = r"(?:\s+|//[^\n]*|\#[^\n]*|/\*.*?\*/)*+"
 _START = re.compile(rf"{_GAP}(?:strict\b{_GAP})?(?:di)?graph\b(?![,;|])", re.IGNORECASE | re.DOTALL)

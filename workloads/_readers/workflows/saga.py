@@ -5,13 +5,13 @@ from math import inf
 
 from msgspec import Struct
 
-from workloads._io.errors import InputError, located, quoted
-from workloads._io.json import parse_json, validated
-from workloads._io.text import TextFile
-from workloads._model.durations import MAX_SECONDS
 from workloads._model.network import RecordedNetwork
 from workloads._model.workload import Workload
 from workloads._readers.workflows.task_graph import TaskGraph
+from workloads.io.errors import InputError, located, quoted
+from workloads.io.json import parse_json, validated
+from workloads.io.text import TextFile
+from workloads.limits import MAX_SECONDS
 
 _SHORTEST_MEAN_S = 1e-3  # below it, rounding to microseconds shows in a makespan
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from math import isfinite, nan
 from pathlib import Path
 
-from workloads._io.errors import InputError, counted, located, quoted, unknown_name
 from workloads._model.durations import Constant
 from workloads._model.jobs import MAX_STAGES_PER_JOB, Job, Stage, check_bytes
 from workloads._model.workload import Workload
 from workloads._readers.default_cluster import default_executors
+from workloads.io.errors import InputError, counted, located, quoted, unknown_name
 
 MAX_EDGES_PER_JOB = 10_000_000
 

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, field
 
-from workloads._io.errors import InputError, quoted, unknown_name
-from workloads._io.json import parse_json, validated
-from workloads._io.text import TextFile
 from workloads._model.workload import Workload
 from workloads._readers.workflows.task_graph import TaskGraph
+from workloads.io.errors import InputError, quoted, unknown_name
+from workloads.io.json import parse_json, validated
+from workloads.io.text import TextFile
 
 _NEWEST_MINOR_VERSION = 6
 

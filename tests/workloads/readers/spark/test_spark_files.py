@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 
 from tests.workloads.spark_logs import CODECS, gzipped, typical_log, zipped, zstd
 from workloads import InputError, RecordedCluster
-from workloads._io.compression.codecs import unpack
 from workloads._readers.spark import looks_like_spark, read_spark
 from workloads._readers.spark.files import lines as _lines
+from workloads.io.compression.codecs import unpack
 
 LINES = typical_log().lines()
 CONTENT = b"".join(LINES)

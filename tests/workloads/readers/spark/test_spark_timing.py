@@ -6,10 +6,10 @@ import pytest
 
 from tests.workloads.spark_logs import Log, stage, typical_log
 from workloads import Constant, Job, Stage, load, save
-from workloads._edit.driver_time import DriverTime
-from workloads._model.recorded import DynamicAllocation
 from workloads._readers.spark import read_spark
 from workloads._readers.spark.queries.chains import MAX_PREDECESSORS, Span, find_predecessors
+from workloads.edit.driver_time import DriverTime
+from workloads.recorded import DynamicAllocation
 
 SERVICE = {"spark.shuffle.service.enabled": "true"}
 DYNAMIC = {"spark.dynamicAllocation.enabled": "true"}

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from workloads._io.archives import OpenZip, Part, parts_of
-from workloads._io.errors import InputError, located
+from workloads.io.archives import OpenZip, Part, parts_of
+from workloads.io.errors import InputError, located
 
 _CODEC_SUFFIXES = r"(?:\.(?:lz4|lzf|snappy|zstd|zst|gz))*"
 _ROLLED = re.compile(rf"events_([0-9]{{1,18}})_(.+?){_CODEC_SUFFIXES}(\.compact)?")

@@ -5,10 +5,10 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from functools import partial
 
-from workloads._io.archives import Part, Progress, is_tar, unpacked
-from workloads._io.compression.codecs import DamagedDataError
-from workloads._io.errors import InputError
-from workloads._io.text import HEAD_CHARS, as_text, encoding_warnings
+from workloads.io.archives import Part, Progress, is_tar, unpacked
+from workloads.io.compression.codecs import DamagedDataError
+from workloads.io.errors import InputError
+from workloads.io.text import HEAD_CHARS, as_text, encoding_warnings
 
 MAX_LINE_CHARS = 1 << 27
 MAX_UNPACKED_BYTES = 1 << 40

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import reduce
 from operator import or_
 
-from workloads._io.errors import InputError
 from workloads._readers.spark.records import Query, StageRun
+from workloads.io.errors import InputError
 
 MAX_INFERRED_EDGES_PER_QUERY = 1_000_000
 

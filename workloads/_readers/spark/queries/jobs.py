@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
-from workloads._io.errors import InputError
 from workloads._model.durations import Recorded
 from workloads._model.jobs import MAX_TASKS_PER_STAGE, Job, Stage
-from workloads._model.recorded import RecordedApplication, RecordedCluster
 from workloads._readers.spark.application import Application
 from workloads._readers.spark.cluster import ExecutorHistory
 from workloads._readers.spark.queries.chains import Span
@@ -23,6 +21,8 @@ from workloads._readers.spark.queries.timing import (
 )
 from workloads._readers.spark.records import MAX_STAGES_PER_QUERY, Query, SparkJob, StageRun
 from workloads._readers.spark.waiting import with_waits
+from workloads.io.errors import InputError
+from workloads.recorded import RecordedApplication, RecordedCluster
 
 _LABEL_CHARACTERS = 48
 # A query whose end was dropped is over once the log has gone on for this long without it.

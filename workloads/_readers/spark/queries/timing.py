@@ -6,11 +6,11 @@ from dataclasses import replace
 from itertools import accumulate
 from statistics import median
 
-from workloads._model.durations import MAX_SECONDS
-from workloads._model.recorded import RecordedApplication
 from workloads._readers.spark.application import Application
 from workloads._readers.spark.queries.chains import Span
 from workloads._readers.spark.records import Query, StageRun
+from workloads.limits import MAX_SECONDS
+from workloads.recorded import RecordedApplication
 
 TaskTimes = Mapping[StageRun, Sequence[tuple[int, int]]]  # launch and finish, in ms
 

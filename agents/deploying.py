@@ -1,0 +1,4 @@
+"""Writing the Spark plug-in and its settings."""
+
+from agents._live.build import find_spark
+from agents._live.deployment import JAR_FILE, SETTINGS_FILE, deploy

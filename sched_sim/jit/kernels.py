@@ -1,0 +1,70 @@
+"""Kernels: annotated functions that run as plain Python, or as machine code once compiled.
+
+They work on `tables`, never allocate and never raise. Callers rule out division by zero.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from enum import IntEnum
+from types import CodeType, FunctionType
+from typing import Any, TypeVar, get_args
+
+from sched_sim.jit.tables import fields_of
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(function: F) -> F:
+    vars(function)["is_inlined"] = False
+    return function
+
+
+def inlined(function: F) -> F:
+    """Mark a kernel that is too small or too hot to be worth a call."""
+    vars(function)["is_inlined"] = True
+    return function
+
+
+def is_kernel(value: object) -> bool:
+    return isinstance(value, FunctionType) and hasattr(value, "is_inlined")
+
+
+def globals_of(function: Any) -> dict[str, Any]:
+    """The kernels, types and constants that a function names."""
+    known = function.__globals__
+    return {name: known[name] for name in function.__code__.co_names if name in known}
+
+
+def reachable(entries: Iterable[Any]) -> list[Any]:
+    found = list(dict.fromkeys(entries))
+    for function in found:
+        found += [v for v in globals_of(function).values() if is_kernel(v) and v not in found]
+    return found
+
+
+def fingerprint(entries: Iterable[Any]) -> str:
+    """Hash all that the machine code follows from: bytecode, constants and memory layouts."""
+    functions, seen = reachable(entries), set[type]()
+
+    def describe(value: Any) -> Iterator[object]:
+        if is_kernel(value):
+            yield functions.index(value)
+        elif isinstance(value, CodeType):
+            yield value.co_code, value.co_consts, value.co_names
+        elif isinstance(value, type) and issubclass(value, IntEnum):
+            yield list(value)
+        elif isinstance(value, type) and value not in seen:
+            seen.add(value)
+            yield value.__name__, list(fields_of(value))
+            yield from describe(list(fields_of(value).values()))
+        elif isinstance(value, list) or get_args(value):
+            for part in value if isinstance(value, list) else get_args(value):
+                yield from describe(part)
+        else:
+            yield getattr(value, "__name__", None) or value
+
+    parts = [
+        [f.is_inlined, f.__code__, *f.__annotations__.values(), *globals_of(f).values()]
+        for f in functions
+    ]
+    return hashlib.sha256(repr(list(describe(parts))).encode()).hexdigest()

@@ -1,0 +1,70 @@
+"""The sheets of an Excel or OpenDocument workbook, as the text that a CSV export would have."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+
+from workloads.io.errors import InputError
+from workloads.io.text import MAX_DOCUMENT_BYTES
+
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_ERROR_CELL = re.compile(rb'<c r="([A-Z]+[0-9]+)"[^<>]{0,80} t="e"|calcext:value-type="error"')
+
+
+def is_workbook(path: Path) -> bool:
+    if not path.is_file():  # a pipe can be read only once
+        return False
+    with suppress(zipfile.BadZipFile, NotImplementedError, ValueError, OSError):
+        with zipfile.ZipFile(path) as archive:
+            members = archive.infolist()
+        if any(each.filename in ("[Content_Types].xml", "mimetype") for each in members):
+            return sum(each.file_size for each in members) <= MAX_DOCUMENT_BYTES
+    with path.open("rb") as file:
+        return file.read(4) == _OLD_EXCEL
+
+
+def read_sheets(path: Path) -> Iterator[tuple[str, list[str]]]:
+    """Yield the name and the tab-separated rows of each visible sheet that is not empty."""
+    from python_calamine import CalamineError, SheetVisibleEnum, load_workbook
+
+    try:
+        with path.open("rb") as file, load_workbook(file) as book:
+            for about in book.sheets_metadata:
+                if about.visible != SheetVisibleEnum.Visible:
+                    continue
+                sheet = book.get_sheet_by_name(about.name)
+                if not (rows := sheet.to_python(skip_empty_area=False)):
+                    continue
+                for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+                    for row in rows[top + 1 : bottom + 1] if left < len(rows[0]) else ():
+                        row[left] = rows[top][left]  # a job's name merged down its rows
+                text = io.StringIO()
+                writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+                writer.writerows(map(_text, row) for row in rows)
+                yield about.name, list(io.StringIO(text.getvalue()))
+    except CalamineError as error:
+        raise InputError(f"cannot be read as a spreadsheet ({error})") from None
+
+
+def error_warnings(path: Path) -> list[str]:
+    """The library reads a cell such as #REF! as empty, which could drop a parent unseen."""
+    with suppress(Exception), zipfile.ZipFile(path) as archive:  # the sheets were readable
+        for name in archive.namelist():
+            if name.endswith(".xml") and (found := _ERROR_CELL.search(archive.read(name))):
+                cell = f"the cell {found[1].decode()}" if found[1] else "a cell"
+                return [f"{cell} of a sheet holds an error such as #REF!, and is read as empty"]
+    return []
+
+
+def _text(value: object) -> str:
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds():.6f} s"
+    if isinstance(value, float):
+        text = f"{value:.15g}"  # a spreadsheet's own precision
+        return text + "0" * (text[-4:-3] == "." and "e" not in text)  # 1.250 could be 1,250
+    return str(value).replace("\r", "").replace("\n", "; ")  # so that lines are the sheet's rows
