@@ -21,11 +21,11 @@ from pathlib import Path
 import numpy as np
 
 from agents import make_scheduler
-from experiments._config.recorded_cluster import own_setup
 from experiments._recording import spark, tpch
 from experiments._recording.folder import WORKLOAD_FILE, read_logs
 from experiments._recording.queries import Query
 from experiments._recording.record import WARM_UP, Plan, recorded_workload
+from experiments._systems.recorded_cluster import own_setup
 from sched_sim import Cluster, Pool, Scenario
 from workloads import Job, Workload, load
 from workloads.edit.driver_time import DriverTime

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import tomli_w
 
-from experiments._challenge.scenarios import Table as Settings
 from experiments._challenge.search import Bout, Challenge
+from experiments._config.random_scenarios import Table as Settings
 from experiments._config.settings import VERSION
 from experiments._text import Blocks, Table, percent
 from workloads.io.files import write_atomically

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.workers.pool import WorkerChoice, Workers
-from experiments._challenge.scenarios import Table, for_testing
+from experiments._config.random_scenarios import Table, for_testing
 from experiments._config.scenarios import ScenarioBuilder
 from experiments._config.settings import ScenarioSettings
 from sched_sim import Scheduler, SchedulerError

@@ -14,11 +14,27 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from experiments._cli.binding import bind
+from experiments._cli.commands import (
+    benchmark,
+    challenge,
+    compare,
+    deploy,
+    diagnose,
+    explain,
+    optimum,
+    plot,
+    record,
+    reproduce,
+    simulate,
+    size,
+    sources,
+    sweep,
+    train,
+    tune,
+    validate,
+)
 from experiments._cli.interrupts import Interrupts
-from experiments._cli.learning import challenge, explain, reproduce, train, tune
 from experiments._cli.options import SECTIONS
-from experiments._cli.own_jobs import deploy, diagnose, record, size, sources, validate
-from experiments._cli.simulating import benchmark, compare, optimum, plot, simulate, sweep
 from experiments._cli.terminal import Terminal
 
 

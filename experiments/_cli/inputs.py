@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from experiments._cli.commands.sources import read_source
 from experiments._cli.options import SETTINGS, CompareFlags, ScenarioFlags
-from experiments._cli.own_jobs.sources import read_source
 from experiments._cli.terminal import Terminal
 from experiments._compare.descriptions import describe
 from experiments._config.files import (

@@ -13,6 +13,7 @@ from experiments._compare.metrics import Metrics, metrics_named
 from experiments._compare.outcome import load_compiled_code
 from experiments._compare.results import Results, Setup
 from experiments._compare.runner import Runner
+from experiments._compare.yardsticks import alone_jcts_s, lower_bounds_s
 from experiments._config.settings import Config, check_label
 from experiments._config.spark_rules import (
     SPARK_SETTINGS,
@@ -21,7 +22,6 @@ from experiments._config.spark_rules import (
     own_scheduler,
     with_setting,
 )
-from experiments._optimum.yardsticks import alone_jcts_s, lower_bounds_s
 from sched_sim import Scenario, Scheduler
 from workloads import Fixed, InputError, Replay
 from workloads.io.errors import located, unknown_name, warn_about

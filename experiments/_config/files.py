@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from agents import SCHEDULERS
 from agents.names import SchedulerName
-from experiments._challenge.scenarios import for_training
+from experiments._config.random_scenarios import for_training
 from experiments._config.settings import VERSION, Config, ScenarioSettings
 from workloads import BUILT_IN, InputError
 from workloads.io.errors import located, quoted, refuse_newer, unknown_name, warn_about
@@ -52,11 +52,11 @@ def read_config(source: str | Path | None = None, overrides: Sequence[Override] 
     """Read a TOML file or a shipped config, if any, and apply the overrides."""
     document = {} if source is None else _read_document(source)
     try:
-        config = _checked(_overridden(document, overrides))
+        config = _checked(overridden(document, overrides))
     except InputError as error:
         raise InputError(f"{_culprit(document, overrides, error)}: {error}") from None
     for override in overrides:
-        if config.mix and all(override.path in dict(_leaves(entry)) for entry in config.mix):
+        if config.mix and all(override.path in dict(leaves(entry)) for entry in config.mix):
             warn_about(override.place, ["every table of the mix sets this for itself"])
     return config
 
@@ -73,12 +73,12 @@ def _listed_mix(config: Config) -> list[ScenarioSettings]:
     scenarios = []
     for position, entry in enumerate(config.mix):
         seeded = base | {"seed": (config.seed * len(config.mix) + position) % 2**63}
-        overrides = [Override(path, value, "") for path, value in _leaves(entry)]
+        overrides = [Override(path, value, "") for path, value in leaves(entry)]
         if any(override.path == ("workload", "source") for override in overrides):
             # Otherwise the table would be fitted on the base's training source, and not its own.
             overrides.insert(0, Override(("workload", "training_source"), None, ""))
         with located(f"mix.{position}"):
-            scenarios.append(ScenarioSettings(**_overridden(seeded, overrides)))
+            scenarios.append(ScenarioSettings(**overridden(seeded, overrides)))
     return scenarios
 
 
@@ -108,7 +108,7 @@ def relative_to(config: Config, folder: Path) -> Document:
                 return os.path.relpath(Path(path).resolve(), folder.resolve())
         return str(Path(path).resolve())
 
-    return _with_moved_paths(config.document(), move)
+    return with_moved_paths(config.document(), move)
 
 
 def _read_document(source: str | Path) -> Document:
@@ -119,13 +119,13 @@ def _read_document(source: str | Path) -> Document:
         unknown = unknown_name("shipped config", str(source), shipped_configs())
         raise InputError(f"{source}: no such file, and an {unknown}")
     with located(path):
-        document = _parse_toml(read_text(path))
+        document = parse_toml(read_text(path))
         refuse_newer(document.get("version"), VERSION)
         checked = _checked(document).document()
-    return _with_moved_paths(checked, lambda name: str(path.parent / os.path.expanduser(name)))  # noqa: PTH111
+    return with_moved_paths(checked, lambda name: str(path.parent / os.path.expanduser(name)))  # noqa: PTH111
 
 
-def _parse_toml(text: str) -> Document:
+def parse_toml(text: str) -> Document:
     if len(text) > _MOST_CHARACTERS:
         raise InputError(f"over the limit of {_MOST_CHARACTERS:,} characters for a config")
     try:
@@ -165,22 +165,22 @@ def _culprit(document: Document, overrides: Sequence[Override], error: InputErro
     """Find the first override with which the error appears."""
     for count, override in enumerate(overrides, 1):
         try:
-            _checked(_overridden(document, overrides[:count]))
+            _checked(overridden(document, overrides[:count]))
         except InputError as earlier:
             if str(earlier) == str(error):
                 return override.place
     return "settings"
 
 
-def _leaves(table: Mapping[str, Any], above: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
+def leaves(table: Mapping[str, Any], above: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
     for key, value in table.items():
         if isinstance(value, dict) and value:
-            yield from _leaves(value, (*above, key))
+            yield from leaves(value, (*above, key))
         else:
             yield (*above, key), value
 
 
-def _overridden(document: Document, overrides: Sequence[Override]) -> Document:
+def overridden(document: Document, overrides: Sequence[Override]) -> Document:
     result = deepcopy(document)
     for path, value, _ in overrides:
         if value is not False and value is not None and path[-2:] in _DISPLACES:
@@ -212,7 +212,7 @@ def _slot(document: Document, path: KeyPath) -> tuple[Any, Any]:
     return holder, slot
 
 
-def _with_moved_paths(document: Document, move: Callable[[str], str]) -> Document:
+def with_moved_paths(document: Document, move: Callable[[str], str]) -> Document:
     """Apply `move` to every file or folder that a valid document names."""
 
     def in_name(name: Any) -> Any:

@@ -9,11 +9,6 @@ from typing import Any
 from agents.user_code import load_user_function
 from experiments._config.files import Override, read_config
 from experiments._config.pools import merged, read_pools
-from experiments._config.recorded_cluster import (
-    recorded_initial_slots,
-    slots_per_executor,
-    with_usual_timing,
-)
 from experiments._config.settings import (
     ArrivalSettings,
     ScenarioSettings,
@@ -22,6 +17,11 @@ from experiments._config.settings import (
 )
 from experiments._config.shaping import shaped, shaped_for_training
 from experiments._config.spark_rules import has_other_pools, under_sparks_rules
+from experiments._systems.recorded_cluster import (
+    recorded_initial_slots,
+    slots_per_executor,
+    with_usual_timing,
+)
 from sched_sim import Cluster, Pool, Scenario, Signal
 from workloads import (
     GENERATED,

@@ -4,7 +4,7 @@ from dataclasses import replace
 from types import MappingProxyType
 
 from agents import make_scheduler
-from experiments._config.recorded_cluster import own_setup
+from experiments._systems.recorded_cluster import own_setup
 from sched_sim import Cluster, Pool, Scenario, Scheduler
 from workloads import Workload
 from workloads.edit.edits import in_pools

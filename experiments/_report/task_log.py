@@ -5,8 +5,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
-import orjson
 
 from experiments._statistics import jobs_in_system
 from experiments._text import printable
@@ -35,7 +35,7 @@ def write_trace(result: Result, path: str | Path) -> None:
         file.write(b'{"displayTimeUnit":"ms","otherData":{"version":1},"traceEvents":[\n')
         separator = b""
         while block := list(islice(events, _ROWS_AT_ONCE)):
-            file.write(separator + b",\n".join(map(orjson.dumps, block)))
+            file.write(separator + b",\n".join(map(msgspec.json.encode, block)))
             separator = b",\n"
         file.write(b"\n]}\n")
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from agents import SCHEDULERS, Recipe
-from experiments._config.files import Override, _leaves, _overridden, _parse_toml, _with_moved_paths
+from experiments._config.files import Override, leaves, overridden, parse_toml, with_moved_paths
 from experiments._config.settings import MAX_SEQUENCES, ScenarioSettings
 from sched_sim.settings import Settings
 from workloads import InputError
@@ -111,9 +111,9 @@ class Design(Settings):
         self, changes: Mapping[str, Any], defaults: Sequence[Override] = ()
     ) -> ScenarioSettings:
         """`defaults` hold where the file is silent, so `structure` keeps its own workload."""
-        document = _overridden({}, defaults)
+        document = overridden({}, defaults)
         for layer in (self.scenario, changes):
-            document = _overridden(document, [Override(*leaf, "") for leaf in _leaves(layer)])
+            document = overridden(document, [Override(*leaf, "") for leaf in leaves(layer)])
         return ScenarioSettings(**document)
 
     def budget(self, name: str, **changes: int | None) -> Budget:
@@ -142,7 +142,7 @@ def read_designs(names: Sequence[str]) -> dict[str, Design]:
 
 def _read_design(path: Path) -> Design:
     with located(path):
-        document = _parse_toml(read_text(path))
+        document = parse_toml(read_text(path))
         check_folder_name(path.stem)
         refuse_newer(document.get("version"), VERSION)
         return _with_paths_from(path.parent, Design(**document))
@@ -152,7 +152,7 @@ def _with_paths_from(folder: Path, design: Design) -> Design:
     """As in a config, the files that an experiment names lie relative to it."""
 
     def moved(document: Table) -> Table:
-        return _with_moved_paths(document, lambda name: str(folder / Path(name).expanduser()))
+        return with_moved_paths(document, lambda name: str(folder / Path(name).expanduser()))
 
     rivals = moved({"compare": {"schedulers": list(design.rivals)}})["compare"]["schedulers"]
     renamed = dict(zip(design.rivals, rivals, strict=True))

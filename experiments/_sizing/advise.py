@@ -12,12 +12,6 @@ from experiments._compare.compare import (
     warn_about_pools,
 )
 from experiments._compare.descriptions import estimates_of
-from experiments._config.recorded_cluster import (
-    own_autoscaler,
-    own_setup,
-    slots_per_executor,
-    with_usual_timing,
-)
 from experiments._config.settings import Config
 from experiments._config.spark_rules import has_other_pools, own_scheduler
 from experiments._sizing.answer import Answer, Billing, Scaling, Trial
@@ -25,6 +19,12 @@ from experiments._sizing.doubts import doubts, thread_doubts
 from experiments._sizing.search import Search, cheapest, smallest
 from experiments._sizing.targets import Target
 from experiments._sizing.trials import Trials, resized
+from experiments._systems.recorded_cluster import (
+    own_autoscaler,
+    own_setup,
+    slots_per_executor,
+    with_usual_timing,
+)
 from experiments._text import number
 from experiments._validation.replay import validate
 from sched_sim import Autoscaler, Scenario

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from math import inf
 
-from experiments._config.recorded_cluster import recorded_start_up_s
 from experiments._sizing.answer import Answer, Trial
 from experiments._sizing.search import smallest
 from experiments._sizing.spark_settings import SCHEDULER_MODES
 from experiments._sizing.targets import Target
+from experiments._systems.recorded_cluster import recorded_start_up_s
 from experiments._text import number
 from workloads import Workload
 

@@ -8,10 +8,10 @@ from math import fsum
 import numpy as np
 
 from experiments._compare.outcome import job_rows
-from experiments._config.recorded_cluster import as_recorded
 from experiments._sizing.answer import Billing, Limit, Scaling, Trial
 from experiments._sizing.targets import Target
 from experiments._statistics import backlog_grows
+from experiments._systems.recorded_cluster import as_recorded
 from sched_sim import Autoscaler, Cluster, Result, Scenario, Scheduler
 from sched_sim.runs import peak_counts
 from workloads import InputError, Poisson

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from agents import make_scheduler
-from experiments._config.recorded_cluster import (
+from experiments._systems.recorded_cluster import (
     as_recorded,
     autoscaled_cluster,
     own_autoscaler,

@@ -19,7 +19,7 @@ from experiments._report.charts import (
     style,
 )
 from experiments._report.figures.gantt import gantt_charts
-from experiments._report.paper.trade_offs import trade_off_charts
+from experiments._report.figures.trade_offs import trade_off_charts
 from experiments._text import number
 
 Looks = dict[str, Look]

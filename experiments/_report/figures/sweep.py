@@ -17,7 +17,7 @@ from experiments._report.charts import (
     plain,
     style,
 )
-from experiments._report.paper.trade_offs import trade_off_charts
+from experiments._report.figures.trade_offs import trade_off_charts
 from experiments._sweep.sweep import Sweep, point_label
 
 _AXIS_LABELS = {

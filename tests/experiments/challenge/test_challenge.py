@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from experiments._challenge.scenarios import for_testing, for_training
 from experiments._config.files import mix_of, read_config
+from experiments._config.random_scenarios import for_testing, for_training
 
 LINE = "challenge --scheduler fifo --against fair --scenarios 8 --keep 2 --workers 1 --out found"
 

@@ -3,8 +3,8 @@ import pytest
 
 from agents import make_scheduler
 from experiments import load_scenario
+from experiments._compare.yardsticks import alone_jcts_s, lower_bounds_s
 from experiments._optimum.lower_bound import lower_bound_mean_jct_s
-from experiments._optimum.yardsticks import alone_jcts_s, lower_bounds_s
 from sched_sim import (
     CapacityChange,
     Cluster,

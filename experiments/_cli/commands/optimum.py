@@ -24,8 +24,8 @@ def optimum(
     `optimum`.
     """
     from experiments._cli import inputs
+    from experiments._cli.commands.sources import read_source
     from experiments._cli.options import ScenarioFlags
-    from experiments._cli.own_jobs.sources import read_source
     from experiments._compare.compare import build_schedulers, default_schedulers, parameters_in_use
     from experiments._optimum.gaps import measure_gaps, small_jobs
     from sched_sim import Cluster, Scenario

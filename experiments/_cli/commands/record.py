@@ -36,7 +36,7 @@ def record(
 
     Each query runs alone at each level. Needs Java and the extra [spark].
     """
-    from experiments._cli.own_jobs.sources import summarise
+    from experiments._cli.commands.sources import summarise
     from experiments._recording import record as recording
     from experiments._recording import spark, tpch
     from experiments._recording.folder import WORKLOAD_FILE, claimed

@@ -37,8 +37,8 @@ def deploy(
     """
     from agents.deploying import JAR_FILE, SETTINGS_FILE, find_spark
     from agents.deploying import deploy as write_deployment
+    from experiments._cli.commands.sources import read_source
     from experiments._cli.inputs import parameter_overrides
-    from experiments._cli.own_jobs.sources import read_source
     from workloads import InputError
     from workloads.io.files import exclusive
 

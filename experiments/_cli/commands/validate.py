@@ -24,7 +24,7 @@ def validate(
     With --json, files are written only if --out is given.
     """
     from experiments._cli import outputs
-    from experiments._cli.own_jobs.sources import read_source
+    from experiments._cli.commands.sources import read_source
     from experiments._folders import VALIDATION_FILE, replacing_run, write_json
     from experiments._validation import replay
     from experiments._validation.text import validation_blocks, validation_csv

@@ -1,1 +1,0 @@
-"""The commands that fit schedulers and look into them."""

@@ -1,1 +1,0 @@
-"""The commands that run schedulers and show the results."""

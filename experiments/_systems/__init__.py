@@ -1,0 +1,1 @@
+"""What is particular to Spark, to dbt, or to neither."""
