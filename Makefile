@@ -7,7 +7,7 @@ INSTALLED := $(VENV)/.installed-$(EXTRAS)
 PINS := $(if $(filter Darwin-x86_64,$(shell uname -sm | tr ' ' -)),,--constraint constraints.txt)
 PIP := $(BIN)/pip install --quiet $(PINS)
 
-.PHONY: demo install docs test test-bounds test-ray test-spark test-wheel lint install-all
+.PHONY: demo install docs test test-bounds test-oldest-numba test-ray test-spark test-wheel lint install-all
 
 demo: $(VENV)/.simulator
 	$(BIN)/sched-sim compare
@@ -22,6 +22,11 @@ test: $(INSTALLED)
 
 test-bounds: $(INSTALLED)
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest --capture=no tests/sched_sim/core/test_plain_model.py tests/released
+
+# The other tests use the newest numba that pyproject.toml allows.
+test-oldest-numba: $(INSTALLED)
+	$(BIN)/pip install --quiet --upgrade --target $(VENV)/oldest-numba numba==0.62.0
+	PYTHONPATH=$(abspath $(VENV))/oldest-numba $(BIN)/pytest tests/sched_sim/jit -k "not lookahead"
 
 test-ray test-spark: test-%: $(INSTALLED) $(VENV)/.installed-%
 	$(BIN)/pytest -m $*

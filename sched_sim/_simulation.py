@@ -1,7 +1,9 @@
 """Running a sequence, and what a user's SimPy process can do meanwhile."""
 
+import threading
 from collections.abc import Callable, Iterable
 from numbers import Integral
+from weakref import WeakValueDictionary
 
 import simpy
 
@@ -15,6 +17,16 @@ from sched_sim._scheduling.views import ClusterView
 from workloads import InputError, Job, JobSequence
 
 Process = Callable[["Simulation"], Steps]
+
+# By the id of each scheduler that is in a run.
+_scheduler_locks: "WeakValueDictionary[int, threading.RLock]" = WeakValueDictionary()
+_finding_a_lock = threading.Lock()
+
+
+def _lock_of(scheduler: Scheduler) -> "threading.RLock":
+    """A scheduler keeps the state of one run, so threads that share one must take turns."""
+    with _finding_a_lock:
+        return _scheduler_locks.setdefault(id(scheduler), threading.RLock())
 
 
 def _checked(count: int) -> int:
@@ -87,5 +99,6 @@ def simulate(
     ends when no job is left and every source has returned; the other processes are then dropped.
     """
     run = start(Simulation(sequence, cluster or Cluster(), seed, task_log), processes, sources)
-    run.finish(driver_of(scheduler, run.viewer, run.scheduler_rng))
+    with _lock_of(scheduler):
+        run.finish(driver_of(scheduler, run.viewer, run.scheduler_rng))
     return run.result()

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import llvmlite
 import llvmlite.binding as llvm
 import platformdirs
 
@@ -34,7 +35,8 @@ def target_machine() -> Any:
 
 def path_for(entries: Sequence[Any]) -> Path:
     compiler = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
-    tools = sys.version, llvm.llvm_version_info, _processor(), os.environ.get("NUMBA_BOUNDSCHECK")
+    # Each minor version of numba has its own of llvmlite, which is quicker to import.
+    tools = sys.version, llvmlite.__version__, _processor(), os.environ.get("NUMBA_BOUNDSCHECK")
     key = repr((fingerprint(entries), len(entries), compiler, tools))
     folder = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("dag-sched-sim")
     return Path(folder, f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.o")

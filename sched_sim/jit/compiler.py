@@ -11,25 +11,37 @@ from collections.abc import Sequence
 from enum import IntEnum
 from types import FunctionType, ModuleType
 from typing import Any
+from urllib.parse import quote
 
 import llvmlite.binding as llvm
 import numba
 
 from sched_sim.jit import cache, lowering
-from sched_sim.jit.kernels import globals_of, reachable
+from sched_sim.jit.kernels import check_globals, globals_of, reachable
 
-# numba's way to an exception begins with this call. A kernel that gets there has a bug.
-_NO_EXCEPTIONS = """
-declare void @abort() noreturn
-define void @numba_gil_ensure(ptr %state) {
-  call void @abort()
+# numba raises an exception by way of this function. Machine code cannot raise one, so each kernel
+# gets a stand-in, which names it and ends the process with Python's traceback.
+_RAISING = "@numba_gil_ensure("
+_FAILURE = """
+@{symbol}_message = constant [{length} x i8] c"{message}\\00"
+declare void @Py_FatalError(ptr) noreturn
+define void @{symbol}_failed(ptr %state) {{
+  call void @Py_FatalError(ptr @{symbol}_message)
   unreachable
-}
+}}
 """
+
+
+def _failure(function: Any, symbol: str) -> str:
+    """Return the LLVM IR that reports an exception in a kernel."""
+    name = quote(f"{function.__module__}.{function.__name__}", safe="<>")
+    message = f"the kernel {name} failed an assertion or raised. NUMBA_DISABLE_JIT=1 shows where."
+    return _FAILURE.format(symbol=symbol, message=message, length=len(message) + 1)
 
 
 def _translate(function: Any, symbol: str) -> str:
     """Return the LLVM IR of one kernel, in which the others are external functions."""
+    check_globals(function)
     names = globals_of(function) | {"__name__": function.__module__}
     for name, value in names.items():
         if isinstance(value, type) and issubclass(value, IntEnum):
@@ -38,7 +50,9 @@ def _translate(function: Any, symbol: str) -> str:
     translate = numba.cfunc(lowering.signature_of(function), error_model="numpy", _nrt=False)
     compiled = translate(FunctionType(function.__code__, names))
     code: str = compiled.inspect_llvm().replace(compiled.native_name, symbol)
-    # numba keeps its wrapper from inlining the function, which alone shows that nothing raises.
+    code = code.replace(_RAISING, f"@{symbol}_failed(")
+    # numba forbids inlining the function into its wrapper. Only once it is inlined can LLVM see
+    # that nothing raises, and drop the wrapper's checks.
     return re.sub(r"\b(noinline|optnone)\b", "nounwind", code)
 
 
@@ -48,7 +62,8 @@ def compile_kernels(entries: Sequence[Any]) -> bytes:
     for symbol, function in symbols.items():
         lowering.declare(function, symbol)
     codes = [_translate(function, symbol) for symbol, function in symbols.items()]
-    module, *others = map(llvm.parse_assembly, [*codes, _NO_EXCEPTIONS])
+    codes += [_failure(function, symbol) for symbol, function in symbols.items()]
+    module, *others = map(llvm.parse_assembly, codes)
     for other in others:
         module.link_in(other)
     for defined in (each for each in module.functions if not each.is_declaration):

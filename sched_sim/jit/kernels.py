@@ -1,27 +1,31 @@
 """Kernels: annotated functions that run as plain Python, or as machine code once compiled.
 
-They work on `tables`, never allocate and never raise. Callers rule out division by zero.
+They work on `tables`, never allocate and never raise. docs/kernels.md says what one may hold.
 """
 
+import dis
 import hashlib
+import math
 from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum
 from types import CodeType, FunctionType
 from typing import Any, TypeVar, get_args
 
-from sched_sim.jit.tables import fields_of
+import numpy as np
+
+from sched_sim.jit.tables import fields_of, flat
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 def kernel(function: F) -> F:
-    vars(function)["is_inlined"] = False
+    function.is_inlined = False  # type: ignore[attr-defined]
     return function
 
 
 def inlined(function: F) -> F:
     """Mark a kernel that is too small or too hot to be worth a call."""
-    vars(function)["is_inlined"] = True
+    function.is_inlined = True  # type: ignore[attr-defined]
     return function
 
 
@@ -35,7 +39,29 @@ def globals_of(function: Any) -> dict[str, Any]:
     return {name: known[name] for name in function.__code__.co_names if name in known}
 
 
+def check_globals(function: Any) -> None:
+    """Refuse what `fingerprint` cannot follow, since the cache would keep its first value."""
+    named = globals_of(function)
+    for instruction in dis.get_instructions(function):
+        name = instruction.argval
+        if instruction.opname == "LOAD_GLOBAL" and not _is_fingerprinted(named.get(name)):
+            raise TypeError(
+                f"the kernel {function.__module__}.{function.__name__} reads `{name}`, and would "
+                "miss a change to it. A kernel may name numbers, types, kernels, math and numpy: "
+                "import a constant by its own name, and pass an array as a table."
+            )
+
+
+def _is_fingerprinted(value: object) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_fingerprinted, value))
+    if value is None or isinstance(value, int | float | np.number | type):
+        return True
+    return is_kernel(value) or value is math or value is np or value is flat
+
+
 def reachable(entries: Iterable[Any]) -> list[Any]:
+    """The entries, and then every kernel that they call."""
     found = list(dict.fromkeys(entries))
     for function in found:
         found += [v for v in globals_of(function).values() if is_kernel(v) and v not in found]

@@ -4,21 +4,23 @@ import ctypes
 import os
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any, cast, get_type_hints
 
 import llvmlite.binding as llvm
 import numpy as np
 
-from sched_sim.jit import cache as disk
+from sched_sim.jit import cache
 from sched_sim.jit.kernels import F
 
 _AT_ONCE = ["-m", "sched_sim.jit.compiler"]
-# Compilers in the background take turns, which leaves a core to the run that goes on meanwhile.
+# Compilers in the background wait for each other, which leaves a core to the run that goes on in
+# the meantime. This is a script, so that one that waits has not yet loaded numpy and numba.
 _IN_TURN = """
 import io, pathlib, runpy, sys
 sys.stdin = io.TextIOWrapper(io.BytesIO(sys.stdin.buffer.read()))
@@ -49,8 +51,10 @@ class Library:
         self._entries = entries
         self._addresses: dict[Any, int] = {}
         self._calls: dict[Any, Any] = {}
-        self._compiler: subprocess.Popen[bytes] | None = None
-        self._hurried: subprocess.Popen[bytes] | None = None
+        self._queued_compiler: subprocess.Popen[bytes] | None = None
+        self._urgent_compiler: subprocess.Popen[bytes] | None = None
+        # Loading twice would free the first machine code under a thread that runs it.
+        self._loading = threading.Lock()
 
     def __getitem__(self, function: F) -> F:
         """Return the compiled form of an entry, once there is one."""
@@ -71,77 +75,87 @@ class Library:
             tables.link(name, self.address(function))
 
     def is_ready(self, *, wait: bool) -> bool:
-        """Load the machine code, or else start to compile it in the background."""
+        """Load the machine code. If there is none yet, compile it now or in the background."""
         if self._addresses or os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
             return bool(self._addresses)
-        path = _path_for(self._entries)
-        if code := disk.read(path):
-            self._load(code)
-        elif wait:
-            self._load(self._compile_now(path))
-        elif not self._compiler:
-            self._compiler = self._start_compiler(subprocess.DEVNULL, ["-c", _IN_TURN, str(path)])
-            _queued().append(self._hurry)
+        with self._loading:
+            if self._addresses:
+                return True
+            if code := cache.read(self._path):
+                self._load(code)
+            elif wait:
+                self._load(self._compile_now())
+            elif not self._queued_compiler:
+                self._queued_compiler = self._start_compiler(["-c", _IN_TURN, str(self._path)])
         return bool(self._addresses)
 
-    def _start_compiler(self, output: int, arguments: list[str]) -> "subprocess.Popen[bytes]":
+    def skip_the_queue(self) -> None:
+        """If this library waits for its turn in the background, compile it at once."""
+        if self._queued_compiler and not self._urgent_compiler and not self._path.exists():
+            self._urgent_compiler = self._start_compiler(_AT_ONCE)
+
+    @cached_property
+    def _path(self) -> Path:
+        return cache.path_for(self._entries)
+
+    def _start_compiler(
+        self, arguments: list[str], output: int = subprocess.DEVNULL
+    ) -> "subprocess.Popen[bytes]":
         import cloudpickle  # features are lambdas
 
-        # In a session of its own it outlives Ctrl-C and a short command, whose next run gains.
+        # A user's `workloads.py` must not stand in for our package: -P keeps the working folder
+        # from the front of the path, and the folder of our packages goes there.
+        import_path = os.pathsep.join([str(Path(__file__).parents[2]), *sys.path])
         reading, writing = os.pipe()
         with os.fdopen(reading, "rb") as its_input:
             compiler = subprocess.Popen(
-                [sys.executable, *arguments],
+                [sys.executable, "-P", *arguments],
                 stdin=its_input,
                 stdout=output,
                 stderr=output,
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "NUMBA_OPT": "0"},
-                start_new_session=True,
+                env=os.environ | {"PYTHONPATH": import_path, "NUMBA_OPT": "0"},
+                start_new_session=True,  # it outlives Ctrl-C and a short command, for the next run
             )
         with os.fdopen(writing, "wb") as pipe:
-            cloudpickle.dump((_path_for(self._entries), self._entries), pipe)
+            cloudpickle.dump((self._path, self._entries), pipe)
         return compiler
 
-    def _hurry(self) -> None:
-        if not _path_for(self._entries).exists():
-            self._hurried = self._start_compiler(subprocess.DEVNULL, _AT_ONCE)
-
-    def _compile_now(self, path: Path) -> bytes:
-        """With nothing else to do, compile all that is queued too, on every core."""
+    def _compile_now(self) -> bytes:
+        """No run needs a core while this process waits, so all queued libraries compile too."""
         tell = _on_waiting.get() or (lambda _: None)
         tell(True)
-        while _queued():
-            _queued().pop()()
-        if self._hurried and not self._hurried.wait() and (code := disk.read(path)):
+        for library in list(_libraries.values()):
+            library.skip_the_queue()
+        if self._urgent_compiler:
+            self._urgent_compiler.wait()
+        try:
+            if code := cache.read(self._path):
+                return code
+            compiler = self._start_compiler(_AT_ONCE, output=subprocess.PIPE)
+            code, errors = compiler.communicate()
+        finally:
             tell(False)
-            return code
-        compiler = self._start_compiler(subprocess.PIPE, _AT_ONCE)
-        code, errors = compiler.communicate()
-        tell(False)
         if compiler.returncode:
             raise RuntimeError(f"the kernels did not compile:\n{errors.decode(errors='replace')}")
         return code
 
     def _load(self, code: bytes) -> None:
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), disk.target_machine())
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), cache.target_machine())
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
-        found = map(self._engine.get_function_address, map(disk.symbol, range(len(self._entries))))
-        self._addresses = dict(zip(self._entries, found, strict=True))
+        self._addresses = {
+            entry: self._engine.get_function_address(cache.symbol(index))
+            for index, entry in enumerate(self._entries)
+        }
 
 
-@cache
+# Machine code lasts as long as its Library, so each is kept until the process ends.
+_libraries: dict[tuple[Any, ...], Library] = {}
+
+
 def library_of(*entries: Any) -> Library:
-    """Machine code lasts as long as its Library, and this one lasts as long as the process."""
-    return Library(*entries)
-
-
-@cache
-def _queued() -> list[Callable[[], None]]:
-    return []
-
-
-_path_for = cache(disk.path_for)
+    # Unlike `functools.cache`, `setdefault` gives two threads the same one.
+    return _libraries.get(entries) or _libraries.setdefault(entries, Library(*entries))
 
 
 def interpreted(function: F) -> F:

@@ -35,7 +35,7 @@ Matrix = Table[Vector]
 LANES = 16
 
 
-# As an annotation: that many float32, which compiled code keeps in a vector register. They add,
+# `Lanes` annotates LANES float32, which compiled code keeps in a vector register. They add,
 # multiply and divide, with each other or with a float32, and take `abs` and `np.maximum`. In a
 # numpy array, they are its last axis.
 Lanes = np.ndarray
@@ -97,9 +97,9 @@ def grown(table: Any, size: int) -> Any:
 fields_of: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 
-_offsets: Callable[[Any], dict[str, int]] = cache(
-    lambda kind: {name: WORDS_PER_FIELD * index for index, name in enumerate(fields_of(kind))}
-)
+@cache
+def _offsets(kind: type) -> dict[str, int]:
+    return {name: WORDS_PER_FIELD * index for index, name in enumerate(fields_of(kind))}
 
 
 class Tables:
@@ -111,6 +111,7 @@ class Tables:
 
     def __init__(self, **fields: Any) -> None:
         offsets = _offsets(type(self))
+        # ctypes passes this in place of the object. Writing to `vars` bypasses `__setattr__`.
         vars(self)["_as_parameter_"] = (ctypes.c_int64 * (WORDS_PER_FIELD * len(offsets)))()
         for name in offsets:
             setattr(self, name, fields[name])

@@ -1,13 +1,17 @@
 """Kernels give the same answers compiled or not, and no stale or damaged code ever runs."""
 
+import itertools
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from agents import SCHEDULERS, make_scheduler
-from sched_sim import simulate
+from sched_sim import Scenario, simulate
+from sched_sim.jit.library import Library
 from tests.sched_sim.cases import random_case
+from workloads import Poisson, generate
 
 MODULES = {
     "layout": """
@@ -112,14 +116,95 @@ from inner"""
     assert "index 3 is outside" in ended.stdout
 
 
+def test_a_failed_assertion_names_its_kernel(python):
+    ended = python(CALL, "return pair.first", "assert pair.second < 5\n    return pair.first")
+    assert ended.returncode
+    assert "the kernel inner.bump failed an assertion" in ended.stderr
+
+
+@pytest.mark.parametrize(
+    ("definition", "use"), [("import layout as other", "other.STEP"), ("other = [1]", "other[0]")]
+)
+def test_a_constant_that_could_go_stale_is_refused(python, definition, use):
+    kernel = "@kernel\ndef bump(pair: Pair) -> int:\n    return pair.first + "
+    ended = python(CALL, f"{kernel}STEP", f"{definition}\n{kernel}{use}")
+    assert "the kernel inner.bump reads `other`" in ended.stderr
+
+
+def test_the_compiler_runs_no_file_of_the_working_folder(python, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    for name in ("workloads", "sched_sim", "numba", "pickle"):
+        (tmp_path / "elsewhere" / f"{name}.py").write_text("raise SystemExit('it was run')")
+    move = "import os, sys, outer; sys.path[0] = os.getcwd(); os.chdir('elsewhere')"
+    assert python(move + CALL).stdout == "20\n"
+
+
+THREADS = """
+import threading, time
+from concurrent.futures import ThreadPoolExecutor
+from sched_sim.jit.library import Library, library_of
+from outer import Pair, entry
+
+def slow_load(self, code, load=Library._load):
+    print("loading")
+    time.sleep(0.2)
+    load(self, code)
+
+def call(first):
+    together.wait()
+    return library_of(entry)[entry](Pair(first=first))
+
+Library._load, together = slow_load, threading.Barrier(4)
+print(list(ThreadPoolExecutor(4).map(call, range(4))))
+"""
+
+
+def test_threads_load_the_machine_code_once(python):
+    assert python(THREADS).stdout == "loading\n[10, 20, 30, 40]\n"
+
+
+@pytest.mark.parametrize("name", ["random", "learned"])
+def test_threads_can_share_a_scheduler(name):
+    scenario, scheduler = (
+        Scenario(generate("synthetic"), Poisson(30, load=0.4)),
+        make_scheduler(name),
+    )
+
+    def mean_jct_s(sequence):
+        return scenario.run(scheduler, sequence).mean_jct_s
+
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(mean_jct_s, range(8))) == list(map(mean_jct_s, range(8)))
+
+
+def task_log(name, seed):
+    jobs, cluster = random_case(seed)
+    scheduler = make_scheduler(name, None, {"effort": 2} if name == "lookahead" else {})
+    return simulate(jobs, scheduler, cluster, task_log=True).task_log.tolist()
+
+
 @pytest.mark.parametrize("name", SCHEDULERS)
 def test_plain_python_gives_the_compiled_schedule(name, monkeypatch):
-    def logs():
-        cases = map(random_case, range(6))
-        scheduler = make_scheduler(name, None, {"effort": 2} if name == "lookahead" else {})
-        runs = (simulate(jobs, scheduler, on, task_log=True) for jobs, on in cases)
-        return [run.task_log.tolist() for run in runs]
+    compiled = [task_log(name, seed) for seed in range(6)]
+    monkeypatch.setattr(Library, "is_ready", lambda *_, **__: False)
+    assert [task_log(name, seed) for seed in range(6)] == compiled
 
-    compiled = logs()
-    monkeypatch.setattr("sched_sim.jit.library.Library.is_ready", lambda *_, **__: False)
-    assert logs() == compiled
+
+@pytest.mark.parametrize("name", SCHEDULERS)
+def test_machine_code_can_arrive_in_mid_run(name, monkeypatch):
+    """A first run starts as plain Python, and goes on compiled once the compiler is through."""
+
+    def is_ready(library, *, wait, real=Library.is_ready):
+        if wait or next(asked) >= arrival:
+            ready.add(library)
+        return library in ready and real(library, wait=True)
+
+    compiled = [task_log(name, seed) for seed in range(3)]
+    monkeypatch.setattr("sched_sim._core.engine._SMALL_RUN", 10**9)
+    monkeypatch.setattr(Library, "is_ready", is_ready)
+    switches = 0
+    for seed, arrival in itertools.product(range(3), (1, 3, 6, 10, 15)):
+        asked, ready = itertools.count(), set()
+        assert task_log(name, seed) == compiled[seed]
+        switches += next(asked) > arrival
+    assert switches
