@@ -20,7 +20,8 @@ SCENARIO = Scenario(Workload(JOBS), batch(5), Cluster(executors=8, move_delay_s=
 
 
 def make_env() -> FixedSize:
-    return FixedSize(gymnasium.make("DagScheduling-v0", scenario=SCENARIO, candidates=5))
+    env = gymnasium.make("DagScheduling-v1", scenario=SCENARIO, candidates=5, executors=1)
+    return FixedSize(env)
 
 
 def mean_jct_s(model: MaskablePPO, sequence: int) -> float:

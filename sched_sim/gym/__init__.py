@@ -6,7 +6,6 @@ from sched_sim.gym._env import SchedulingEnv
 from sched_sim.gym._fixed_size import FixedSize
 from sched_sim.gym._observations import CLUSTER_FEATURES, STAGE_FEATURES
 
-gymnasium.register("DagScheduling-v0", entry_point="sched_sim.gym:SchedulingEnv")
-gymnasium.register("DagScheduling-v1", "sched_sim.gym:SchedulingEnv", kwargs={"version": 1})
+gymnasium.register("DagScheduling-v1", entry_point="sched_sim.gym:SchedulingEnv")
 
 __all__ = ["CLUSTER_FEATURES", "STAGE_FEATURES", "FixedSize", "SchedulingEnv"]

@@ -27,19 +27,25 @@ Info = dict[str, Any]
 class SchedulingEnv(gymnasium.Env[Observation, np.ndarray]):
     """Schedule one job sequence of `scenario`; by default, 10 synthetic jobs at a load of 0.5.
 
-    Observation:
+    Observation, whose tables' columns `columns` names:
         graph        a node per unfinished stage (`STAGE_FEATURES`), and links from parent to child
+                     with their bytes
         job_of_node  the node's job, counted from the earliest in the system
         candidates   the nodes of up to `candidates` open stages that fit the offer, then -1
         cluster      `CLUSTER_FEATURES`, then the offered executors of each class
-    Action, as (choice, amount, class):
-        choice       0 waits, and k sends executors to the k-th candidate
+        executors    up to `executors` offered executors, one of each class and machine
+        placements   how each candidate would fare on each of those
+    Action, as (choice, amount, class, executor):
+        choice       0 waits, and k sends executors to the k-th candidate. With a signal, waiting
+                     is always allowed, and ends when the signal changes.
         amount       k sends up to 2**k executors, and the largest value sends all
         class        0 takes the smallest classes that fit, and k only class k - 1
-        A masked choice counts as 1, and a class that is not offered or does not fit as 0.
+        executor     0 leaves the choice to the simulator, and k sends the k-th alone, for one task
+        A masked choice counts as 1, and a class or executor that is not possible as 0.
     Reward:
-        Minus the seconds that jobs spent in the system until the next decision, over the jobs in
-        the sequence. Unless processes submit more jobs, the return is minus the mean JCT.
+        Minus the cost of `objective` until the next decision, over the jobs in the sequence.
+        By default, and unless processes submit more jobs, the return is minus the mean weighted
+        JCT.
     Start:
         `reset` draws a training sequence. `options={"sequence": k}` gives the jobs and the luck of
         `scenario.run(scheduler, k)`.
@@ -49,14 +55,6 @@ class SchedulingEnv(gymnasium.Env[Observation, np.ndarray]):
     Info:
         `action_mask` (for `action_space.sample`), `now_s`, `unlisted` (open stages beyond the
         candidates), and after a step `replaced` (whether a part of the action was).
-    Versions:
-        v0: the first, and this class's default.
-        v1: adds weights, deadlines and the signal; `columns` names all columns. Links carry bytes.
-            `executors` describes up to that many offered executors, one for each class and
-            machine, and `placements` each candidate on each of them. A fourth part of the action
-            sends the k-th alone, for one task; 0, or one that does not fit, leaves the choice to
-            the simulator. With a signal, waiting is always allowed, and ends when it changes.
-            The reward follows `objective`, by default `weighted-jct`.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
@@ -72,12 +70,9 @@ class SchedulingEnv(gymnasium.Env[Observation, np.ndarray]):
         processes: Iterable[Process] = (),
         sources: Iterable[Process] = (),
         render_mode: str | None = None,
-        version: int = 0,
         executors: int = 16,
-        objective: str | Objective | None = None,
+        objective: str | Objective = "weighted-jct",
     ) -> None:
-        if version not in (0, 1):
-            raise InputError(f"the environment has the versions 0 and 1, not {version!r}")
         if min(candidates, executors) < 1 or not time_limit_s > 0:
             raise InputError("the environment needs candidates, executors and a time limit above 0")
         if render_mode not in (None, "rgb_array"):
@@ -86,7 +81,6 @@ class SchedulingEnv(gymnasium.Env[Observation, np.ndarray]):
         self.scenario = replace(
             given, processes=(*given.processes, *processes), sources=(*given.sources, *sources)
         )
-        objective = objective or ("weighted-jct" if version else "jct")
         self._objective = built_in_objective(objective) if isinstance(objective, str) else objective
         check_fits(self._objective, given.workload.jobs, given.cluster)
         self.render_mode = render_mode
@@ -96,11 +90,11 @@ class SchedulingEnv(gymnasium.Env[Observation, np.ndarray]):
         self._task_log = task_log or render_mode is not None
         cluster = self.scenario.cluster
         self._amounts = ((cluster.executors or 1) - 1).bit_length() + 1
-        sizes = 1 + candidates, self._amounts, 1 + len(cluster.classes), 1 + executors
-        self.action_space = spaces.MultiDiscrete(list(sizes[: 3 + version]))
-        self._observer = Observer(version, len(cluster.classes), candidates, executors)
+        self.action_space = spaces.MultiDiscrete(
+            [1 + candidates, self._amounts, 1 + len(cluster.classes), 1 + executors]
+        )
+        self._observer = Observer(len(cluster.classes), candidates, executors)
         self.observation_space, self.columns = self._observer.space(), self._observer.columns
-        self._waits_for_signal = bool(version and cluster.signal)
         self._offers: Iterator[View] = iter(())
         self._offer: View | None = None
         self._candidates: list[StageView] = []
@@ -110,8 +104,8 @@ class SchedulingEnv(gymnasium.Env[Observation, np.ndarray]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, Info]:
         super().reset(seed=seed)
-        for key in (options or {}).keys() - {"sequence"}:
-            raise InputError(unknown_name("option", key, ["sequence"]))
+        if unknown := (options or {}).keys() - {"sequence"}:
+            raise InputError(unknown_name("option", min(unknown), ["sequence"]))
         if options:
             scenario, number = self.scenario, options["sequence"]
         else:
@@ -119,11 +113,8 @@ class SchedulingEnv(gymnasium.Env[Observation, np.ndarray]):
         self._run = begin_run(scenario, number, self._task_log)
         self._replies = Replies(self._run.viewer)
         self._offers = self._run.offers(self._replies.run_until)
-        self._jobs, self._charged_until_s, self._charged_tasks = (
-            len(scenario.sequence(number)),
-            0.0,
-            0,
-        )
+        self._jobs = len(scenario.sequence(number))
+        self._charged_until_s, self._charged_tasks = 0.0, 0
         self.result = None
         return self._run_on()
 
@@ -153,15 +144,17 @@ class SchedulingEnv(gymnasium.Env[Observation, np.ndarray]):
         return draw(self._run.engine.state, len(self._run.executors.kinds))
 
     def _order(
-        self, view: View, choice: int, amount: int, kind: int, executor: int = 0
+        self, view: View, choice: int, amount: int, kind: int, executor: int
     ) -> tuple[Order | Wait | None, bool]:
-        if choice == 0 and self._waits_for_signal and view.signal:
+        """Return an action's answer, and whether a part of it had to be replaced."""
+        if choice == 0 and view.signal:
             return Wait(view.signal.until_s), False
         if choice == 0 and view.may_wait:
             return None, False
         listed = 1 <= choice <= len(self._candidates)
         stage = self._candidates[choice - 1 if listed else 0]
-        for named in self._executors[executor - 1 : executor]:
+        if 1 <= executor <= len(self._executors):
+            named = self._executors[executor - 1]
             if stage.fits(named.executor_class):
                 return Order(stage, executor=named.number), not listed
         usable = kind == 0 or (view.offered_by_class[kind - 1] > 0 and stage.fits(kind - 1))
@@ -187,12 +180,11 @@ class SchedulingEnv(gymnasium.Env[Observation, np.ndarray]):
 
     def _masks(self) -> tuple[np.ndarray, ...]:
         masks = tuple(np.ones(size, np.int8) for size in self.action_space.nvec)
-        choices, _, kinds = masks[:3]
-        for executors in masks[3:]:
-            executors[1 + len(self._executors) :] = 0
+        choices, _, kinds, executors = masks
+        executors[1 + len(self._executors) :] = 0
         choices[1 + len(self._candidates) :] = 0
         if self._offer:
-            choices[0] = self._offer.may_wait or self._waits_for_signal
+            choices[0] = self._offer.may_wait or self._offer.signal is not None
             kinds[1:] = [count > 0 for count in self._offer.offered_by_class]
         return masks
 

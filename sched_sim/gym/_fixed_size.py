@@ -13,27 +13,26 @@ class FixedSize(
     gymnasium.ObservationWrapper[np.ndarray, np.ndarray, dict[str, Any]],
     gymnasium.utils.RecordConstructorArgs,
 ):
-    """One vector of log(1 + x): the cluster's features, then each candidate's, or zeros.
+    """One vector: the cluster's features, each candidate's or zeros, `executors` and `placements`.
 
-    In v1, `executors` and `placements` follow, and a negative x gives minus the log of 1 - x.
-    The environment's `candidates` sets its length. Actions and masks stay as they are.
+    Each number x becomes log(1 + |x|), with the sign of x. The environment's `candidates` and
+    `executors` set the vector's length. Actions and masks stay as they are.
     """
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         gymnasium.utils.RecordConstructorArgs.__init__(self)
         gymnasium.ObservationWrapper.__init__(self, env)
         parts: Any = env.observation_space
-        self._tables = [name for name in ("executors", "placements") if name in parts.spaces]
         size = parts["candidates"].shape[0] * parts["graph"].node_space.shape[0]
-        size += sum(parts[name].low.size for name in ("cluster", *self._tables))
+        size += sum(parts[name].low.size for name in ("cluster", "executors", "placements"))
         top = np.ceil(np.log1p(LARGEST))
-        self.observation_space = spaces.Box(-top if self._tables else 0, top, (size,), np.float32)
+        self.observation_space = spaces.Box(-top, top, (size,), np.float32)
 
     def observation(self, observation: dict[str, Any]) -> np.ndarray:
         candidates, nodes = observation["candidates"], observation["graph"].nodes
         rows = np.zeros((len(candidates), nodes.shape[1]), np.float32)
         rows[candidates >= 0] = nodes[candidates[candidates >= 0]]
-        tables = observation["cluster"], rows, *(observation[name] for name in self._tables)
+        tables = observation["cluster"], rows, observation["executors"], observation["placements"]
         flat = np.concatenate(tables, axis=None)
         return np.asarray(np.sign(flat) * np.log1p(abs(flat)))
 

@@ -26,7 +26,12 @@ STAGE_FEATURES = (
     "job_age_s",
     "job_executors",
     "job_is_source",
+    "job_weight",
+    "job_has_deadline",
+    "job_time_to_deadline_s",
+    "input_bytes",
 )
+_FORECAST_HOURS = (1, 2, 4, 8, 12)
 # One more column for each class follows: its offered executors.
 CLUSTER_FEATURES = (
     "jobs",
@@ -35,21 +40,10 @@ CLUSTER_FEATURES = (
     "idle_executors",
     "offered_later",
     "may_wait",
+    "signal",
+    "signal_holds_s",
+    *(f"signal_in_{hours}h" for hours in _FORECAST_HOURS),
 )
-
-_FORECAST_HOURS = (1, 2, 4, 8, 12)
-_COLUMNS_OF_V1 = {
-    "graph": (
-        *STAGE_FEATURES,
-        *("job_weight", "job_has_deadline", "job_time_to_deadline_s", "input_bytes"),
-    ),
-    "cluster": (
-        *CLUSTER_FEATURES,
-        *("signal", "signal_holds_s", *(f"signal_in_{hours}h" for hours in _FORECAST_HOURS)),
-    ),
-    "executors": ("is_listed", "executor_class", "machine", "speed"),
-    "placements": ("fits", "task_s", "data_wait_s", "local_input_share"),
-}
 
 LARGEST = 1e30
 _MOST_ROWS = 2**31 - 1
@@ -66,34 +60,33 @@ def ranked_open_stages(jobs: Sequence[JobView]) -> list[StageView]:
 
 
 class Observer:
-    def __init__(self, version: int, classes: int, candidates: int, executors: int) -> None:
-        self._version, self.candidates, self._executors = version, candidates, executors
-        columns = (
-            _COLUMNS_OF_V1 if version else {"graph": STAGE_FEATURES, "cluster": CLUSTER_FEATURES}
-        )
+    def __init__(self, classes: int, candidates: int, executors: int) -> None:
+        self.candidates, self._executors = candidates, executors
         offered = (f"offered_of_class_{kind}" for kind in range(classes))
-        self.columns = {**columns, "cluster": (*columns["cluster"], *offered)}
-        self._lowest = -LARGEST * version  # prices fall below 0, and deadlines pass
+        self.columns = {
+            "graph": STAGE_FEATURES,
+            "cluster": (*CLUSTER_FEATURES, *offered),
+            "executors": ("is_listed", "executor_class", "machine", "speed"),
+            "placements": ("fits", "task_s", "data_wait_s", "local_input_share"),
+        }
 
     def space(self) -> spaces.Dict:
         def table(name: str, *rows: int) -> spaces.Box:
-            return spaces.Box(self._lowest, LARGEST, (*rows, len(self.columns[name])), np.float32)
+            # Prices fall below 0, and deadlines pass.
+            return spaces.Box(-LARGEST, LARGEST, (*rows, len(self.columns[name])), np.float32)
 
-        links = spaces.Box(0, LARGEST, (1,), np.float32) if self._version else spaces.Discrete(1)
-        parts: dict[str, Any] = {
-            "graph": spaces.Graph(table("graph"), links),
-            "job_of_node": spaces.Sequence(spaces.Discrete(_MOST_ROWS), stack=True),
-            "candidates": spaces.Box(-1, _MOST_ROWS, (self.candidates,), np.int64),
-            "cluster": table("cluster"),
-        }
-        if self._version:
-            parts["executors"] = table("executors", self._executors)
-            parts["placements"] = table("placements", self.candidates, self._executors)
-        return spaces.Dict(**parts)
+        return spaces.Dict(
+            graph=spaces.Graph(table("graph"), spaces.Box(0, LARGEST, (1,), np.float32)),
+            job_of_node=spaces.Sequence(spaces.Discrete(_MOST_ROWS), stack=True),
+            candidates=spaces.Box(-1, _MOST_ROWS, (self.candidates,), np.int64),
+            cluster=table("cluster"),
+            executors=table("executors", self._executors),
+            placements=table("placements", self.candidates, self._executors),
+        )
 
     def distinct_executors(self, offer: View | None) -> list[ExecutorView]:
         """One of each class and machine: each class's first, then each one's second, and so on."""
-        if not (self._version and offer):
+        if not offer:
             return []
         distinct = {each[1:]: each for each in reversed(offer.offered_executors)}
         by_class = groupby(sorted(distinct.values(), key=itemgetter(1, 0)), itemgetter(1))
@@ -117,8 +110,8 @@ class Observer:
             for stage in job.stages:
                 if stage.ended_tasks < stage.tasks:
                     nodes[stage] = len(rows)
-                    more = (job.weight, *due, sum(stage.input_bytes)) if self._version else ()
-                    rows.append(_describe(stage) + of_job + more)
+                    input_bytes = sum(stage.input_bytes)
+                    rows.append((*_describe(stage), *of_job, job.weight, *due, input_bytes))
                     job_of_node.append(index)
         links = [
             (nodes[parent], node, size)
@@ -130,18 +123,17 @@ class Observer:
         listed[: len(candidates)] = [nodes[stage] for stage in candidates]
         work_s = sum(job.remaining_work_s for job in jobs)
         cluster = len(jobs), work_s, view.executors, view.idle_executors, later, may_wait
-        sizes = self._array([link[2] for link in links]).reshape(-1, 1)
-        observation = {
+        return {
             "graph": spaces.GraphInstance(
-                self._array(rows).reshape(-1, len(self.columns["graph"])),
-                sizes if self._version else np.zeros(len(links), np.int64),
+                _clipped(rows).reshape(-1, len(STAGE_FEATURES)),
+                _clipped([link[2] for link in links]).reshape(-1, 1),
                 np.array([link[:2] for link in links], np.int64).reshape(-1, 2),
             ),
             "job_of_node": np.array(job_of_node, np.int64),
             "candidates": listed,
-            "cluster": self._array([*cluster, *(_signal(view) if self._version else ()), *offered]),
+            "cluster": _clipped([*cluster, *_signal(view), *offered]),
+            **self._places(view, candidates, executors),
         }
-        return observation | (self._places(view, candidates, executors) if self._version else {})
 
     def _places(
         self, view: ClusterView, candidates: Sequence[StageView], executors: Sequence[ExecutorView]
@@ -159,8 +151,9 @@ class Observer:
                     placements[row, column] = True, *times_s, local[machine]
         return {"executors": listed, "placements": placements}
 
-    def _array(self, values: Any) -> np.ndarray:
-        return np.asarray(np.clip(values, self._lowest, LARGEST), np.float32)
+
+def _clipped(values: Any) -> np.ndarray:
+    return np.asarray(np.clip(values, -LARGEST, LARGEST), np.float32)
 
 
 def _signal(view: ClusterView) -> Sequence[float]:

@@ -36,10 +36,8 @@ def play(env, choose, **reset):
     return rewards, ended
 
 
-@pytest.mark.filterwarnings("ignore:.*is out of date")
-@pytest.mark.parametrize("version", [0, 1])
-def test_check_env_passes_without_a_warning(version):
-    env = gymnasium.make(f"sched_sim.gym:DagScheduling-v{version}")
+def test_check_env_passes_without_a_warning():
+    env = gymnasium.make("sched_sim.gym:DagScheduling-v1")
     with warnings.catch_warnings(action="error"):
         check_env(env.unwrapped)
         warnings.filterwarnings("ignore", message=".*different from the unwrapped version")
@@ -50,8 +48,7 @@ def test_check_env_passes_without_a_warning(version):
 def test_any_actions_give_a_valid_schedule_and_a_return_of_minus_the_mean_jct(masked):
     for seed in range(12):
         scenario = scenario_of(*random_case(seed))
-        options = {"version": seed // 6, "objective": "jct"}
-        env = SchedulingEnv(scenario, candidates=3, task_log=True, **options)
+        env = SchedulingEnv(scenario, candidates=3, task_log=True, objective="jct")
         space = env.action_space
         space.seed(seed)
         rewards, ended = play(
@@ -71,7 +68,7 @@ def test_a_numbered_sequence_is_the_one_that_schedulers_get():
 
     scenario = Scenario(generate("synthetic", 4), Poisson(3, load=0.5), seed=5)
     env = SchedulingEnv(scenario, task_log=True)
-    play(env, lambda _: [1, ALL, 0], options={"sequence": 2})
+    play(env, lambda _: [1, ALL, 0, 0], options={"sequence": 2})
     expected = scenario.run(Deciding(like_choice_one), 2, task_log=True)
     assert env.result.task_log.tolist() == expected.task_log.tolist()
 
@@ -84,7 +81,7 @@ def test_the_observation_and_the_mask():
     assert observation["candidates"].tolist() == [0, 3, 1, -1]
     assert info["action_mask"][0].tolist() == [0, 1, 1, 1, 0]
 
-    observation, reward, _, _, info = env.step([1, 1, 0])
+    observation, reward, _, _, info = env.step([1, 1, 0, 0])
     assert (reward, info["replaced"]) == (0, False)
     assert dict(zip(STAGE_FEATURES, observation["graph"].nodes[0], strict=True)) == {
         "unclaimed_tasks": 1,
@@ -100,11 +97,15 @@ def test_the_observation_and_the_mask():
         "job_age_s": 0,
         "job_executors": 2,
         "job_is_source": 0,
+        "job_weight": 1,
+        "job_has_deadline": 0,
+        "job_time_to_deadline_s": 0,
+        "input_bytes": 0,
     }
-    assert observation["cluster"].tolist() == [2, 17, 50, 48, 0, 1, 48]
-    assert FixedSize(env).action_masks().tolist() == [1, 1, 1, 1, 0] + [1] * (ALL + 1) + [1, 1]
+    assert observation["cluster"].tolist() == [2, 17, 50, 48, 0, 1] + [0] * 7 + [48]
+    assert FixedSize(env).action_masks().tolist() == [1, 1, 1, 1, 0] + [1] * (ALL + 1 + 2 + 17)
     flat = np.expm1(FixedSize(env).observation(observation))
-    rows = flat[len(CLUSTER_FEATURES) + 1 :].reshape(4, -1)
+    rows = flat[len(CLUSTER_FEATURES) + 1 :][: 4 * len(STAGE_FEATURES)].reshape(4, -1)
     assert rows[:3] == pytest.approx(observation["graph"].nodes[[0, 3, 1]], rel=1e-5)
     assert not rows[3].any()
 
@@ -112,10 +113,10 @@ def test_the_observation_and_the_mask():
 @pytest.mark.parametrize(
     ("action", "replaced", "first_task"),
     [
-        ([2, 0, 2], False, (1, 1)),
-        ([0, 0, 0], True, (0, 1)),  # nothing runs, so waiting is not allowed
-        ([9, 0, 0], True, (0, 1)),
-        ([1, 0, 1], True, (0, 1)),  # too small
+        ([2, 0, 2, 0], False, (1, 1)),
+        ([0, 0, 0, 0], True, (0, 1)),  # nothing runs, so waiting is not allowed
+        ([9, 0, 0, 0], True, (0, 1)),
+        ([1, 0, 1, 0], True, (0, 1)),  # too small
     ],
 )
 def test_the_outcome_of_an_action(action, replaced, first_task):
@@ -123,7 +124,7 @@ def test_the_outcome_of_an_action(action, replaced, first_task):
     env, _, _ = started([stage(1, 1, memory=2)], [stage(2, 9)], cluster=cluster, task_log=True)
     assert env.step(action)[-1]["replaced"] is replaced
     while env.result is None:
-        env.step([0, 0, 0])
+        env.step([0, 0, 0, 0])
     assert env.result.task_log[["job", "executor"]][0].tolist() == first_task
 
 
@@ -133,7 +134,7 @@ def test_stages_beyond_the_candidates_are_counted():
 
 def test_truncation_is_not_termination():
     env, _, _ = started(*[[stage(50, 4)]] * 3, time_limit_s=5)
-    rewards, ended = play(env, lambda _: [1, ALL, 0], options={"sequence": 0})
+    rewards, ended = play(env, lambda _: [1, ALL, 0, 0], options={"sequence": 0})
     assert (rewards, ended, env.result) == (pytest.approx([-4, -8 / 3]), [False, True], None)
 
 
@@ -143,13 +144,13 @@ def test_processes_run_in_the_environment():
         simulation.submit(Job("late", [stage(1, 2)]))
 
     env, _, _ = started([stage(1, 1)], sources=[late])
-    rewards, _ = play(env, lambda _: [1, ALL, 0], options={"sequence": 0})
+    rewards, _ = play(env, lambda _: [1, ALL, 0, 0], options={"sequence": 0})
     assert (rewards, env.result.end_s.tolist()) == ([-1, -2], [1, 12])
 
 
 def test_a_frame_shows_each_job_for_as_long_as_it_ran():
     env, _, _ = started([stage(50, 3)], [stage(50, 1)], render_mode="rgb_array")
-    play(env, lambda _: [1, ALL, 0], options={"sequence": 0})
+    play(env, lambda _: [1, ALL, 0, 0], options={"sequence": 0})
     frame = env.render()
     blue, orange = ((frame == rgb).all(axis=2).sum() for rgb in ((31, 119, 180), (255, 127, 14)))
     assert blue / orange == pytest.approx(3, rel=0.03)
@@ -158,10 +159,10 @@ def test_a_frame_shows_each_job_for_as_long_as_it_ran():
 def test_misuse():
     env, _, _ = started([stage(1, 1)])
     with pytest.raises(InputError, match="is not in MultiDiscrete"):
-        env.step([1, 99, 0])
-    env.step([1, 0, 0])
+        env.step([1, 99, 0, 0])
+    env.step([1, 0, 0, 0])
     with pytest.raises(gymnasium.error.ResetNeeded):
-        env.step([1, 0, 0])
+        env.step([1, 0, 0, 0])
     with pytest.raises(InputError, match="did you mean 'sequence'"):
         env.reset(options={"sequnce": 1})
     with pytest.raises(InputError, match="unknown render mode 'human'"):
@@ -176,7 +177,7 @@ def test_the_return_is_minus_the_objective(name):
     ]
     signal = Signal(times_s=[0, 3, 5], values=[4, -1, 9], busy_kw=3, idle_kw=1)
     scenario = Scenario(Workload(jobs), cluster=Cluster(executors=2, signal=signal))
-    env = SchedulingEnv(scenario, candidates=2, version=1, objective=name)
+    env = SchedulingEnv(scenario, candidates=2, objective=name)
     env.action_space.seed(0)
     rewards, _ = play(
         env, lambda i: env.action_space.sample(i["action_mask"]), options={"sequence": 0}
@@ -186,12 +187,12 @@ def test_the_return_is_minus_the_objective(name):
     assert sum(rewards) < 0
 
 
-def test_version_1_shows_deadlines_and_data_and_lets_the_agent_choose_the_machine():
+def test_the_agent_sees_deadlines_and_data_and_chooses_the_machine():
     stages = [Stage(1, Constant(4)), Stage(1, Constant(6), (0,), input_bytes=(30,))]
     classes = [ExecutorClass(count=1), ExecutorClass(count=1, speed=2)]
     cluster = Cluster(classes=classes, network=Network(bandwidth=10))
     job = Job("job", stages, 0, {"weight": 2, "deadline_s": 3})
-    env = SchedulingEnv(Scenario(Workload([job]), cluster=cluster), version=1, task_log=True)
+    env = SchedulingEnv(Scenario(Workload([job]), cluster=cluster), task_log=True)
     observation, info = env.reset(options={"sequence": 0})
     assert observation["graph"].edges.tolist() == [[30]]
     assert observation["executors"][:3].tolist() == [[1, 0, 0, 1], [1, 1, 1, 2], [0, 0, 0, 0]]
