@@ -19,9 +19,9 @@ from pathlib import Path
 import zstandard
 
 from workloads._readers.spark import read_spark
-from workloads._readers.spark.files.containers import find_parts
+from workloads._readers.spark.containers import find_parts
 from workloads.io.archives import OpenZip
-from workloads.io.compression.codecs import unpack
+from workloads.io.codecs import unpack
 
 TARGET_MB_PER_S = 100
 TOLERANCE = 1.5  # on "linear" and on "the same memory"

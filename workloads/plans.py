@@ -43,5 +43,5 @@ def read_plan(path: Path) -> list[PlanRow]:
                 job = clean_name(row, "job") if row.get("job") else ""
                 names = clean_name(row, "stage"), re.sub(_WHOLE, r"\1", clean_name(row, "executor"))
                 rows.append(PlanRow(start_s, line, job, *names))
-    warn_about(path, file.warnings + table.warnings)
+    warn_about(path, table.warnings)
     return sorted(rows)

@@ -43,5 +43,5 @@ def load_arrivals(path: str | Path, workload: Workload | None = None) -> Fixed:
                 if workload and name not in known:
                     raise InputError(unknown_name("job", name, known))
                 sequences.setdefault(number, []).append((arrival_s, known.get(name, name)))
-    warn_about(path, file.warnings + table.warnings + arrivals.warnings + arrivals.notes)
+    warn_about(path, table.warnings + arrivals.warnings + arrivals.notes)
     return Fixed({number: tuple(rows) for number, rows in sorted(sequences.items())})

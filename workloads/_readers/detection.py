@@ -78,7 +78,7 @@ def load(
         file = TextFile(path, progress)
         if format is None and is_workbook(path):
             format = "table"
-        return _read_file(file, format or _detect(file.head) or _refuse(file.head))
+        return _FILE_READERS[format or _detect(file.head) or _refuse(file.head)](file)
 
 
 def save(workload: Workload, path: str | Path) -> None:
@@ -138,13 +138,6 @@ def _refuse(head: str) -> str:
     )
 
 
-def _read_file(file: TextFile, format: str) -> Workload:
-    workload = _FILE_READERS[format](file)
-    if not file.warnings:
-        return workload
-    return replace(workload, warnings=(*file.warnings, *workload.warnings))
-
-
 def _workflow_format(path: Path) -> str | None:
     try:
         head = TextFile(path).head
@@ -167,7 +160,7 @@ def _read_workflows(folder: Path, format: str | None, progress: Progress | None)
     for name, path in files.items():
         if (found := _workflow_format(path)) and format in (None, found):
             with located(name):
-                parts[name] = _read_file(TextFile(path), found)
+                parts[name] = _FILE_READERS[found](TextFile(path))
         done += path.stat().st_size
         if progress:
             progress(done, total)

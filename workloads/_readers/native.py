@@ -153,7 +153,6 @@ def write_native(workload: Workload, path: Path) -> None:
     with located(path):
         jobs = b",\n".join(_dump(_stored_job(job)) for job in workload.jobs)
         content = _dump(settings).removesuffix(b"]}") + b"\n" + jobs + b"\n]}\n"
-    content = content.replace("\ufffd".encode(), rb"\ufffd")  # bare, it reads as a bad byte
     if path.suffix.lower() == ".gz":
         content = gzip.compress(content, compresslevel=6, mtime=0)
     write_atomically(path, content)

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any, cast
 
-from workloads.io.compression.codecs import CHUNK_BYTES, DamagedDataError, unpack
+from workloads.io.codecs import CHUNK_BYTES, DamagedDataError, unpack
 from workloads.io.errors import InputError
 
 Progress = Callable[[int, int], None]  # bytes done, bytes in all

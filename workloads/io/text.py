@@ -14,13 +14,13 @@ from workloads.io.archives import (
     parts_of,
     unpacked,
 )
-from workloads.io.errors import InputError, located, warn_about
+from workloads.io.errors import InputError, located
 
 MAX_LINE_CHARS = 2**24
 MAX_DOCUMENT_BYTES = 2**30  # of a file that is held in memory whole
 MAX_STREAM_BYTES = 2**34
 HEAD_CHARS = 2**16  # also a block of lines: what is parsed from one fits the processor's cache
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 def as_text(chunks: Iterator[bytes], sample_bytes: int = 2**22) -> io.TextIOWrapper:
@@ -29,25 +29,13 @@ def as_text(chunks: Iterator[bytes], sample_bytes: int = 2**22) -> io.TextIOWrap
 
     file = io.BufferedReader(ChunkReader(chunks), sample_bytes)
     found = chardet.detect(file.peek(), max_bytes=sample_bytes, include_encodings=_ENCODINGS)
-    encoding = found["encoding"]
-    return io.TextIOWrapper(file, "utf-8" if encoding in (None, "ascii") else encoding, "replace")
-
-
-def encoding_warnings(text: io.TextIOWrapper, unreadable_line: int) -> list[str]:
-    if unreadable_line:
-        return [f"line {unreadable_line}: not valid {text.encoding.upper()}; check accented names"]
-    if text.encoding.endswith("1252"):
-        return ["the file is not UTF-8 and was read as Windows-1252; check accented names"]
-    return []
+    return io.TextIOWrapper(file, found["encoding"], "replace")
 
 
 def read_text(path: str | Path) -> str:
-    """Return a file's text with `\\n` line ends. A guessed encoding gives an InputWarning."""
-    file = TextFile(Path(path))
+    """Return a file's text with `\\n` line ends."""
     with located(path):
-        text = file.read()
-    warn_about(path, file.warnings)
-    return text
+        return TextFile(Path(path)).read()
 
 
 class TextFile:
@@ -55,7 +43,6 @@ class TextFile:
 
     def __init__(self, path: Path, progress: Progress | None = None) -> None:
         self.path = path
-        self.warnings: list[str] = []  # known once all has been read
         self._progress = progress
 
     @cached_property
@@ -73,7 +60,7 @@ class TextFile:
             yield line, block if block.endswith("\n") else block + "\n"
 
     def _blocks(self, most_bytes: int, longest: int) -> Iterator[tuple[int, str]]:
-        line, unreadable_line = 1, 0
+        line = 1
         with closing(self._chunks(most_bytes, self._progress)) as chunks:
             text = as_text(chunks)
             while block := text.read(HEAD_CHARS):
@@ -81,11 +68,8 @@ class TextFile:
                 if len(rest) == longest:
                     line += block.count("\n")
                     raise InputError(f"line {line}: over the limit of {longest:,} characters")
-                if not unreadable_line and "\ufffd" in block:
-                    unreadable_line = line + block.count("\n", 0, block.index("\ufffd"))
                 yield line, _plain(block, line)
                 line += block.count("\n")
-        self.warnings = encoding_warnings(text, unreadable_line)
 
     def _chunks(self, limit: int, progress: Progress | None) -> Generator[bytes, None, None]:
         with closing(OpenZip()) as zips:

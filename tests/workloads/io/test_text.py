@@ -7,7 +7,7 @@ import zipfile
 import pytest
 import zstandard
 
-from workloads import InputError, InputWarning, load
+from workloads import InputError, load
 from workloads.io import text as _text
 from workloads.io.text import read_text
 
@@ -41,17 +41,9 @@ def test_encodings_and_line_ends_read_the_same(written, encoding, line_end):
     assert read_text(written(long.replace("\n", line_end).encode(encoding))) == long
 
 
-def test_windows_text_is_read_with_a_warning_even_if_it_shows_late(written):
+def test_windows_text_is_read_even_if_it_shows_late(written):
     text = "a\n" * 100_000 + TEXT
-    with pytest.warns(InputWarning, match="Windows-1252"):
-        assert read_text(written(text.encode("cp1252"))) == text
-
-
-def test_a_stray_byte_far_into_utf_8_is_named_with_its_line(written):
-    long = TEXT.replace("=", "=" * 40) * 100_000
-    with pytest.warns(InputWarning, match="line 200001: not valid UTF-8"):
-        text = read_text(written(long.encode() + TEXT.encode("cp1252")))
-    assert text == long + TEXT.replace("é", "\ufffd")
+    assert read_text(written(text.encode("cp1252"))) == text
 
 
 def test_a_pipe_can_be_read():

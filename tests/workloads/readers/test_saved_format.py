@@ -131,7 +131,7 @@ def test_what_json_cannot_hold_is_refused_before_writing(tmp_path):
         ('"version":1', '"version":3,"new":0', "version 3, and this dag-sched-sim reads up to"),
         ('"tasks":3', '"taks":3', "jobs[0].stages[0]: object contains unknown field `taks`"),
         ('"tasks":3', '"tasks":"x"', "jobs[0].stages[0].tasks: expected `int`, got `str`"),
-        ('"tasks":3', '"tasks":3,"tasks":4', 'duplicate key "tasks"'),
+        ('"tasks":3', '"tasks":3,"tasks":4', "the key 'tasks' twice"),
         ('"seconds":0.1', '"seconds":-1', "stage 0: a duration must be from 0"),
         ('"seconds":0.1', '"seconds":NaN', "line 2, column"),
         ('"parents":[0]', '"parents":[2]', "cycle: 1 -> 2 -> 1"),
@@ -148,7 +148,7 @@ def test_what_json_cannot_hold_is_refused_before_writing(tmp_path):
             "[0].dynamic_allocation: cannot allocate from 1 to 0",
         ),
         ('"slots":8', '"slots":0', "at least 1 executor and 1 slot"),
-        ('"a note"', "[" * 2000 + "]" * 2000, "recursion limit"),
+        ('"a note"', "[" * 2000 + "]" * 2000, "nested too deep"),
     ],
     ids=lambda text: text[:20],
 )

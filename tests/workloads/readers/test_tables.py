@@ -66,7 +66,7 @@ def test_all_that_is_ignored_or_guessed_is_reported(written):
     )
     workload = load(written(text.encode("cp1252")))
     assert [(job.name, job.arrival_s) for job in workload.jobs] == [("é", 5), ("É", 0)]
-    expected = ["Windows-1252", "'Plan for May'", "column 'owner'", "separate jobs", "arrival is 0"]
+    expected = ["'Plan for May'", "column 'owner'", "separate jobs", "arrival is 0"]
     assert all(part in text for part, text in zip(expected, workload.warnings, strict=True))
 
 

@@ -1,7 +1,7 @@
 """Spark event logs. docs/spark-logs.md states the rules.
 
-`files` finds each log and gives its lines, `events` decodes them, `application` keeps what matters,
-`queries` turns that into jobs, and `reader` joins those into a workload.
+`containers` finds each log, `lines` reads it and `events` decodes it. `application` keeps what
+matters, `queries` turns that into jobs, and `reader` joins those into a workload.
 """
 
 from workloads._readers.spark.reader import looks_like_spark, read_spark

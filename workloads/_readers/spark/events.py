@@ -7,9 +7,9 @@ from typing import Annotated, get_args
 import msgspec
 from msgspec import Meta, Raw, Struct, field
 
-from workloads._readers.spark.files.lines import numbered_lines
+from workloads._readers.spark.lines import numbered_lines
 from workloads.io.archives import Part
-from workloads.io.compression.codecs import DamagedDataError
+from workloads.io.codecs import DamagedDataError
 from workloads.io.errors import InputError
 
 MAX_BAD_LINES = 10_000
@@ -320,7 +320,7 @@ class EventReader:
         bad: list[str] = []
         number = 0
         try:
-            for number, line in numbered_lines(part, progress, self._warnings):
+            for number, line in numbered_lines(part, progress):
                 try:
                     event = self._decode(line)
                 except msgspec.DecodeError as error:

@@ -10,13 +10,13 @@ from pathlib import Path
 from workloads._model.jobs import Job
 from workloads._model.workload import Workload
 from workloads._readers.spark.application import split_into_applications
+from workloads._readers.spark.containers import Log, find_parts, group_into_logs
 from workloads._readers.spark.events import Event, EventReader
-from workloads._readers.spark.files.containers import Log, find_parts, group_into_logs
-from workloads._readers.spark.files.lines import holds_events
+from workloads._readers.spark.lines import holds_events
 from workloads._readers.spark.queries.jobs import ApplicationJobs, build_jobs
 from workloads.history import with_earlier_runs
 from workloads.io.archives import OpenZip, Part
-from workloads.io.compression.codecs import DamagedDataError
+from workloads.io.codecs import DamagedDataError
 from workloads.io.errors import InputError
 from workloads.recorded import RecordedApplication, RecordedCluster, Timeline, joint_peak
 

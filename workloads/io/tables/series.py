@@ -70,7 +70,7 @@ def read_series(path: Path, column: str | None, forecast_column: str | None) -> 
         values, *forecast = (
             _values(c, order, lines, numbers, warnings) for c in (chosen, *forecasts)
         )
-    warn_about(path, file.warnings + warnings)
+    warn_about(path, warnings)
     since_s = tuple(times_s[row] - times_s[order[0]] for row in order)
     return Series(since_s, values, forecast[0] if forecast else ())
 

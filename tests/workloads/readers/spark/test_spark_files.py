@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 
 from tests.workloads.spark_logs import CODECS, gzipped, typical_log, zipped, zstd
 from workloads import InputError, RecordedCluster
+from workloads._readers.spark import lines as _lines
 from workloads._readers.spark import looks_like_spark, read_spark
-from workloads._readers.spark.files import lines as _lines
-from workloads.io.compression.codecs import unpack
+from workloads.io.codecs import unpack
 
 LINES = typical_log().lines()
 CONTENT = b"".join(LINES)
@@ -98,10 +98,9 @@ def test_encodings_and_line_ends_read_alike(save, clean_jobs, encoding, line_end
     assert (workload.jobs, workload.warnings) == (clean_jobs, ())
 
 
-def test_windows_1252_is_read_with_a_warning(save, clean_jobs):
+def test_windows_1252_is_read(save, clean_jobs):
     workload = read_spark(save(CONTENT.decode().encode("cp1252")))
     assert workload.jobs == clean_jobs
-    assert "Windows-1252" in workload.warnings[0]
 
 
 def test_the_order_of_keys_does_not_matter(save, clean_jobs):

@@ -19,8 +19,8 @@ from workloads._readers.spark.queries.timing import (
     recorded_application,
     without_nested_starts,
 )
+from workloads._readers.spark.queries.waiting import with_waits
 from workloads._readers.spark.records import MAX_STAGES_PER_QUERY, Query, SparkJob, StageRun
-from workloads._readers.spark.waiting import with_waits
 from workloads.io.errors import InputError
 from workloads.recorded import RecordedApplication, RecordedCluster
 

@@ -130,7 +130,7 @@ def _lzf(file: BufferedReader) -> Iterator[bytes]:
         if header.startswith(b"ZV\x00"):
             yield _exactly(file, stored_size)
         elif header.startswith(b"ZV\x01"):
-            from workloads.io.compression.lzf import expand  # numba is slow to import
+            from workloads.io.lzf import expand  # numba is slow to import
 
             size = int.from_bytes(_exactly(file, 2))
             block = expand(_exactly(file, stored_size), size)

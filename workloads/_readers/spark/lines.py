@@ -6,9 +6,9 @@ from contextlib import closing
 from functools import partial
 
 from workloads.io.archives import Part, Progress, is_tar, unpacked
-from workloads.io.compression.codecs import DamagedDataError
+from workloads.io.codecs import DamagedDataError
 from workloads.io.errors import InputError
-from workloads.io.text import HEAD_CHARS, as_text, encoding_warnings
+from workloads.io.text import HEAD_CHARS, as_text
 
 MAX_LINE_CHARS = 1 << 27
 MAX_UNPACKED_BYTES = 1 << 40
@@ -30,11 +30,9 @@ def holds_events(part: Part) -> bool:
     return False
 
 
-def numbered_lines(
-    part: Part, progress: Callable[[int], None], warnings: list[str]
-) -> Iterator[tuple[int, str]]:
+def numbered_lines(part: Part, progress: Callable[[int], None]) -> Iterator[tuple[int, str]]:
     """Yield the lines that are not blank. `progress` gets the stored bytes read so far."""
-    most_lines, unreadable_line = max(part.stored_size, ALWAYS_ALLOWED_LINES), 0
+    most_lines = max(part.stored_size, ALWAYS_ALLOWED_LINES)
     with closing(_chunks(part, lambda done, _: progress(done))) as chunks:
         text = as_text(chunks, 1 << 20)
         for number, line in enumerate(iter(partial(text.readline, MAX_LINE_CHARS), ""), 1):
@@ -43,11 +41,8 @@ def numbered_lines(
             if len(line) == MAX_LINE_CHARS:
                 limit = f"{MAX_LINE_CHARS:,} characters a line"
                 raise InputError(f"{part}, line {number}: over the limit of {limit}")
-            if not unreadable_line and "\ufffd" in line:
-                unreadable_line = number
             if not line.isspace():
                 yield number, line
-    warnings += [f"{part}: {warning}" for warning in encoding_warnings(text, unreadable_line)]
 
 
 def _chunks(part: Part, progress: Progress | None) -> Generator[bytes, None, None]:

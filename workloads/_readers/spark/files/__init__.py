@@ -1,1 +1,0 @@
-"""From a path to the lines of each event log."""

@@ -1,1 +1,0 @@
-"""Streaming decompression. Nothing goes to disk."""
