@@ -7,6 +7,7 @@ from msgspec import Struct
 from sched_sim import Scheduler
 from sched_sim.runs import LiveJob, Mirror
 from workloads import Constant, Job, Stage
+from workloads.masking import labelled, masked
 
 _SHORTEST_TASK_S = 0.001
 
@@ -94,13 +95,14 @@ def _live_job(query: Query, now_s: float) -> LiveJob | None:
             Constant(max(stage.task_s, _SHORTEST_TASK_S)),
             # An edge from an earlier run may not hold in this one.
             [p for p in stage.parents if is_over[p] or (stage.id is None and not count)],
-            stage.name,
+            masked(stage.name),
         )
         for stage, count in zip(query.stages, ended, strict=True)
     ]
-    attributes = {"query": query.query, "kind": query.kind, "pool": query.pool}
+    description = masked(query.query)
+    attributes = {"query": description, "kind": query.kind, "pool": masked(query.pool)}
     job = Job(
-        f"{query.kind}-{query.number} {' '.join(query.query.split())[:48]}".rstrip(),
+        labelled(f"{query.kind}-{query.number}", description),
         stages,
         min(query.arrival_s, now_s),
         {key: text for key, text in attributes.items() if text},

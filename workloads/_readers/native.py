@@ -23,10 +23,11 @@ from workloads.io.errors import InputError, located, refuse_newer
 from workloads.io.files import write_atomically
 from workloads.io.json import parse_json, validated
 from workloads.io.text import TextFile
+from workloads.masking import masked_jobs
 from workloads.recorded import RecordedApplication, RecordedCluster
 
 MARKER = "dag-sched-sim workload"
-VERSION = 2
+VERSION = 3
 
 
 class _Stored(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False): ...
@@ -126,6 +127,8 @@ def read_native(file: TextFile) -> Workload:
     values = {each.name: getattr(document, each.name) for each in fields(Workload)}
     values["name"] = str(file.path) if document.name is None else document.name
     values["jobs"] = [_job(job) for job in document.jobs]
+    if document.version < 3 and any("query" in job.attributes for job in document.jobs):
+        values["jobs"] = masked_jobs(values["jobs"])
     if network := document.network:
         links = {(one, other): inf if rate is None else rate for one, other, rate in network.links}
         with located("network"):

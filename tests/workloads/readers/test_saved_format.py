@@ -107,7 +107,7 @@ def test_saving_loses_nothing(tmp_path, name):
         save(workload, tmp_path / name)
         assert load(tmp_path / name) == workload
     content = (tmp_path / name).read_bytes()
-    assert json.loads(gzip.decompress(content) if name.endswith("gz") else content)["version"] == 2
+    assert json.loads(gzip.decompress(content) if name.endswith("gz") else content)["version"] == 3
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_what_json_cannot_hold_is_refused_before_writing(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version":1', '"version":3,"new":0', "version 3, and this dag-sched-sim reads up to"),
+        ('"version":1', '"version":4,"new":0', "version 4, and this dag-sched-sim reads up to"),
         ('"tasks":3', '"taks":3', "jobs[0].stages[0]: object contains unknown field `taks`"),
         ('"tasks":3', '"tasks":"x"', "jobs[0].stages[0].tasks: expected `int`, got `str`"),
         ('"tasks":3', '"tasks":3,"tasks":4', "the key 'tasks' twice"),

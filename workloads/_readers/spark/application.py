@@ -18,8 +18,7 @@ from workloads._readers.spark.records import (
     StageRun,
 )
 from workloads._readers.spark.settings import Settings
-
-MAX_DESCRIPTION_CHARACTERS = 2000
+from workloads.masking import masked
 
 _CANCELLED = re.compile(r"(\[\w+\] )?Job ([0-9]+ )?cancelled")
 
@@ -83,7 +82,7 @@ class Application:
             case events.ExecutionStart():
                 query = self._query(f"sql-{event.execution_id}")
                 query.started_ms, query.running = event.time, True
-                query.description = _shortened(event.description)
+                query.description = masked(event.description)
                 query.plan = event.spark_plan_info
                 if event.root_execution_id not in (None, -1, event.execution_id):
                     query.root = f"sql-{event.root_execution_id}"
@@ -131,8 +130,8 @@ class Application:
         submitted_ms: int,
         stages: list[events.StageInfo],
     ) -> tuple[Query, SparkJob]:
-        description = _shortened(properties.description or properties.call_site)
-        job = SparkJob(self.position, submitted_ms, properties.pool or "", description)
+        description = masked(properties.description or properties.call_site)
+        job = SparkJob(self.position, submitted_ms, masked(properties.pool), description)
         execution = properties.execution_id
         query = self._query(key if execution in (None, "") else f"sql-{execution}")
         query.jobs.append(job)
@@ -219,7 +218,7 @@ class Application:
         stage.submitted_ms = stage.submitted_ms or max(info.submission_time, 0)
         if stage.expected_tasks <= 0:  # a later attempt counts only the tasks that it repeats
             stage.expected_tasks = max(info.number_of_tasks, 0)
-            stage.name, stage.final_rdd = _shortened(info.stage_name), info.final_rdd
+            stage.name, stage.final_rdd = masked(info.stage_name), info.final_rdd
             stage.profile = max(info.profile_id, 0)
             stage.is_barrier = any(rdd.barrier for rdd in info.all_rdds)
             self.tally["stages on cached data"] += any(rdd.is_cached for rdd in info.all_rdds)
@@ -311,9 +310,3 @@ def split_into_applications(log: Iterable[events.Event]) -> Iterator[Application
 def _identify(query: Query) -> None:
     """Take the fingerprint while the plan is still the first."""
     query.fingerprint = query.fingerprint or fingerprints.of_query(query.plan, query.description)
-
-
-def _shortened(text: str | None) -> str:
-    text = (text or "").strip()
-    too_long = len(text) > MAX_DESCRIPTION_CHARACTERS
-    return text[: MAX_DESCRIPTION_CHARACTERS - 3] + "..." if too_long else text

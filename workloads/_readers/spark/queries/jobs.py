@@ -22,9 +22,9 @@ from workloads._readers.spark.queries.timing import (
 from workloads._readers.spark.queries.waiting import with_waits
 from workloads._readers.spark.records import MAX_STAGES_PER_QUERY, Query, SparkJob, StageRun
 from workloads.io.errors import InputError
+from workloads.masking import labelled, masked, one_line, without_credentials
 from workloads.recorded import RecordedApplication, RecordedCluster
 
-_LABEL_CHARACTERS = 48
 # A query whose end was dropped is over once the log has gone on for this long without it.
 _SILENCE_MS = 30_000
 
@@ -55,7 +55,7 @@ def build_jobs(application: Application, place: str) -> ApplicationJobs:
         name += f"_{start.app_attempt_id}"
     result = ApplicationJobs(
         place,
-        _printable(name),
+        one_line(without_credentials(name)),
         started_ms=start.timestamp if start else 0,
         last_ms=application.last_ms,
         events=application.position,
@@ -67,7 +67,10 @@ def build_jobs(application: Application, place: str) -> ApplicationJobs:
     result.tally.update(application.tally)
     if executors.added:
         result.tally["unknown executors"] = len(executors.used - executors.added - {"", "driver"})
-    labels = {"application_name": start.app_name, "user": start.user} if start else {}
+    labels = {}
+    if start:
+        user = without_credentials(start.user or "")
+        labels = {"application_name": masked(start.app_name), "user": user}
 
     claimed: set[int] = set()
     queries = [query for query in application.queries.values() if query.jobs]
@@ -132,7 +135,7 @@ def _job(
     query: Query,
     runs: Sequence[StageRun],
     span: Span,
-    labels: dict[str, str | None],
+    labels: dict[str, str],
     executors: ExecutorHistory,
     tally: Counter[str],
 ) -> Job:
@@ -157,7 +160,7 @@ def _job(
                 len(seconds) * width,
                 Recorded([duration for duration in seconds for _ in range(width)]),
                 tuple(at for at, _ in inputs),
-                name=_labelled(f"stage-{run.id}", run.name),
+                name=labelled(f"stage-{run.id}", run.name),
                 delay_s=delays_s[run.id],
                 gang=width * (len(seconds) if run.is_barrier else 1),
                 runs_on=executors.runs_on(run.profile),
@@ -189,7 +192,7 @@ def _job(
     attributes |= {key: seconds for key, seconds in losses_s.items() if seconds > 0}
     attributes["recorded_jct_s"] = (span.end_ms - span.arrival_ms) / 1000
     attributes["recorded_planning_s"] = max(first.submitted_ms - span.arrival_ms, 0) / 1000
-    name = _labelled(_printable(query.key), description)
+    name = labelled(one_line(query.key), description)
     return Job(name, stages, span.arrival_ms / 1000, attributes)
 
 
@@ -206,17 +209,3 @@ def _task_times(run: StageRun, tally: Counter[str]) -> list[tuple[int, int]]:
 def _shuffle_bytes(run: StageRun, task_times: TaskTimes) -> float:
     """What the stage wrote, with each task counted once."""
     return float(run.shuffle_bytes * len(task_times[run]) // max(len(run.successes) // 5, 1))
-
-
-def _labelled(key: str, description: str) -> str:
-    label = _printable(description)
-    if len(label) > _LABEL_CHARACTERS:
-        label = label[: _LABEL_CHARACTERS - 3].rstrip() + "..."
-    return f"{key} {label}".rstrip()
-
-
-def _printable(text: str) -> str:
-    """One line without control characters, since names end up in tables and terminals."""
-    if not text.isprintable():
-        text = "".join(character if character.isprintable() else " " for character in text)
-    return " ".join(text.split())
