@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import cloudpickle
 
-from agents.workers.sent_code import sent_spec
+from agents.workers.sent_code import OWN_FOLDER, sent_spec
 from workloads import InputError
 from workloads.io.errors import unknown_name
 
@@ -33,7 +33,9 @@ def _load_object(reference: str) -> Any:
             raise InputError(f"{path}: no such file")
         spec = importlib.util.spec_from_file_location(module_name, path)
         if (folder := str(path.resolve().parent)) not in sys.path:
-            sys.path.append(folder)  # so that it can import its neighbours, as a script can
+            # It can import its neighbours, as a script can. Our folder goes first, or a worker
+            # would take a neighbour called `agents.py` for our package.
+            sys.path += [str(OWN_FOLDER), folder]
     assert spec and spec.loader  # noqa: PT018
     module = sys.modules[module_name] = importlib.util.module_from_spec(spec)
     try:

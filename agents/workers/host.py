@@ -16,55 +16,47 @@ from workloads import InputError
 
 
 class Host:
-    """Holds one object. A message names one of these methods, and only `run` is answered."""
+    """Holds one object, and runs functions on it."""
 
-    def __init__(self) -> None:
-        self._held: object = None
-        self._failure: Exception | None = None
+    held: object = None
 
-    def handle(self, message: bytes) -> bytes | None:
-        method, arguments = pickle.loads(message)
+    def serve(self, steps: Sequence[bytes]) -> bytes:
+        """Take the steps in order, and reply with the last one's outputs or the first error."""
         try:
-            outputs = getattr(self, method)(*cloudpickle.loads(arguments))
-            return cloudpickle.dumps((False, outputs)) if method == "run" else None
+            for pickled in steps:
+                method, arguments = cloudpickle.loads(pickled)
+                outputs = method(self, *arguments)
+            return bytes(cloudpickle.dumps(outputs))
         except Exception as error:
-            if method == "run":
-                return _pickled_failure(error)
-            self._failure = self._failure or error
-            return None
+            return bytes(cloudpickle.dumps(_sendable(error)))
 
     def load(self, module: str) -> None:
         import_module(module)
 
-    def forget(self, sources: Mapping[str, Source]) -> None:
-        self._held = self._failure = None
+    def start_over(self, sources: Mapping[str, Source]) -> None:
+        self.held = None
         make_importable(sources)
 
     def hold(self, held: object) -> None:
-        self._held = held
-
-    def repeat(self, function: Callable[[Any, Any], Any], tasks: Sequence[Any]) -> None:
-        self.run(function, tasks)
+        self.held = held
 
     def run(self, function: Callable[[Any, Any], Any], tasks: Sequence[Any]) -> list[Any]:
-        if self._failure:
-            raise self._failure
-        return [function(self._held, task) for task in tasks]
+        return [function(self.held, task) for task in tasks]
 
 
-def message(method: Callable[..., object], *arguments: object) -> bytes:
-    """Ask for a method of `Host`."""
+def step(method: Callable[..., object], *arguments: object) -> bytes:
+    """A call of a method of `Host`. Each is pickled alone, as it may need the one before it."""
     file = io.BytesIO()
     try:
-        _Pickler(file).dump(arguments)
+        _Pickler(file).dump((method, arguments))
     except (TypeError, pickle.PicklingError) as error:
         raise InputError(f"an object cannot be sent to workers ({error}); use 1 worker") from None
-    return pickle.dumps((method.__name__, file.getvalue()))
+    return file.getvalue()
 
 
 def outputs_in(reply: bytes) -> list[Any]:
-    failed, outputs = cloudpickle.loads(reply)
-    if failed:
+    outputs = cloudpickle.loads(reply)
+    if isinstance(outputs, Exception):
         raise outputs
     return list(outputs)
 
@@ -78,11 +70,11 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(value)
 
 
-def _pickled_failure(error: Exception) -> bytes:
+def _sendable(error: Exception) -> Exception:
     note = f"In a worker:\n{traceback.format_exc()}"
     try:
-        copy = cloudpickle.loads(cloudpickle.dumps(error))
+        copy: Exception = cloudpickle.loads(cloudpickle.dumps(error))
     except Exception:  # such as one whose `__init__` takes other arguments than it passes on
         copy = RuntimeError(f"{type(error).__name__}: {error}")
     copy.add_note(note)
-    return bytes(cloudpickle.dumps((True, copy)))
+    return copy

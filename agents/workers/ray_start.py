@@ -1,16 +1,17 @@
 """Starting or joining Ray without any of its calls to the outside."""
 
 import logging
-import os
 import socket
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
 from importlib import reload
 from importlib.util import find_spec
 from typing import Any
 from urllib.parse import urlsplit
 
+from agents.workers.backend import environment
+from agents.workers.sent_code import OWN_FOLDER
 from workloads import InputError
 from workloads.io.errors import quoted
 
@@ -35,12 +36,11 @@ def require_ray() -> None:
 @contextmanager
 def loopback_only() -> Iterator[dict[str, Any]]:
     """Yield the settings with which nodes keep to 127.0.0.1. They hold only inside this block."""
-    before = {key: os.environ.get(key) for key, _ in _ENVIRONMENT}
-    _set_environment(dict(_ENVIRONMENT))
+    # Even without the dashboard and with usage statistics off, Ray starts a server that asks
+    # three clouds' metadata addresses where it runs. It goes without, if the port is taken.
     try:
-        # Even without the dashboard and with usage statistics off, Ray starts a server that asks
-        # three clouds' metadata addresses where it runs. It goes without, if the port is taken.
-        with socket.create_server(("127.0.0.1", 0)) as taken:
+        with environment(dict(_ENVIRONMENT)), socket.create_server(("127.0.0.1", 0)) as taken:
+            _reread_environment()
             yield {
                 "include_dashboard": False,
                 "dashboard_host": "127.0.0.1",
@@ -50,16 +50,11 @@ def loopback_only() -> Iterator[dict[str, Any]]:
                 "object_store_memory": _OBJECT_STORE_BYTES,
             }
     finally:
-        _set_environment(before)
+        _reread_environment()
 
 
-def _set_environment(values: Mapping[str, str | None]) -> None:
-    for key, value in values.items():
-        if value is None:
-            os.environ.pop(key, None)
-        else:
-            os.environ[key] = value
-    if constants := sys.modules.get("ray._private.ray_constants"):  # which reads them on import
+def _reread_environment() -> None:
+    if constants := sys.modules.get("ray._private.ray_constants"):  # which reads it on import
         reload(constants)
 
 
@@ -67,7 +62,8 @@ def connect(address: str | None, cpus: int) -> None:
     """Join the cluster at `address`, or start one with `cpus` on this machine."""
     if address not in (None, "auto"):
         _check_listening(str(address))
-    with loopback_only() as settings:
+    # Ray puts the working folder first on its workers' import path, with any `workloads.py` in it.
+    with loopback_only() as settings, chdir(OWN_FOLDER):
         import ray
 
         own = {"address": "local", "num_cpus": cpus, **settings}
@@ -82,12 +78,14 @@ def connect(address: str | None, cpus: int) -> None:
 def _check_listening(address: str) -> None:
     """Ray itself would keep trying for minutes."""
     try:
-        parts = urlsplit(f"//{address}")
+        parts = urlsplit("//" + address.removeprefix("ray://"))
         host, port = parts.hostname, parts.port
     except ValueError:
         host = port = None
     if not (host and port):
-        raise InputError(f"the address of Ray is HOST:PORT or auto, not {quoted(address)}")
+        raise InputError(
+            f"the address of Ray is HOST:PORT, ray://HOST:PORT or auto, not {quoted(address)}"
+        )
     try:
         socket.create_connection((host, port), _CONNECT_TIMEOUT_S).close()
     except (OSError, UnicodeError) as error:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 OWN_PACKAGES = ("agents", "experiments", "sched_sim", "workloads")
+OWN_FOLDER = Path(__file__).parents[2]  # that holds them
 
 
 class Source(NamedTuple):

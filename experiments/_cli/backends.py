@@ -26,8 +26,8 @@ class BackendFlags:
 def workers_from(flags: BackendFlags, needing: str | None = None) -> Iterator["WorkerChoice"]:
     """Keep one set of workers for the whole command. They import `needing` in the meantime."""
     from agents import Ray
-    from agents.workers.backend import Processes
     from agents.workers.pool import available_cores
+    from agents.workers.processes import Processes
     from workloads import InputError
     from workloads.io.errors import unknown_name
 

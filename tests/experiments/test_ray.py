@@ -113,6 +113,15 @@ def results(document):
     return {name: [row[key] for key in keys] for name, row in document["schedulers"].items()}
 
 
+def on_each_worker(pool, function):
+    """Workers are used as they start, so it takes a moment until all have a share."""
+    deadline = time.monotonic() + 120
+    while len(found := set(pool.deal(function, range(pool.count)))) < pool.count:
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+    return found
+
+
 def test_workers_sit_on_both_nodes_see_no_files_and_keep_to_loopback(nodes):
     def node_id(*_):
         import ray
@@ -120,7 +129,7 @@ def test_workers_sit_on_both_nodes_see_no_files_and_keep_to_loopback(nodes):
         return ray.get_runtime_context().get_node_id()
 
     with Ray(nodes.cluster.address) as backend, Workers(Path.cwd(), backend) as pool:
-        assert len(set(pool.deal(node_id, [0, 1]))) == 2
+        assert len(on_each_worker(pool, node_id)) == 2
         with pytest.raises(FileNotFoundError, match="not on this node"):
             pool.map(lambda folder, name: (folder / name).read_text(), ["jobs.csv"])
         family = [psutil.Process(), *psutil.Process().children(recursive=True)]
@@ -159,9 +168,9 @@ def test_sweep_gives_the_local_results_on_one_ray_worker(cli, nodes, monkeypatch
     assert list(map(results, remote)) == list(map(results, local))
 
 
-def test_the_work_goes_on_when_a_whole_node_is_lost(nodes):
+def test_the_work_goes_on_when_a_whole_node_is_lost_and_uses_one_that_comes_late(nodes):
     with Ray(nodes.cluster.address) as backend, Workers(10, backend) as pool:
-        workers = [psutil.Process(pid) for pid in pool.deal(lambda *_: os.getpid(), [0, 1])]
+        workers = [psutil.Process(pid) for pid in on_each_worker(pool, lambda *_: os.getpid())]
         (second,) = nodes.cluster.worker_nodes
         nodes.cluster.remove_node(second, allow_graceful=False)
         with suppress(psutil.NoSuchProcess):  # a worker outlives its node by a moment
@@ -171,7 +180,8 @@ def test_the_work_goes_on_when_a_whole_node_is_lost(nodes):
                 time.sleep(0.1)
         with pytest.warns(InputWarning, match="a Ray worker died"):
             assert pool.deal(lambda held, n: held + n, [2, 3]) == [12, 13]
-    add_node(nodes)
+        add_node(nodes)
+        assert len(on_each_worker(pool, lambda *_: os.getpid())) == 2
 
 
 def test_a_node_with_other_code_is_refused(cli, nodes, monkeypatch):
@@ -183,7 +193,8 @@ def test_a_node_with_other_code_is_refused(cli, nodes, monkeypatch):
 def test_without_an_address_ray_is_started_and_stopped_and_the_json_stays_clean(cli, nodes):
     line = f"compare {SCENARIO} --schedulers fair,own.py:Last --sequences 2"
     command = [sys.executable, "-c", "from experiments._cli import main; main()", *line.split()]
-    environment = os.environ | {"DRIVERS_FOLDER": "none of these"}
+    environment = os.environ | {"DRIVERS_FOLDER": "none of these", "PYTHONSAFEPATH": "1"}
+    Path("agents.py").write_text("raise SystemExit('a file of the working folder was run')")
     with subprocess.Popen(
         [*command, "--backend=ray", "--workers=2"],
         env=environment,
