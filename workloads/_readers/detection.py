@@ -108,6 +108,10 @@ def _detect(head: str) -> str | None:
             return "json"
         if re.search(r'"task_graph"\s*:|"network"\s*:\s*\{\s*"(nodes|edges)"', head):
             return "saga"
+        if re.match(r'\{\s*"(tasks|dependencies)"\s*:', start) and re.search(
+            r'"(cost|target)"\s*:', head
+        ):
+            return "saga"
         if re.search(r'"(schemaVersion|workflow)"\s*:', head):
             return "wfformat"
         return None if other_tool(head) else "json"

@@ -6,6 +6,7 @@ from heapq import heappop, heappush
 
 from workloads._model.jobs import Job
 from workloads._model.workload import Workload
+from workloads.edit.batches import with_batches_for
 
 
 def for_threads(workload: Workload, threads: int) -> Workload:
@@ -23,6 +24,7 @@ def in_dbt_order(job: Job, threads: int) -> Job:
     thread pool's own queue. So nodes start in the order in which they became ready, and the rank
     only breaks ties. A scheduler that always starts the first runnable stage then does the same.
     """
+    job = with_batches_for(job, threads)
     stages = job.stages
     children: list[list[int]] = [[] for _ in stages]
     ranks = [(0, "")] * len(stages)

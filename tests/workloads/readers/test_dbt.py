@@ -1,9 +1,12 @@
 import json
+from pathlib import Path
 
 import pytest
 
+from agents import make_scheduler
+from sched_sim import Scenario
 from workloads import InputError, load
-from workloads.edit.threads import in_dbt_order
+from workloads.edit.threads import for_threads, in_dbt_order
 
 # Each node's parents, and its seconds if it ran.
 PROJECT = {
@@ -22,6 +25,7 @@ def target(tmp_path):
     def write(project=PROJECT, statuses=None, **args):
         nodes = {
             node: {"depends_on": {"nodes": parents}, "tags": [node.rpartition(".")[2]]}
+            | {"config": {"materialized": "ephemeral" if "inlined" in node else "table"}}
             for node, (parents, _) in project.items()
         }
         results = [
@@ -108,7 +112,7 @@ def test_nodes_start_as_they_became_ready_and_ties_go_by_depth_and_id(target):
 def test_failed_and_skipped_nodes_are_reported(target):
     workload = load(target(statuses={"model.p.c": "error", "model.p.d": "skipped"}))
     assert "d" not in names(workload.jobs[0])
-    assert [text[:15] for text in workload.warnings] == ["1 node failed, ", "left out 1 node"]
+    assert [text[:15] for text in workload.warnings] == ["1 node failed, ", "this is no whol"]
 
 
 @pytest.mark.parametrize(("which", "named"), [("generate", "docs generate"), ("compile",) * 2])
@@ -126,3 +130,49 @@ def test_files_that_are_missing_or_do_not_match_are_named(target):
     (folder / "run_results.json").unlink()
     with pytest.raises(InputError, match=r"has no run_results\.json"):
         load(folder)
+
+
+def edited(source, folder, old="", new=""):
+    for file in source.iterdir():
+        Path(folder, file.name).write_text(file.read_text().replace(old, new))
+    return folder
+
+
+@pytest.mark.parametrize(("threads", "wall_s"), [(1, 500), (2, 500), (3, 290), (8, 140), (15, 110)])
+def test_batches_share_the_threads_that_their_model_leaves(samples, threads, wall_s):
+    workload = for_threads(load(samples / "dbt-batches"), threads)
+    assert Scenario(workload).run(make_scheduler("fifo")).jct_s.tolist() == [wall_s]
+    assert workload.jobs[0].work_s == 500
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('"concurrent_batches": true', '"concurrent_batches": false'),
+        ('"project_name"', '"adapter_type": "redshift", "project_name"'),
+    ],
+)
+def test_batches_that_must_run_in_turn_are_one_stage(samples, tmp_path, old, new):
+    (job,) = load(edited(samples / "dbt-batches", tmp_path, old, new)).jobs
+    assert (len(job.stages), job.work_s) == (3, 140)
+
+
+def test_times_of_dbt_2_count_only_if_no_node_waited_for_a_connection(samples, tmp_path):
+    with pytest.raises(InputError, match=r"wait for a connection.*--threads 8"):
+        load(samples / "dbt-2")
+    assert load(edited(samples / "dbt-2", tmp_path, '"which"', '"threads": 8, "which"')).jobs
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"statuses": {"model.p.d": "skipped"}}, "skipped 1 of its 6"),
+        ({"invocation_command": "dbt retry"}, "is a retry"),
+        ({"project": PROJECT | {"model.p.e": ([], None)}}, "lacks 1 of 5 models"),
+        ({"project": PROJECT | {"model.p.e": ([], None)}, "select": ["+d"]}, None),
+        ({"empty": True}, "--empty"),
+    ],
+)
+def test_a_partial_run_is_marked(target, changes, cause):
+    found = load(target(**changes)).jobs[0].attributes.get("dbt_partial")
+    assert cause in found if cause else found is None

@@ -1,3 +1,4 @@
+import json
 import math
 import re
 
@@ -58,3 +59,15 @@ def test_a_folder_keeps_its_machines_only_if_all_files_agree(text, written, tmp_
 )
 def test_bad_problems_are_refused_with_the_place(text, refusal, old, new, message):
     assert message in refusal(text.replace(old, new))
+
+
+@pytest.mark.parametrize("sort_keys", [False, True])
+def test_a_task_graph_on_its_own(text, written, sort_keys):
+    graph = json.dumps(json.loads(text)["task_graph"], sort_keys=sort_keys)
+    assert load(written(graph)).jobs[0].stages == load(written(text)).jobs[0].stages
+
+
+def test_a_slow_link_of_a_machine_to_itself_is_refused(text, refusal):
+    problem = json.loads(text)
+    problem["network"]["edges"].append({"source": "far", "target": "far", "speed": 2})
+    assert "the link of 'far' to itself" in refusal(json.dumps(problem))

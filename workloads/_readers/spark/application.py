@@ -84,8 +84,9 @@ class Application:
                 query.started_ms, query.running = event.time, True
                 query.description = masked(event.description)
                 query.plan = event.spark_plan_info
-                if event.root_execution_id not in (None, -1, event.execution_id):
+                if event.root_execution_id not in (None, -1):
                     query.root = f"sql-{event.root_execution_id}"
+                    query.is_nested = query.root != query.key
             case events.AdaptiveExecutionUpdate():
                 self.adaptive = True
                 if (updated := self.queries.get(f"sql-{event.execution_id}")) and updated.running:

@@ -103,7 +103,8 @@ class Query:
     key: str
     jobs: list[SparkJob] = field(default_factory=list)
     description: str = ""
-    root: str = ""  # the key of the execution that this one is nested in
+    root: str = ""  # the key of the outermost execution around it, or its own, if the log says
+    is_nested: bool = False  # or it goes on after nested ones
     started_ms: int = 0
     ended_ms: int = 0
     running: bool = False

@@ -14,6 +14,7 @@ from workloads.io.text import TextFile
 from workloads.limits import MAX_SECONDS
 
 _SHORTEST_MEAN_S = 1e-3  # below it, rounding to microseconds shows in a makespan
+_NEGLIGIBLE_SHARE = 0.01
 
 
 class _Task(Struct):
@@ -56,7 +57,11 @@ class _Problem(Struct):
 
 
 def read_saga(file: TextFile) -> Workload:
-    problem = validated(_Problem, parse_json(file.read()))
+    parsed = parse_json(file.read())
+    if isinstance(parsed, dict) and "tasks" in parsed and "task_graph" not in parsed:
+        problem = _Problem(validated(_Graph, parsed))
+    else:
+        problem = validated(_Problem, parsed)
     tasks = problem.task_graph.tasks
     graph = TaskGraph("saga", notes=["a task takes its cost divided by its machine's speed"])
     network = _network(problem.network) if problem.network else None
@@ -78,7 +83,21 @@ def read_saga(file: TextFile) -> Workload:
     workload = graph.workload(file.path, "a cost", problem.name)
     if not network:
         return workload
+    _refuse_slow_self_links(problem, sum(task.cost for task in tasks) / fastest)
     return replace(workload, network=network, executors=len(network.speeds))
+
+
+def _refuse_slow_self_links(problem: _Problem, work_s: float) -> None:
+    """SAGA charges for data that stay on their machine, and most files make that next to free."""
+    size = sum(edge.size for edge in problem.task_graph.dependencies)
+    for index, link in enumerate(problem.network.edges if problem.network else ()):
+        is_to_itself = str(link.source) == str(link.target)
+        if is_to_itself and link.speed and size / link.speed > _NEGLIGIBLE_SHARE * work_s:
+            raise InputError(
+                f"network.edges[{index}]: the link of {quoted(str(link.source))} to itself has the "
+                f"speed {link.speed:g}, but here data on a task's own machine are free; remove "
+                "such links, or set their speed to null"
+            )
 
 
 def _network(stated: _Network) -> RecordedNetwork:

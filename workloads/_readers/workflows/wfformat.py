@@ -23,7 +23,7 @@ class _File(Struct, rename="camel"):
     path: str = ""
     link: str = ""
     size_in_bytes: _Size = None
-    size: _Size = None  # up to 1.3, where WfCommons' own migration takes it for bytes too
+    size: _Size = None  # up to 1.3; the schema says KB, but the published files hold bytes
 
     @property
     def bytes(self) -> float:

@@ -105,6 +105,27 @@ def test_a_query_that_starts_with_a_nested_one_arrives_after_that(read):
     assert delays(workload.jobs[2]) == [0.5]
 
 
+@pytest.mark.parametrize("states_roots", [True, False])
+def test_the_wait_for_nested_executions_is_no_driver_time(read, states_roots):
+    log = Log().start_query(0, "merge").job(0, stage(0), query=0).wait(0.1)
+    log.start_query(1, "Delta: merge", root=0).job(1, stage(1, 8), query=1).end_query(1)
+    log.wait(0.2).job(2, stage(2), query=0)
+    log.start_query(2, "merge", root=0).job(3, stage(3, 8), query=2).end_query(2)
+    log.wait(0.3).end_query(0).query(4, 0, 1)
+    for event in [] if states_roots else log.events:
+        event.pop("rootExecutionId", None)
+    workload = read(log)
+    assert [delays(job) for job in workload.jobs] == [[0.1], [0], [0.2], [0], [0]]
+    chain = [([], 0), (["sql-0"], 0), (["sql-1"], 0), (["sql-0.2"], 0), (["sql-2"], 0.3)]
+    assert waits(workload) == chain
+
+
+def test_another_threads_query_in_a_pause_is_not_nested(read):
+    log = Log().start_query(0).job(0, stage(0), query=0).query(1, 0, 5)
+    workload = read(log.job(2, stage(2), query=0).end_query(0))
+    assert [delays(job) for job in workload.jobs] == [[0, 5], [0]]
+
+
 def test_applications_do_not_wait_for_each_other_and_survive_conversion(tmp_path):
     typical_log(app="a", settings=DYNAMIC).save(tmp_path / "logs" / "a")
     typical_log(app="b", start_s=100).save(tmp_path / "logs" / "b")

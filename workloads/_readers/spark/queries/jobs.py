@@ -11,13 +11,13 @@ from workloads._readers.spark.application import Application
 from workloads._readers.spark.cluster import ExecutorHistory
 from workloads._readers.spark.queries.chains import Span
 from workloads._readers.spark.queries.edges import find_parents
+from workloads._readers.spark.queries.nested import split_at_nested
 from workloads._readers.spark.queries.timing import (
     TaskTimes,
     closing_time_ms,
     driver_delays_s,
     query_span,
     recorded_application,
-    without_nested_starts,
 )
 from workloads._readers.spark.queries.waiting import with_waits
 from workloads._readers.spark.records import MAX_STAGES_PER_QUERY, Query, SparkJob, StageRun
@@ -73,9 +73,9 @@ def build_jobs(application: Application, place: str) -> ApplicationJobs:
         labels = {"application_name": masked(start.app_name), "user": user}
 
     claimed: set[int] = set()
-    queries = [query for query in application.queries.values() if query.jobs]
+    queries = split_at_nested([query for query in application.queries.values() if query.jobs])
     queries.sort(key=lambda query: query.jobs[0].position)
-    spans = without_nested_starts({query: query_span(query) for query in queries})
+    spans = {query: query_span(query) for query in queries}
     for query in queries:
         if reason := _reason_to_skip(query, spans[query], application):
             result.skipped[reason] += 1

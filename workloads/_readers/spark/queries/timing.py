@@ -26,19 +26,8 @@ def query_span(query: Query) -> Span:
     end_ms = max(query.ended_ms, *(job.ended_ms for job in query.jobs))
     if end_ms <= 0 or any(job.succeeded is None for job in query.jobs):
         end_ms = max([end_ms, *(max(run.completed_ms, *run.successes[4::5]) for run in runs)])
-    return Span(None, arrival_ms, max(end_ms, arrival_ms), query.root or first.pool)
-
-
-def without_nested_starts(spans: Mapping[Query, Span]) -> dict[Query, Span]:
-    """Let a query that begins by running nested ones arrive when those have ended."""
-    by_key = {query.key: query for query in spans}
-    moved = dict(spans)
-    for query, span in spans.items():
-        root = by_key.get(query.root)
-        if root and moved[root].arrival_ms < span.end_ms <= root.jobs[0].submitted_ms:
-            arrival_ms = min(span.end_ms, moved[root].end_ms)
-            moved[root] = replace(moved[root], arrival_ms=arrival_ms)
-    return moved
+    thread = query.root if query.root and query.is_nested else first.pool
+    return Span(None, arrival_ms, max(end_ms, arrival_ms), thread)
 
 
 def closing_time_ms(task_times: TaskTimes, span: Span) -> int:
