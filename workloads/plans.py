@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from workloads.io.errors import InputError, located, warn_about
+from workloads.io.errors import located, warn_about
 from workloads.io.tables.quantities import TIME_UNITS
 from workloads.io.tables.table import Layout, Table, clean_name
 from workloads.io.text import TextFile
@@ -35,13 +35,11 @@ def read_plan(path: Path) -> list[PlanRow]:
     file, rows = TextFile(path), []
     with located(path):
         table = Table(file, _LAYOUT, numeric=["start_s"])
+        starts_s = table.moments("start_s") if "start_s" in table.units else {}
         for line, row in table.rows:
             with located(f"line {line}"):
-                if row.get("start_s") == "":
-                    raise InputError("start_s is empty")
-                start_s = table.seconds(row, "start_s") if "start_s" in row else 0.0
                 job = clean_name(row, "job") if row.get("job") else ""
                 names = clean_name(row, "stage"), re.sub(_WHOLE, r"\1", clean_name(row, "executor"))
-                rows.append(PlanRow(start_s, line, job, *names))
+                rows.append(PlanRow(starts_s.get(line, 0.0), line, job, *names))
     warn_about(path, table.warnings)
     return sorted(rows)

@@ -149,6 +149,7 @@ class SignalSettings(Settings):
     file: str = Field(min_length=1)
     column: str | None = None
     forecast_column: str | None = None
+    unit: Literal["kWh", "MWh"] | None = None
     start_s: float | Literal["random"] | None = None
     speed_up: float | None = None
     busy_kw: float | None = None

@@ -20,6 +20,7 @@ _SHORTEST_STEP_S = 0.001
 class Signal(Settings):
     """An amount per kWh. Each of `values` holds from its time to the next, and then all repeat.
 
+    They repeat after `period_s`. Without it, the last value holds as long as the one before.
     Schedulers get `forecast`, or without one the values of a day earlier. A run begins `start_s`
     into the series, and the series passes `speed_up` times as fast as the run. An executor draws
     `busy_kw` while it runs a task, and otherwise `idle_kw`.
@@ -28,6 +29,7 @@ class Signal(Settings):
     times_s: tuple[float, ...] = Field(min_length=1, repr=False)
     values: tuple[float, ...] = Field(repr=False)
     forecast: tuple[float, ...] = Field(default=(), repr=False)
+    period_s: float | None = Field(default=None, gt=0, le=MAX_SECONDS)
     start_s: Annotated[float, Field(ge=0, le=MAX_SECONDS)] | Literal["random"] = 0.0
     speed_up: float = Field(default=1.0, ge=1e-3, le=1e6)
     busy_kw: float = Field(default=0.01, ge=0, le=1e9)
@@ -39,8 +41,9 @@ class Signal(Settings):
             raise InputError("needs one value, and if any one forecast, for each of times_s")
         if self.times_s[0] or self.times_s[-1] > MAX_SECONDS:
             raise InputError(f"times_s must run from 0 to at most {MAX_SECONDS:.0e}")
-        if any(b - a < _SHORTEST_STEP_S * self.speed_up for a, b in pairwise(self.times_s)):
-            raise InputError("times_s must rise, by a millisecond of the run or more")
+        edges_s = (*self.times_s, self.period_s) if self.period_s else self.times_s
+        if any(b - a < _SHORTEST_STEP_S * self.speed_up for a, b in pairwise(edges_s)):
+            raise InputError("times_s must rise, by a millisecond of the run or more, to period_s")
         return self
 
     @classmethod
@@ -49,10 +52,14 @@ class Signal(Settings):
         file: str | Path,
         column: str | None = None,
         forecast_column: str | None = None,
+        unit: Literal["kWh", "MWh"] | None = None,
         **settings: Any,
     ) -> Self:
-        """Read a table. The columns need naming, by a part of their title, only if in doubt."""
-        return cls(**read_series(Path(file), column, forecast_column)._asdict(), **settings)
+        """Read a table. The columns need naming, by a part of their title, only if in doubt.
+
+        `unit` is the energy that its amounts are for, where the table does not say.
+        """
+        return cls(**read_series(Path(file), column, forecast_column, unit)._asdict() | settings)
 
 
 class SignalCourse:
@@ -61,7 +68,8 @@ class SignalCourse:
     def __init__(self, signal: Signal, rng: np.random.Generator) -> None:
         scale, times_s = MICROSECONDS / signal.speed_up, signal.times_s
         last_s = times_s[-1] - times_s[-2] if len(times_s) > 1 else _DAY_S
-        self._edges = np.rint(np.array([*times_s, times_s[-1] + last_s]) * scale).astype(np.int64)
+        period_s = signal.period_s or times_s[-1] + last_s
+        self._edges = np.rint(np.array([*times_s, period_s]) * scale).astype(np.int64)
         self._period, self.day = int(self._edges[-1]), round(_DAY_S * scale)
         start_s = signal.start_s
         self._start = int(rng.integers(self._period) if start_s == "random" else start_s * scale)

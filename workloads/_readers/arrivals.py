@@ -36,12 +36,10 @@ def load_arrivals(path: str | Path, workload: Workload | None = None) -> Fixed:
                     raise InputError(
                         f"sequence must be from 0 to {2**31 - 1}, not {row['sequence']}"
                     )
-                if not row["arrival_s"]:
-                    raise InputError("arrival_s is empty")
-                check_arrival(arrival_s := arrivals.seconds[row["arrival_s"]])
+                check_arrival(arrival_s := arrivals[line])
                 name = clean_name(row, "job")
                 if workload and name not in known:
                     raise InputError(unknown_name("job", name, known))
                 sequences.setdefault(number, []).append((arrival_s, known.get(name, name)))
-    warn_about(path, table.warnings + arrivals.warnings + arrivals.notes)
+    warn_about(path, table.warnings + table.notes)
     return Fixed({number: tuple(rows) for number, rows in sorted(sequences.items())})

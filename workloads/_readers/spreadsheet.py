@@ -12,7 +12,7 @@ from workloads._model.jobs import Job, Stage, check_arrival, check_bytes
 from workloads._model.workload import Workload
 from workloads._readers.default_cluster import default_executors
 from workloads.io.errors import InputError, counted, located, quoted, unknown_name
-from workloads.io.tables.moments import is_date, is_time_of_day
+from workloads.io.tables.dates import is_date, is_time_of_day
 from workloads.io.tables.name_lists import DASHES, Names, folded, split_names
 from workloads.io.tables.quantities import CLOCK_UNITS, SIZE_UNITS, TIME_UNITS, parse_bytes
 from workloads.io.tables.table import Layout, Table, clean_name
@@ -65,8 +65,8 @@ class _Reader:
         self.jobs: dict[str, _JobRows] = {}
         for _, row in table.rows:
             row |= {column: "" for column in LAYOUT.optional if row.get(column) in DASHES}
-        self.arrivals = table.moments("arrival")
-        self.warnings = table.warnings + self.arrivals.warnings
+        self.arrivals = table.moments("arrival", may_be_empty=True)
+        self.warnings = table.warnings
 
     def add(self, line: int, row: Mapping[str, str]) -> None:
         job = self.jobs.setdefault(clean_name(row, "job"), _JobRows(line))
@@ -80,10 +80,10 @@ class _Reader:
         output = self._bytes(row.get("output_bytes") or "0", "output_bytes")
         job.stages[name] = _StageRow(line, row, stage, output)
         if row.get("arrival"):
-            given["arrival"] = self.arrivals.seconds[row["arrival"]]
+            given["arrival"] = self.arrivals[line]
             check_arrival(given["arrival"])
         if deadline := row.get("deadline"):
-            if is_date(deadline) or (is_time_of_day(deadline) and self.arrivals.notes):
+            if is_date(deadline) or (is_time_of_day(deadline) and self.table.notes):
                 cause = "looks like a moment; write the time from the job's arrival, like 90 min"
                 raise InputError(f"deadline {quoted(deadline)} {cause}")
             given["deadline"] = self.table.seconds(row, "deadline")
@@ -107,17 +107,15 @@ class _Reader:
             as_parents.update(dict.fromkeys(jobs, int(not parents)))
         roots = sum(not stage.parents for stage in stages)
         if partly := [other for other, count in as_parents.items() if count < roots]:
-            self.warnings.append(
-                f"line {rows.first_line}: all of {quoted(name)} waits for the job "
-                f"{quoted(partly[0])}, although only some of its stages name it"
-            )
-        if after and rows.shared.get("arrival"):
-            self.warnings.append(
-                f"line {rows.first_line}: {quoted(name)} arrives when the jobs that it waits for "
-                "have ended, and not at its own arrival"
+            raise InputError(
+                f"line {rows.first_line}: job {quoted(name)}: only some of its first stages name "
+                f"the job {quoted(partly[0])}, but a job waits as a whole; name it in a column "
+                "'after', or make those stages a job of their own"
             )
         stored_as = {"weight": "weight", "deadline": "deadline_s"}
         attributes = {stored_as[key]: rows.shared[key] for key in stored_as if key in rows.shared}
+        if after and rows.shared.get("arrival"):
+            attributes["trigger_lead_s"] = 0.0  # like a stream's batch, it waits for its time too
         with located(f"line {rows.first_line}"):
             return Job(
                 name, stages, rows.shared.get("arrival", default_arrival_s), attributes, after
@@ -170,7 +168,7 @@ def read_spreadsheet(file: TextFile) -> Workload:
         with located(f"line {line}"):
             reader.add(line, row)
     reader.warnings += _near_twins(reader.jobs)
-    has_arrivals = bool(reader.arrivals.seconds)
+    has_arrivals = bool(reader.arrivals)
     jobs = [reader.job(name, 0.0 if has_arrivals else None) for name in reader.jobs]
     undated = [j.name for j in jobs if not j.after and "arrival" not in reader.jobs[j.name].shared]
     if has_arrivals and undated:
@@ -181,7 +179,7 @@ def read_spreadsheet(file: TextFile) -> Workload:
     except CycleError as error:
         line, circle = reader.jobs[error.args[1][0]].first_line, " -> ".join(error.args[1][:12])
         raise InputError(f"line {line}: jobs wait for each other: {circle:.900}") from None
-    notes, warnings = tuple(reader.arrivals.notes), tuple(reader.warnings)
+    notes, warnings = tuple(reader.table.notes), tuple(reader.warnings)
     return Workload(
         jobs, str(file.path), "table", default_executors(jobs), notes=notes, warnings=warnings
     )

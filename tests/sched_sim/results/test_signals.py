@@ -185,3 +185,78 @@ def test_a_faulty_table_gets_a_message(tmp_path, text, message):
     (tmp_path / "grid.csv").write_text(text)
     with pytest.raises(InputError, match=f"grid.csv.*{message}"):
         Signal.read(tmp_path / "grid.csv")
+
+
+def read(tmp_path, header, rows, **settings):
+    (tmp_path / "grid.csv").write_text("\n".join([header, *rows.split("|")]))
+    return Signal.read(tmp_path / "grid.csv", **settings)
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("time,price", "07:00,0.3|23:00,0.1"),
+        ("time,price", "11 pm,0.1|7 am,0.3"),
+        ("time,price", "07:00-23:00,0.3|23:00-07:00,0.1"),
+        ("from,to,price", "07:00,23:00,0.3|23:00,07:00,0.1"),
+        ("hour,price", "0,0.1|7,0.3|23,0.1|24,0.1"),
+        ("HE,price", "|".join(f"{h},{0.3 if 7 < h < 24 else 0.1}" for h in range(1, 25))),
+    ],
+)
+def test_times_of_day_repeat_daily_from_midnight(tmp_path, header, rows):
+    signal = read(tmp_path, header, rows, busy_kw=1)
+    total = run([job("a", 1, 248 * HOUR)], signal=signal).signal_total
+    assert total == pytest.approx(10 * (16 * 0.3 + 8 * 0.1) + 7 * 0.1 + 0.3)
+
+
+@pytest.mark.parametrize(
+    ("title", "times"),
+    [
+        ("timestamp", "1748822400000|1748826000000|1748829600000|1748833200000"),
+        ("unix time (ms)", "1748822400000|1748826000000|1748829600000|1748833200000"),
+        ("date", "2025060122|2025060123|2025060200|2025060201"),
+        ("date", "45717|45717.041667|45717.083333|45717.125"),
+        ("time", "01/06/2025 22:00|01/06/2025 23:00|02/06/2025 00:00|02/06/2025 01:00"),
+        ("Date,Hour Ending", "2025-06-02,23|2025-06-02,24|2025-06-03,1|2025-06-03,2"),
+        ("Day,Hour Ending", "6/21/25,23:00|6/21/25,24:00|6/22/25,01:00|6/22/25,02:00"),
+        ("date,hour", "20250602,22|20250602,23|20250603,0|20250603,1"),
+        # Summer time begins, and ends.
+        ("time", "30.3.25 00:00|30.3.25 01:00 (CET)|30.3.25 03:00 (CEST)|30.3.25 04:00"),
+        ("time", "2025-03-09 00:00|2025-03-09 01:00|2025-03-09 03:00|2025-03-09 04:00"),
+        ("time", "2025-10-26 01:00|2025-10-26 02:00|2025-10-26 02:00|2025-10-26 03:00"),
+        ("Date,HE", "2025-11-02,1|2025-11-02,2|2025-11-02,2|2025-11-02,3"),
+        ("Date,HE", "2025-11-02,24|2025-11-02,25|2025-11-03,1|2025-11-03,2"),
+    ],
+)
+@pytest.mark.parametrize("direction", [1, -1])
+def test_four_hours_in_a_row_however_they_are_written(tmp_path, title, times, direction):
+    rows = [f"{time},{value}" for value, time in enumerate(times.split("|"))][::direction]
+    signal = read(tmp_path, f"{title},CO2", "|".join(rows))
+    assert signal.times_s == pytest.approx([0, HOUR, 2 * HOUR, 3 * HOUR], abs=0.1)
+    assert signal.values == (0, 1, 2, 3)
+
+
+def test_quarter_hours_repeat_when_summer_time_ends(tmp_path):
+    times = [f"{hour}:{minute:02}" for hour in (1, 2, 2, 3) for minute in range(0, 60, 15)]
+    rows = "|".join(f"26.10.2025 {time},{value}" for value, time in enumerate(times))
+    signal = read(tmp_path, "time,CO2", rows)
+    assert (signal.times_s, signal.values) == (tuple(range(0, 4 * HOUR, 900)), tuple(range(16)))
+
+
+def test_a_missing_hour_on_a_weekday_is_no_change_of_clock(tmp_path):
+    rows = "2025-03-11 00:00,1|2025-03-11 01:00,2|2025-03-11 03:00,3"
+    assert read(tmp_path, "time,CO2", rows).times_s == (0, HOUR, 3 * HOUR)
+
+
+@pytest.mark.filterwarnings("ignore:.*above the header")
+def test_a_high_price_needs_its_unit_from_somewhere(tmp_path):
+    with pytest.raises(InputError, match="'SpotPriceEUR' could be a price per MWh or per kWh"):
+        read(tmp_path, "hour,SpotPriceEUR", "0,40")
+    assert read(tmp_path, "hour,SpotPriceEUR", "0,40", unit="kWh").values == (40,)
+    for signal in (
+        read(tmp_path, "hour,SpotPriceEUR", "0,40", unit="MWh"),
+        read(tmp_path, "hour,PriceEURMWh", "0,40"),
+        read(tmp_path, "hour,price,unit", "0,40,EUR/MWh"),
+        read(tmp_path, "Prices in EUR/MWh\nhour,price", "0,40"),
+    ):
+        assert signal.values == (0.04,)

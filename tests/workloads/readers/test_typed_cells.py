@@ -6,7 +6,9 @@ import zipfile
 
 import pytest
 
-from workloads import InputWarning, Replay, load, load_arrivals, save
+from agents import make_scheduler
+from sched_sim import Scenario
+from workloads import InputError, InputWarning, Replay, load, load_arrivals, save
 
 HEADER = "job;stage;parents;tasks;duration"
 
@@ -55,7 +57,17 @@ def arrivals_table(cells):
         (["1/31/25 10:00 PM", "2/1/25 10:00 AM"], [0, 43200], "time 0"),
         (["01/02/2025 10:00", "01/02/2025 11:00"], [0, 3600], "time 0"),
         (["Mar 1, 2025 10:00", "2 March 2025 10:00"], [0, 86400], "time 0"),
-        (["1740000000", "1740000060"], [0, 60], "time 0 is 2025-02-19 21:20"),
+        (["1740000000", "1740000060"], [0, 60], "2025-02-19 21:20"),
+        (["1740000000000", "1740000060500"], [0, 60.5], "2025-02-19 21:20"),
+        (["1740000000000000000", "1740000060000000000"], [0, 60], "2025-02-19 21:20"),
+        (["20250228", "20250301"], [0, 86400], "2025-02-28"),
+        (["202502282330", "202503010015"], [0, 2700], "2025-02-28 23:30"),
+        (["2025-03-01 23:00", "2025-03-01 24:00"], [0, 3600], "time 0"),
+        (["2025-03-30 01:30 CET", "2025-03-30 03:30 CEST"], [0, 3600], "time 0"),
+        (["23:30", "23:50", "00:15"], [84600, 85800, 87300], "from midnight"),
+        (["23:30", "00:15", "23:50"], [84600, 87300, 85800], "from midnight"),
+        (["08:00", "22:00", "06:00"], [28800, 79200, 108000], "from midnight"),
+        (["06:00", "23:00"], [21600, 82800], "from midnight"),
     ],
 )
 def test_arrivals_are_replayed_as_typed_or_with_a_note(written, tmp_path, cells, seconds, note):
@@ -66,12 +78,10 @@ def test_arrivals_are_replayed_as_typed_or_with_a_note(written, tmp_path, cells,
     assert [note in text for text in workload.notes] == [True] * bool(note)
 
 
-def test_times_of_day_that_seem_to_pass_midnight_get_a_warning(written):
-    assert "midnight" in load(written(arrivals_table(["23:50", "00:10"]))).warnings[0]
-
-
-def test_numbers_that_seem_to_be_a_spreadsheets_dates_get_a_warning(written):
-    assert "dates" in load(written(arrivals_table(["45730.92", "45749.27"]))).warnings[0]
+@pytest.mark.parametrize(("unit", "seconds"), [("days", [0, 10800]), ("s", [45730.875, 45731])])
+def test_a_title_settles_numbers_that_may_be_a_spreadsheets_dates(written, unit, seconds):
+    text = arrivals_table(["45730.875", "45731"]).replace("arrival", f"arrival ({unit})")
+    assert [job.arrival_s for job in load(written(text)).jobs] == seconds
 
 
 @pytest.mark.parametrize(
@@ -95,7 +105,12 @@ def test_jobs_wait_for_jobs_in_a_column_or_among_the_parents(written):
     workload = load(written(text))
     assert Replay().sequence(workload).predecessors == {1: [0], 2: [0, 1]}
     assert workload.warnings == ()
-    assert "all of 'y' waits" in load(written(text.replace("y;b;a", "y;b;"))).warnings[0]
+
+
+def test_a_job_waits_for_both_its_arrival_and_the_jobs_before_it(written):
+    rows = "x;a;;1;10;0\ny;a;;1;1;5;x\nz;a;;1;1;60;x\n"
+    result = Scenario(load(written(f"{HEADER};arrival;after\n{rows}"))).run(make_scheduler("fifo"))
+    assert result.end_s.tolist() == [10, 11, 61]
 
 
 def test_sizes_come_from_the_child_or_else_from_its_parents(written):
@@ -112,7 +127,11 @@ def test_sizes_come_from_the_child_or_else_from_its_parents(written):
         (f"{HEADER}\nj;a;;1;-5 min", "a duration must be from 0"),
         (f"{HEADER}\nj;a;;1;1.500 s", "could be 1.5 or 1500"),
         (arrivals_table(["01/02/2025", "01/03/2025"]), "could be 02 January or 01 February"),
-        (arrivals_table(["2025-03-01", "60"]), "line 3: arrival '60' has no date"),
+        (arrivals_table(["2025-03-01", "60"]), "line 3: arrival '60': has no date"),
+        (arrivals_table(["45730.92", "45749.27"]), "could be seconds, or a spreadsheet's date"),
+        (arrivals_table(["22:00", "06:00", "15:00", "12:00"]), "line 3: this time may be on the"),
+        (arrivals_table(["00:15", "23:30"]), "line 2: this time may be on the next day"),
+        (f"{HEADER}\nx;a;;1;1\ny;a;x;1;1\ny;b;;1;1", "only some of its first stages name the job"),
         (arrivals_table(["2025-03-01 10:00Z", "2025-03-02"]), "need a time zone, or none"),
         (arrivals_table(["2025-02-30 10:00"]), "is no date and time"),
         (f"{HEADER};arrival;deadline\nj;a;;1;1;2:00;06:00:00", "looks like a moment"),
@@ -146,7 +165,8 @@ def test_a_cell_with_an_error_is_not_taken_for_an_empty_one(samples, tmp_path):
     with zipfile.ZipFile(samples / "book.xlsx") as old, zipfile.ZipFile(tmp_path / "b", "w") as new:
         for name in old.namelist():
             new.writestr(name, re.sub(rb'<c r="D4".*?</c>', broken, old.read(name)))
-    assert "the cell D4 of a sheet holds an error" in load(tmp_path / "b").warnings[1]
+    with pytest.raises(InputError, match="the cell D4 holds an error"):
+        load(tmp_path / "b")
 
 
 def test_an_open_document_sheet(written):

@@ -1,132 +1,101 @@
-"""A column of moments, typed as seconds, as times of day, or as dates with times."""
+"""A column of moments: dates, Unix times, a spreadsheet's days, times of day, or seconds."""
 
-import re
-import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from functools import partial
-from itertools import pairwise
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 from workloads.io.errors import InputError, located, quoted
+from workloads.io.tables.dates import (
+    DAY_S,
+    is_compact_date,
+    is_date,
+    is_time_of_day,
+    read_dates,
+    since_midnight,
+)
 from workloads.io.tables.numbers import Numbers
-from workloads.io.tables.quantities import CLOCK_UNITS, parse_seconds
+from workloads.io.tables.quantities import CLOCK_UNITS, TIME_UNITS, parse_seconds
 
-_TIME_OF_DAY = re.compile(
-    r"(?i)([0-9]{1,2})(?::([0-5][0-9])(?::([0-5][0-9](?:[.,][0-9]+)?))?)? *(?:([ap])\.?m\.?)?"
-)
-_DATE = re.compile(
-    r"(?i)\b[0-9]{4}([-/.])[0-9]{1,2}\1[0-9]{1,2}|\b[0-9]{1,2}([-/.])[0-9]{1,2}\2(?:[0-9]{2}){1,2}\b"
-    r"|\b[0-9]{8}T[0-9]|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
-)
-_DAY_AND_MONTH = re.compile(r"(?<![-/.0-9])([0-9]{1,2})[-/]([0-9]{1,2})[-/]")
-_SERIAL_DAYS = 36_526, 55_000  # how spreadsheets count the days from 2000 to 2050
-_UNIX_TIMES_FROM_S = 1e9  # September 2001
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+_SPREADSHEET_DAYS = 36_526, 55_000  # the years from 2000 to 2050
+_LONGEST_SPAN_DAYS = 5 * 366
+_UNIX_SECONDS = 1e9, 2**32  # the years from 2001 to 2106
 
 
-@dataclass
-class Moments:
-    """`seconds` has the time of each cell. Only dates move, to start at 0, as `notes` then say."""
+class Moments(NamedTuple):
+    """`seconds` has each row's time. Dates count from the first of them, which is `origin`."""
 
-    seconds: dict[str, float]
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-
-
-def is_date(cell: str) -> bool:
-    return bool(_DATE.search(cell))
+    seconds: list[float]
+    origin: datetime | None = None
+    are_times_of_day: bool = False
 
 
-def is_time_of_day(cell: str) -> bool:
-    return bool(_TIME_OF_DAY.fullmatch(cell)) and not cell.isdecimal()
+def read_moments(
+    cells: Sequence[str], lines: Sequence[int], numbers: Numbers, what: str, unit: str
+) -> Moments:
+    """Read a column from top to bottom. `unit` is that of its title, if any."""
+    first_lines: dict[str, int] = {}
+    for cell, line in zip(cells, lines, strict=True):
+        if not cell:
+            raise InputError(f"line {line}: {what} is empty")
+        first_lines.setdefault(cell, line)
+    if not cells:
+        return Moments([])
+    if any(map(is_date, first_lines)) or all(map(is_compact_date, first_lines)):
+        dates = read_dates(first_lines, what)
+        origin = min(dates.values())
+        return Moments([(dates[cell] - origin).total_seconds() for cell in cells], origin)
 
-
-def read_moments(lines: Mapping[str, int], numbers: Numbers, what: str, unit: str) -> Moments:
-    """Read the cells of a column, each given with its first line."""
-    if any(map(is_date, lines)):
-        return _dates(lines, what)
-    moments = Moments({})
-    clock_times = []
-    for cell, line in lines.items():
+    times_of_day = set() if unit in CLOCK_UNITS else set(filter(is_time_of_day, first_lines))
+    by_cell = {}
+    for cell, line in first_lines.items():
         with located(f"line {line}"):
-            if is_time_of_day(cell) and unit not in CLOCK_UNITS:
-                clock_times.append(seconds := _since_midnight(cell))
+            if cell in times_of_day:
+                by_cell[cell] = since_midnight(cell)
             else:
-                seconds = parse_seconds(numbers, cell, what, unit)
-        moments.seconds[cell] = seconds
-    if clock_times:
-        moments.notes.append(f"an {what} that is a time of day counts from midnight")
-    if any(earlier - later > 12 * 3600 for earlier, later in pairwise(clock_times)):
-        moments.warnings.append("all times of day are on one day; add dates if they pass midnight")
-    first, last = (pick(moments.seconds.values(), default=0) for pick in (min, max))
-    are_serial = _SERIAL_DAYS[0] < first < last < min(first + 366, _SERIAL_DAYS[1])
-    if are_serial and not clock_times and not unit:
-        moments.warnings.append(
-            f"every {what} is read as seconds; if they are a spreadsheet's dates, format them so"
-        )
-    if _UNIX_TIMES_FROM_S <= first < 2**32:
-        moments.seconds = {cell: round(at - first, 6) for cell, at in moments.seconds.items()}
-        moments.notes.append(
-            f"these are Unix times; time 0 is {datetime.fromtimestamp(first, UTC)}"
-        )
-    return moments
-
-
-def _since_midnight(cell: str) -> float:
-    match = _TIME_OF_DAY.fullmatch(cell)
-    assert match
-    hours, minutes, seconds, half = match.groups("0")
-    if half != "0" and not 1 <= int(hours) <= 12:
-        raise InputError(f"{quoted(cell)} is no time of day")
-    hour = int(hours) if half == "0" else int(hours) % 12 + 12 * (half.lower() == "p")
-    return hour * 3600 + int(minutes) * 60 + float(seconds.replace(",", "."))
-
-
-def _dates(lines: Mapping[str, int], what: str) -> Moments:
-    """Where `01/02/2025` could be either day, the column's other dates decide."""
-    readings: list[dict[str, datetime]] = [{}, {}]  # with the month first, and the day
-    for cell, line in lines.items():
-        with located(f"line {line}"):
-            month_first, day_first = _readings(cell, what)
-            readings[0][cell], readings[1][cell] = month_first, day_first
-            if bool(month_first.tzinfo) != bool(next(iter(readings[0].values())).tzinfo):
-                raise InputError(f"{what} {quoted(cell)}: all dates need a time zone, or none")
-    pairs = (map(int, pair) for cell in lines for pair in _DAY_AND_MONTH.findall(cell))
-    days_first = {first > 12 for first, second in pairs if max(first, second) > 12}
-    if len(days_first) == 1:
-        readings = [readings[days_first.pop()]]
-    first_at = min(readings[0].values())
-    since = [_since_first(reading) for reading in readings]
-    if since[0] != since[-1]:
-        cell = next(cell for cell in lines if readings[0][cell] != readings[1][cell])
+                by_cell[cell] = parse_seconds(numbers, cell, what, unit)
+    seconds = [by_cell[cell] for cell in cells]
+    if times_of_day or (CLOCK_UNITS.get(unit) == 60 and max(seconds) <= DAY_S):
+        return Moments(seconds, are_times_of_day=True)
+    first, last = min(seconds), max(seconds)
+    if TIME_UNITS.get(unit) == DAY_S and _are_spreadsheet_days(first / DAY_S, last / DAY_S):
+        since = [round(at - first, 3) for at in seconds]
+        return Moments(since, _SPREADSHEET_EPOCH + timedelta(seconds=round(first)))
+    if not unit and first < last and _are_spreadsheet_days(first, last):
         raise InputError(
-            f"line {lines[cell]}: {what} {quoted(cell)} could be {readings[0][cell]:%d %B} or "
-            f"{readings[1][cell]:%d %B}; write dates as YYYY-MM-DD"
+            f"line {lines[0]}: {what} {quoted(cells[0])} could be seconds, or a spreadsheet's date "
+            f"in days; call the column '{what} (s)' or '{what} (days)'"
         )
-    origin = next(cell for cell in lines if readings[0][cell] == first_at)
-    return Moments(since[0], [f"time 0 is the first {what}, {origin}"])
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if _UNIX_SECONDS[0] <= first / per_second < _UNIX_SECONDS[1]:
+            since = [round((at - first) / per_second, 6) for at in seconds]
+            return Moments(since, datetime.fromtimestamp(first / per_second, UTC))
+    return Moments(seconds)
 
 
-def _since_first(dates: Mapping[str, datetime]) -> dict[str, float]:
-    first = min(dates.values())
-    return {cell: (at - first) / timedelta(seconds=1) for cell, at in dates.items()}
+def _are_spreadsheet_days(first: float, last: float) -> bool:
+    earliest, latest = _SPREADSHEET_DAYS
+    return earliest < first and last < min(first + _LONGEST_SPAN_DAYS, latest)
 
 
-def _readings(cell: str, what: str) -> tuple[datetime, datetime]:
-    from dateutil import parser  # slow to import
-
-    if not is_date(cell):
-        raise InputError(f"{what} {quoted(cell)} has no date, but others in its column do")
-    text = re.sub(r"(UTC|GMT)(?=[-+])", "", cell[:80])  # dateutil reads UTC+2 as POSIX does: -2
-    parse = partial(parser.parse, text, default=datetime(2000, 1, 1))
-    try:
-        with warnings.catch_warnings(action="error"):  # such as a time zone that it does not know
-            if re.search(r"[0-9]{4}[-/.][0-9]|[0-9]{8}T", cell[:16]):
-                return parse(yearfirst=True), parse(yearfirst=True)
-            is_dotted = bool(re.search(r"[0-9]\.[0-9]{1,2}\.[0-9]", cell))
-            both = parse(dayfirst=is_dotted), parse(dayfirst=True)
-    except (ValueError, OverflowError, Warning):
-        raise InputError(
-            f"{what} {quoted(cell)} is no date and time like 2025-03-31 14:30:00+02:00"
-        ) from None
-    return both
+def across_midnight(seconds: Sequence[float], lines: Sequence[int]) -> list[float]:
+    """Move times of day to the next day where they fall back by half a day or more."""
+    falls = [earlier - later >= DAY_S / 2 for earlier, later in pairwise(seconds)]
+    days = accumulate(falls, initial=0)
+    in_turn = [at + day * DAY_S for at, day in zip(seconds, days, strict=True)]
+    is_in_order = in_turn == sorted(in_turn)
+    one_night = [at + DAY_S if at < DAY_S / 2 else at for at in seconds]
+    night_s = max(one_night) - min(one_night)
+    if not any(falls):
+        # Rows such as 00:15 and 23:30 may span the day, or be one night's in any order.
+        if max(seconds) - min(seconds) < DAY_S / 2 or night_s > DAY_S / 4:
+            return in_turn
+    elif night_s < DAY_S / 2 and not (is_in_order and in_turn[-1] - in_turn[0] < DAY_S):
+        return one_night
+    elif is_in_order:
+        return in_turn
+    raise InputError(
+        f"line {lines[seconds.index(min(seconds))]}: this time may be on the next day, past "
+        "midnight; add dates, or put a night's rows in the order of time"
+    )

@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import chain, pairwise, zip_longest
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from workloads.io.errors import InputError, counted, located, quoted, unknown_name, warn_about
-from workloads.io.tables.moments import is_date, is_time_of_day, read_moments
+from workloads.io.tables.dates import DAY_S
 from workloads.io.tables.numbers import Numbers
-from workloads.io.tables.quantities import TIME_UNITS
+from workloads.io.tables.series_times import Column, is_moment, read_times
 from workloads.io.tables.table import (
     MAX_TITLE_LINES,
     SEPARATORS,
@@ -25,9 +26,10 @@ from workloads.io.text import TextFile
 
 _MISSING = ("", "-", "n/a", "n/e", "na", "nan", "nd", "null", "none")
 _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,' \u00a0\u202f]*(?:[eE][-+]?\d+)?")
-_TIME_TITLE = re.compile(r"(?i)(?:time(?:stamp)?|at|t)?[\W_]*(?:in[\W_]+)?([a-z]*)\W*")
 _SIGNAL_TITLE = re.compile(r"(?i)intensit|co[2\u2082]|price|lmp|moer|[/ ][km]wh|^actual|^value")
-_CHANGES_OF_CLOCK = 0.02  # the largest share of repeated times that summer time can explain
+_PRICE_TITLE = re.compile(r"(?i)pri[cjx]|pre[ciz][isoz]|spot|lmp|rrp|cost|tarif|eur|usd|gbp|[$€£]")
+_ENERGY_UNIT = re.compile(r"(?i)([km])w ?h")
+_HIGHEST_PRICE_PER_KWH = 2  # above it, a price could be in cents, or per MWh
 
 
 class Series(NamedTuple):
@@ -36,47 +38,81 @@ class Series(NamedTuple):
     times_s: tuple[float, ...]
     values: tuple[float, ...]
     forecast: tuple[float, ...]
+    period_s: float | None
 
 
-class _Column(NamedTuple):
-    title: str
-    cells: list[str]
-
-    @property
-    def given(self) -> list[str]:
-        return [cell for cell in self.cells if cell.lower() not in _MISSING]
-
-
-def read_series(path: Path, column: str | None, forecast_column: str | None) -> Series:
-    file, warnings = TextFile(path), list[str]()
+def read_series(
+    path: Path, column: str | None, forecast_column: str | None, unit: str | None
+) -> Series:
     with located(path):
-        separator, lines, columns = _columns(file, warnings)
+        separator, above, lines, columns = _columns(TextFile(path))
+        warnings = title_warnings(above)
         numbers = Numbers(separator, lambda: chain.from_iterable(c.cells for c in columns))
-        times_s = _times_s(columns, lines, numbers, warnings)
-        first_rows = {time: row for row, time in reversed(list(enumerate(times_s)))}
-        if repeated := len(times_s) - len(first_rows):
-            line = next(lines[row] for row, time in enumerate(times_s) if first_rows[time] != row)
-            if repeated > max(_CHANGES_OF_CLOCK * len(times_s), len(times_s) >= 24):
-                raise InputError(f"line {line}: its time is repeated; keep the rows of one region")
-            warnings.append(f"left out {counted(repeated, 'repeated time')}, from line {line}")
-        order = [first_rows[time] for time in sorted(first_rows)]
-        numeric = [c for c in columns if any(map(_NUMBER.fullmatch, c.given[:50]))]
+        times = read_times(columns, lines, numbers)
+        numeric = [c for c in columns if c not in times.columns and _holds_numbers(c)]
         forecasts = [c for c in numeric if re.search("(?i)forecast", c.title)]
         chosen = _named(column, numeric) if column else _the_signal(numeric, forecasts)
         forecasts = [c for c in forecasts if c is not chosen and len(numeric) == 2]
         forecasts = [_named(forecast_column, numeric)] if forecast_column else forecasts
-        while order and chosen.cells[order[-1]].lower() in _MISSING:  # not measured yet
-            order.pop()
-        values, *forecast = (
-            _values(c, order, lines, numbers, warnings) for c in (chosen, *forecasts)
-        )
+        rows = _rows_by_time(times.seconds, chosen, lines)
+        if times.is_daily:
+            rows.pop(DAY_S, None)
+            rows = {0.0: rows[max(rows)]} | rows  # the evening's last value holds over midnight
+        while len(rows) > 1 and chosen.cells[next(reversed(rows.values()))].lower() in _MISSING:
+            rows.popitem()  # not measured yet
+        series = []
+        for each in (chosen, *forecasts):
+            values = _values(each, list(rows.values()), lines, numbers, warnings)
+            beside = [c.cells[0] for c in columns if c not in numeric]
+            kwh = _kwh_per_unit(each.title, values, unit, [chosen.title, *beside, *above])
+            series.append(tuple(value / kwh for value in values))
     warn_about(path, warnings)
-    since_s = tuple(times_s[row] - times_s[order[0]] for row in order)
-    return Series(since_s, values, forecast[0] if forecast else ())
+    first_s = min(rows)
+    times_s = tuple(round(at - first_s, 6) for at in rows)
+    return Series(
+        times_s, series[0], series[1] if forecasts else (), DAY_S if times.is_daily else None
+    )
 
 
-def _columns(file: TextFile, warnings: list[str]) -> tuple[str, list[int], list[_Column]]:
-    """The header is above the first line with a time or a number, or above a line of units."""
+def _holds_numbers(column: Column) -> bool:
+    given = [cell for cell in column.cells if cell.lower() not in _MISSING]
+    return any(map(_NUMBER.fullmatch, given[:50]))
+
+
+def _rows_by_time(
+    times_s: Sequence[float], column: Column, lines: Sequence[int]
+) -> dict[float, int]:
+    """In the order of time. Exports that were joined may repeat a row."""
+    rows: dict[float, int] = {}
+    for row, at in enumerate(times_s):
+        first = rows.setdefault(at, row)
+        if column.cells[row] != column.cells[first] and column.cells[row].lower() not in _MISSING:
+            raise InputError(
+                f"line {lines[row]}: its time is repeated from line {lines[first]}, with another "
+                "value; keep the rows of one region"
+            )
+    return dict(sorted(rows.items()))
+
+
+def _kwh_per_unit(
+    title: str, values: Sequence[float], unit: str | None, other_texts: Sequence[str]
+) -> int:
+    for text in (unit or "", title, *other_texts):
+        if stated := _ENERGY_UNIT.search(text):
+            return 1000 if stated[1].lower() == "m" else 1
+    if _PRICE_TITLE.search(title) and median(map(abs, values)) > _HIGHEST_PRICE_PER_KWH:
+        raise InputError(
+            f"{quoted(title)} could be a price per MWh or per kWh; put the unit into its title, or "
+            'set signal.unit to "MWh" or "kWh"'
+        )
+    return 1
+
+
+def _columns(file: TextFile) -> tuple[str, list[str], list[int], list[Column]]:
+    """Return the separator, the lines above the header, each row's line number and the columns.
+
+    The header is above the first line with a time or a number, or above a line of units.
+    """
     lines = [line for _, block in file.blocks() for line in io.StringIO(block)]
     if is_workbook(file.path):
         lines = next((rows for _, rows in read_sheets(file.path)), [])
@@ -86,12 +122,11 @@ def _columns(file: TextFile, warnings: list[str]) -> tuple[str, list[int], list[
         titles, cells = (
             [c.strip() for c in split_line(lines[k], separator)] for k in (header, first)
         )
-        is_data = [bool(_NUMBER.fullmatch(cell)) or _is_moment(cell) for cell in cells]
+        is_data = [bool(_NUMBER.fullmatch(cell)) or is_moment(cell) for cell in cells]
         if sum(map(bool, titles)) > 1 and any(is_data) and not any(map(_NUMBER.fullmatch, titles)):
             break
     else:
         raise InputError("needs a header, and below it a column of times and one of values")
-    warnings += title_warnings(lines[:header])
     if units := split_line("".join(lines[header + 1 : first]).strip("\n"), separator):
         titles = [" ".join(pair).strip() for pair in zip_longest(titles, units, fillvalue="")]
     rows = {
@@ -103,43 +138,16 @@ def _columns(file: TextFile, warnings: list[str]) -> tuple[str, list[int], list[
             raise InputError(f"line {line}: {len(row)} cells under a header of {len(titles)}")
     return (
         separator,
+        lines[:header],
         list(rows),
         [
-            _Column(title, [row[at].strip() if at < len(row) else "" for row in rows.values()])
+            Column(title, [row[at].strip() if at < len(row) else "" for row in rows.values()])
             for at, title in enumerate(titles)
         ],
     )
 
 
-def _is_moment(cell: str) -> bool:
-    return (is_date(cell) and any(map(str.isdigit, cell))) or is_time_of_day(cell)
-
-
-def _times_s(
-    columns: list[_Column], lines: Sequence[int], numbers: Numbers, warnings: list[str]
-) -> list[float]:
-    """Take the times out of `columns`. Of a period such as `00:00 - 01:00`, its start counts."""
-    starts = [[re.split(" [-\u2013] ", cell)[0] for cell in each.cells] for each in columns]
-    moments = [at for at, cells in enumerate(starts) if _is_moment(cells[0])]
-    titles = [_TIME_TITLE.fullmatch(each.title) for each in columns]
-    units = {at: m[1].lower() for at, m in enumerate(titles) if m and m[0]}
-    found = moments or [at for at, unit in units.items() if unit in ("", *TIME_UNITS)][:1]
-    if not found:
-        raise InputError("no column holds dates or times, or has a title such as time_s or hour")
-    cells = starts[found[0]]
-    clock = next((starts[at] for at in found[1:] if is_time_of_day(starts[at][0])), None)
-    if clock and is_date(cells[0]) and ":" not in cells[0]:
-        cells = [f"{day} {time}" for day, time in zip(cells, clock, strict=True)]
-    for line in (line for line, cell in zip(lines, cells, strict=True) if not cell.strip()):
-        raise InputError(f"line {line}: the time is empty")
-    unit = "" if moments else units[found[0]]
-    read = read_moments(dict(zip(cells, lines, strict=True)), numbers, "time", unit)
-    warnings += read.warnings
-    columns[:] = [each for at, each in enumerate(columns) if at not in found]
-    return [read.seconds[cell] for cell in cells]
-
-
-def _named(name: str, numeric: Sequence[_Column]) -> _Column:
+def _named(name: str, numeric: Sequence[Column]) -> Column:
     """A part of the title will do."""
     exact = [each for each in numeric if each.title.casefold() == name.casefold()]
     found = exact or [each for each in numeric if name.casefold() in each.title.casefold()]
@@ -148,7 +156,7 @@ def _named(name: str, numeric: Sequence[_Column]) -> _Column:
     return found[0]
 
 
-def _the_signal(numeric: Sequence[_Column], forecasts: Sequence[_Column]) -> _Column:
+def _the_signal(numeric: Sequence[Column], forecasts: Sequence[Column]) -> Column:
     measured = [each for each in numeric if each not in forecasts] or numeric
     likely = [each for each in measured if _SIGNAL_TITLE.search(each.title)] or measured
     if not likely:
@@ -160,18 +168,17 @@ def _the_signal(numeric: Sequence[_Column], forecasts: Sequence[_Column]) -> _Co
 
 
 def _values(
-    column: _Column,
+    column: Column,
     order: Sequence[int],
     lines: Sequence[int],
     numbers: Numbers,
     warnings: list[str],
 ) -> tuple[float, ...]:
     known: dict[int, float] = {}
-    scale = 1000 if re.search(r"(?i)(?<![a-z])mwh", column.title) else 1
     for row in order:
         if (cell := column.cells[row]).lower() not in _MISSING:
             with located(f"line {lines[row]}"):
-                known[row] = numbers.parse(cell, quoted(column.title)) / scale
+                known[row] = numbers.parse(cell, quoted(column.title))
     if not known:
         raise InputError(f"the column {quoted(column.title)} has no values")
     if gaps := [lines[row] for row in order if row not in known]:

@@ -13,10 +13,10 @@ from itertools import chain, islice, repeat
 from string import ascii_letters
 
 from workloads.io.errors import InputError, counted, quoted
-from workloads.io.tables.moments import Moments, read_moments
+from workloads.io.tables.moments import across_midnight, read_moments
 from workloads.io.tables.numbers import Numbers
 from workloads.io.tables.quantities import parse_seconds
-from workloads.io.tables.workbook import error_warnings, is_workbook, read_sheets
+from workloads.io.tables.workbook import is_workbook, read_sheets, refuse_errors
 from workloads.io.text import TextFile
 
 SEPARATORS = ",;\t|"
@@ -193,10 +193,10 @@ class Table:
 
     def __init__(self, file: TextFile, layout: Layout, numeric: Sequence[str]) -> None:
         self.warnings: list[str] = []
+        self.notes: list[str] = []
         lines: Iterator[str] = chain.from_iterable(io.StringIO(block) for _, block in file.blocks())
         if is_workbook(file.path):
             lines = iter(self._sheet(dict(read_sheets(file.path)), layout))
-            self.warnings += error_warnings(file.path)
         top = list(islice(lines, MAX_TITLE_LINES + 1))
         header = layout.find_header(top)
         if header is None:
@@ -211,6 +211,11 @@ class Table:
         )
         if not self.rows:
             raise InputError(f"line {header.line}: there are no rows below the header")
+        if is_workbook(file.path):
+            rows, names = dict(self.rows), dict(enumerate(header.columns))
+            refuse_errors(
+                file.path, lambda line, at: rows.get(line, {}).get(names.get(at) or "") == ""
+            )
         self.numbers = Numbers(
             header.separator,
             lambda: (
@@ -221,12 +226,22 @@ class Table:
     def seconds(self, row: Mapping[str, str], column: str) -> float:
         return parse_seconds(self.numbers, row[column], column, self.units.get(column, ""))
 
-    def moments(self, column: str) -> Moments:
-        lines: dict[str, int] = {}
-        for line, row in self.rows:
-            if cell := row.get(column):
-                lines.setdefault(cell, line)
-        return read_moments(lines, self.numbers, column, self.units.get(column, ""))
+    def moments(self, column: str, *, may_be_empty: bool = False) -> dict[int, float]:
+        """The column's seconds, by line. `notes` then say from when they count."""
+        cells = {line: row.get(column, "") for line, row in self.rows}
+        lines = [line for line, cell in cells.items() if cell or not may_be_empty]
+        unit = self.units.get(column, "")
+        seconds, origin, are_times_of_day = read_moments(
+            [cells[line] for line in lines], lines, self.numbers, column, unit
+        )
+        if origin:
+            first = cells[lines[seconds.index(0)]]
+            shown = origin if first[:5].isdecimal() else first
+            self.notes.append(f"time 0 is the first {column}, {shown}")
+        elif are_times_of_day:
+            self.notes.append(f"times of day in {column} count from midnight")
+            seconds = across_midnight(seconds, lines)
+        return dict(zip(lines, seconds, strict=True))
 
     def _sheet(self, sheets: Mapping[str, list[str]], layout: Layout) -> list[str]:
         """Pick the first sheet with all the columns, or else the first with some."""

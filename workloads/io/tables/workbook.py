@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
@@ -13,7 +13,7 @@ from workloads.io.errors import InputError
 from workloads.io.text import MAX_DOCUMENT_BYTES
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-_ERROR_CELL = re.compile(rb'<c r="([A-Z]+[0-9]+)"[^<>]{0,80} t="e"|calcext:value-type="error"')
+_ERROR_CELL = re.compile(rb'<c r="([A-Z])([0-9]+)"[^<>]{0,80} t="e"|calcext:value-type="error"')
 
 
 def is_workbook(path: Path) -> bool:
@@ -51,14 +51,20 @@ def read_sheets(path: Path) -> Iterator[tuple[str, list[str]]]:
         raise InputError(f"cannot be read as a spreadsheet ({error})") from None
 
 
-def error_warnings(path: Path) -> list[str]:
-    """The library reads a cell such as #REF! as empty, which could drop a parent unseen."""
+def refuse_errors(path: Path, is_empty: Callable[[int, int], bool]) -> None:
+    """The library reads a cell such as #REF! as empty, which could drop a parent unseen.
+
+    `is_empty` tells whether the cell at a line and column was needed, and read so.
+    """
+    found = []
     with suppress(Exception), zipfile.ZipFile(path) as archive:  # the sheets were readable
         for name in archive.namelist():
-            if name.endswith(".xml") and (found := _ERROR_CELL.search(archive.read(name))):
-                cell = f"the cell {found[1].decode()}" if found[1] else "a cell"
-                return [f"{cell} of a sheet holds an error such as #REF!, and is read as empty"]
-    return []
+            found += _ERROR_CELL.findall(archive.read(name)) if name.endswith(".xml") else []
+    for letter, line in found:
+        if not line:  # OpenDocument's cells do not state their place
+            raise InputError("a cell holds an error such as #REF!")
+        if is_empty(int(line), ord(letter) - ord("A")):
+            raise InputError(f"the cell {(letter + line).decode()} holds an error such as #REF!")
 
 
 def _text(value: object) -> str:
