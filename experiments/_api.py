@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 from agents.workers.pool import WorkerChoice
 from experiments._compare.compare import Parameters, Schedulers, run_comparison
 from experiments._compare.metrics import Metrics
+from experiments._compare.report import ComparisonReport
 from experiments._compare.results import Results
 from experiments._compare.storage import read_results
-from experiments._folders import check_formats, check_free, replacing_run
-from experiments._report.group_tables import comparison_blocks
+from experiments._folders import check_free, replacing_run
 from experiments._report.paper.latex import comparison_latex
-from experiments._report.saving import write_comparison
+from experiments._report.report import check_formats, write_report
 from experiments._text import as_text
 from sched_sim import Scenario
 
@@ -30,7 +30,7 @@ class Comparison:
     _results: Results
 
     def __repr__(self) -> str:
-        return as_text(comparison_blocks(self._results))
+        return as_text(ComparisonReport(self._results).blocks())
 
     def summary(self) -> dict[str, Any]:
         """Return all figures as plain data: the document that `compare --json` prints."""
@@ -46,7 +46,7 @@ class Comparison:
 
     def latex(self) -> str:
         """Return the table of results as a `tabular`, which needs the package booktabs."""
-        return comparison_latex(self.summary())
+        return comparison_latex(self._results)
 
     def save(
         self, folder: str | Path, *, figures: Sequence[str] = ("png",), overwrite: bool = False
@@ -55,7 +55,7 @@ class Comparison:
         check_formats(figures)
         check_free(Path(folder), overwrite)
         with replacing_run(Path(folder)) as draft:
-            write_comparison(self._results, draft, figures)
+            write_report(ComparisonReport(self._results), draft, figures)
 
     @staticmethod
     def load(folder: str | Path) -> Comparison:
@@ -88,14 +88,14 @@ def compare(
     results = run_comparison(
         scenario,
         schedulers,
-        sequences,
-        workers,
-        parameters,
-        baseline,
-        groups,
-        warm_up,
-        by,
-        progress,
-        metrics,
+        sequences=sequences,
+        workers=workers,
+        parameters=parameters,
+        baseline=baseline,
+        groups=groups,
+        warm_up=warm_up,
+        by=by,
+        metrics=metrics,
+        progress=progress,
     )
     return Comparison(results)

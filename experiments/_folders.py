@@ -1,27 +1,24 @@
 """Run folders. A run is never overwritten unasked, nor before its successor is whole."""
 
-import json
 import os
 import re
 import shutil
 import signal
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from workloads import InputError
-from workloads.io.errors import located, unknown_name
-from workloads.io.files import exclusive, write_atomically
+from workloads.io.errors import located
+from workloads.io.files import exclusive
 
-FIGURE_FORMATS = ("png", "svg", "pdf")
-RUN_FILE, SWEEP_FILE, SIZE_FILE = "run.json", "sweep.json", "size.json"
+_RUN_FILE, SWEEP_FILE, SIZE_FILE = "run.json", "sweep.json", "size.json"
 VALIDATION_FILE, TRAINING_FILE = "validation.json", "training.json"
 EXPLANATION_FILE, DIAGNOSIS_FILE = "explanation.json", "diagnosis.json"
 CHALLENGE_FILE = "challenge.json"
-_MARKERS = (RUN_FILE, SWEEP_FILE, SIZE_FILE, VALIDATION_FILE, EXPLANATION_FILE, CHALLENGE_FILE)
+_MARKERS = (_RUN_FILE, SWEEP_FILE, SIZE_FILE, VALIDATION_FILE, EXPLANATION_FILE, CHALLENGE_FILE)
 _FIGURES = (
     r"(mean-jct|jct-distribution|jct-by-size|over-time|cluster-size|gantt-[\w-]+|sweep(-\d+)?"
     r"|trade-off-\d+|dag|sizes|size|validation|parallelism|decision|diagnosis)"
@@ -32,15 +29,6 @@ _OURS = re.compile(
     r"|challenge\.json|(case-\d+|mix)\.toml"
     r"|jobs\.npz|config\.toml|report\.html|size-spark\.conf|size-pools\.xml|size-submit\.sh"
 )
-
-
-def write_json(path: Path, document: Mapping[str, Any]) -> None:
-    write_atomically(path, json.dumps(document, indent=2) + "\n")
-
-
-def check_formats(formats: Sequence[str]) -> None:
-    for name in set(formats) - set(FIGURE_FORMATS):
-        raise InputError(unknown_name("figure format", name, FIGURE_FORMATS))
 
 
 def our_files(folder: Path) -> list[Path]:

@@ -22,6 +22,10 @@ class Estimate(NamedTuple):
     interval: tuple[float, float] | None
 
     @property
+    def ends(self) -> list[float] | None:
+        return list(self.interval) if self.interval else None
+
+    @property
     def verdict(self) -> str:
         """Of a difference, where lower is better."""
         if self.interval is None:
@@ -44,6 +48,12 @@ def difference(scores: np.ndarray, baseline: np.ndarray) -> Estimate:
     samples = (by_sequence, scores.mean(axis=1), -baseline.mean(axis=1))
     below, above = np.linalg.norm([_margins(sample) for sample in samples], axis=0).tolist()
     return Estimate(value, (value - below, value + above))
+
+
+def change(scores: np.ndarray, baseline: np.ndarray) -> Estimate:
+    """Estimate by what share the mean of `scores` lies above that of `baseline`."""
+    (value, ends), scale = difference(scores, baseline), float(baseline.mean()) or np.inf
+    return Estimate(value / scale, ends and (ends[0] / scale, ends[1] / scale))
 
 
 def _margins(sample: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ import io
 import re
 import textwrap
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import zip_longest
 from math import floor, log10
@@ -42,10 +42,12 @@ def number(value: float | None, digits: int = 4) -> str:
     return f"{value:,.{min(max(decimals, 0), 6)}f}"
 
 
-def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+def csv_of(records: Sequence[Mapping[str, object]]) -> str:
+    """The keys of the first record are the columns."""
     text = io.StringIO()
+    rows = [list(records[0]), *(list(record.values()) for record in records)]
     csv.writer(text, lineterminator="\n").writerows(
-        [inert(cell) if isinstance(cell, str) else cell for cell in row] for row in (header, *rows)
+        [inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
     )
     return text.getvalue()
 
@@ -61,7 +63,7 @@ def wrapped(text: str, width: int = WIDTH) -> str:
     wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
     lines = []
     for line in printable(text, keep="\n").splitlines():
-        wrapper.subsequent_indent = "  " * line.startswith("- ")
+        wrapper.subsequent_indent = "  " if line.startswith("- ") else ""
         unbroken = re.sub(r"`[^`]{1,60}`", lambda code: code[0].replace(" ", "\0"), line)
         lines.append(wrapper.fill(unbroken).replace("\0", " "))
     return "\n".join(lines)
@@ -100,7 +102,7 @@ def aligned(rows: Sequence[Sequence[str]], left: Iterable[int] = (0,), width: fl
 
     def lines(row: Sequence[str], part: Sequence[int]) -> Iterable[str]:
         wrap = partial(textwrap.wrap, break_on_hyphens=False)
-        pieces = (wrap(row[c], widths[c] or 1, subsequent_indent="  " * (c == 0)) for c in part)
+        pieces = (wrap(row[c], widths[c] or 1, subsequent_indent="" if c else "  ") for c in part)
         for line in list(zip_longest(*pieces, fillvalue="")) or [("",) * len(part)]:
             yield "  ".join(map(padded, part, line)).rstrip()
 
@@ -146,3 +148,7 @@ def duration(seconds: float) -> str:
 def percent(share: float) -> str:
     """The size of a change, to be followed by a word for its direction."""
     return f"{abs(share):,.{0 if abs(share) >= 0.0995 else 1}%}"
+
+
+def bulleted(items: Iterable[str]) -> str:
+    return "\n".join(f"- {printable(item)}" for item in items)

@@ -9,21 +9,22 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.workers.pool import WorkerChoice, Workers
-from experiments._config.random_scenarios import Table, for_testing
+from experiments._config.files import Document
+from experiments._config.random_scenarios import for_testing
 from experiments._config.scenarios import ScenarioBuilder
 from experiments._config.settings import ScenarioSettings
 from sched_sim import Scheduler, SchedulerError
 from workloads import InputError
 
-_JOBS_PER_BOUT, _MOST_SEQUENCES = 80, 12
+_JOBS_PER_CASE, _MOST_SEQUENCES = 80, 12
 _GENERATIONS = 4
 _CHECKING_ROUNDS = 4
 
 
-class Bout(NamedTuple):
+class Case(NamedTuple):
     """By scheduler, the challenged one first. A rival that does not apply is missing."""
 
-    settings: Table
+    settings: Document
     mean_jct_s: dict[str, float]
     p99_jct_s: dict[str, float]
 
@@ -38,22 +39,22 @@ class Bout(NamedTuple):
 
 
 class Challenge(NamedTuple):
-    drawn: list[Bout]
-    worst: list[Bout]
+    drawn: list[Case]
+    worst: list[Case]
 
 
 @dataclass
-class _Referee:
+class _CaseRunner:
     schedulers: Mapping[str, Scheduler]
     only_with_network: Sequence[str]
     builder: ScenarioBuilder = field(default_factory=ScenarioBuilder)
 
-    def bout(self, task: tuple[Table, range]) -> Bout | None:
+    def run(self, task: tuple[Document, range]) -> Case | None:
         """Return None if the settings contradict each other, as changed ones may."""
         settings, rounds = task
         is_varied = settings["workload"]["source"] in ("random", "task-graphs")
         builder = ScenarioBuilder() if is_varied else self.builder  # which keeps what it reads
-        count = min(-(-_JOBS_PER_BOUT // settings["arrivals"]["jobs"]), _MOST_SEQUENCES)
+        count = min(-(-_JOBS_PER_CASE // settings["arrivals"]["jobs"]), _MOST_SEQUENCES)
         numbers, means, tails = range(rounds.start * count, rounds.stop * count), {}, {}
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -66,7 +67,7 @@ class _Referee:
             raise SchedulerError(f"{error}, in the scenario {settings}") from None
         except InputError:
             return None
-        return Bout(settings, means, tails)
+        return Case(settings, means, tails)
 
 
 def challenge(
@@ -79,39 +80,42 @@ def challenge(
     workers: WorkerChoice,
     progress: Callable[[float], None],
 ) -> Challenge:
-    """The first scheduler is the challenged one. The search takes half as many bouts again."""
-    rng, brood = np.random.default_rng(seed), max(scenarios // (2 * _GENERATIONS), 1) * bool(keep)
-    done, total = 0, scenarios + _GENERATIONS * brood + 2 * keep
-    with Workers(_Referee(schedulers, only_with_network), workers) as pool:
+    """The first scheduler is the challenged one. The search takes half as many cases again."""
+    rng = np.random.default_rng(seed)
+    offspring = max(scenarios // (2 * _GENERATIONS), 1) if keep else 0
+    done, total = 0, scenarios + _GENERATIONS * offspring + 2 * keep
+    with Workers(_CaseRunner(schedulers, only_with_network), workers) as pool:
 
-        def fight(tables: Sequence[Table], rounds: range = range(1)) -> list[Bout]:
+        def run_all(tables: Sequence[Document], rounds: range = range(1)) -> list[Case]:
             nonlocal done
-            bouts = {}
-            for index, bout in pool.as_completed(_Referee.bout, [(t, rounds) for t in tables]):
-                bouts[index], done = bout, done + 1
+            cases = {}
+            for index, case in pool.as_completed(_CaseRunner.run, [(t, rounds) for t in tables]):
+                cases[index], done = case, done + 1
                 progress(done / total)
-            return [bout for _, bout in sorted(bouts.items()) if bout]
+            return [case for _, case in sorted(cases.items()) if case]
 
-        drawn = fight([for_testing(seed, number) for number in range(scenarios)])
+        drawn = run_all([for_testing(seed, number) for number in range(scenarios)])
         worst = _worst(drawn, 2 * keep)
-        for generation in range(_GENERATIONS * bool(worst)):
-            numbers = range(scenarios + generation * brood, scenarios + (generation + 1) * brood)
+        for generation in range(_GENERATIONS if worst else 0):
+            numbers = range(
+                scenarios + generation * offspring, scenarios + (generation + 1) * offspring
+            )
             parents = (worst[rng.integers(len(worst))].settings for _ in numbers)
             donors = (for_testing(seed, number) for number in numbers)
             changed = [_crossed(*pair, rng) for pair in zip(parents, donors, strict=True)]
-            worst = _worst(worst + fight(changed), 2 * keep)
+            worst = _worst(worst + run_all(changed), 2 * keep)
         # Whatever was picked for being worst was also unlucky, so it runs again.
-        checked = fight([bout.settings for bout in worst], range(1, 1 + _CHECKING_ROUNDS))
+        checked = run_all([case.settings for case in worst], range(1, 1 + _CHECKING_ROUNDS))
     return Challenge(drawn, _worst(checked, keep))
 
 
-def _worst(bouts: Sequence[Bout], count: int) -> list[Bout]:
+def _worst(cases: Sequence[Case], count: int) -> list[Case]:
     """One of each lineage, whose members share their seed, so that the findings differ."""
-    by_seed = {bout.settings["seed"]: bout for bout in sorted(bouts, key=lambda b: b.ratio)}
-    return sorted(by_seed.values(), key=lambda bout: -bout.ratio)[:count]
+    by_seed = {case.settings["seed"]: case for case in sorted(cases, key=lambda b: b.ratio)}
+    return sorted(by_seed.values(), key=lambda case: -case.ratio)[:count]
 
 
-def _crossed(settings: Table, donor: Table, rng: np.random.Generator) -> Table:
+def _crossed(settings: Document, donor: Document, rng: np.random.Generator) -> Document:
     """Take the arrivals or one setting of the cluster from another scenario, or drop one."""
     crossed, cluster = deepcopy(settings), settings["cluster"]
     key = rng.choice(sorted({"arrivals", *cluster, *donor["cluster"]}))

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from experiments._cli.commands.sources import read_source
 from experiments._cli.options import SETTINGS, CompareFlags, ScenarioFlags
 from experiments._cli.terminal import Terminal
 from experiments._compare.descriptions import describe
@@ -20,8 +20,8 @@ from experiments._config.pools import merged, parse_pool
 from experiments._config.scenarios import ScenarioBuilder, warn_about_fitting
 from experiments._config.settings import Config
 from sched_sim import Scenario
-from workloads import InputError
-from workloads.io.errors import located, quoted
+from workloads import InputError, Workload, load
+from workloads.io.errors import located, quoted, warn_about
 
 _MOST_DESCRIBED = 8  # scenarios of a mix
 
@@ -129,3 +129,15 @@ def mix_from(config: Config, terminal: Terminal) -> list[Scenario]:
     for scenario in chosen:
         warn_about_fitting(scenario)
     return scenarios
+
+
+def read_source(
+    terminal: Terminal, source: str, format: str | None, with_notes: bool = False
+) -> Workload:
+    """Notes say how the source was read. Other commands leave them to their reports."""
+    with terminal.progress(f"Reading {Path(source).name}") as report:
+        workload = load(source, format=format, progress=lambda done, of: report(done / max(of, 1)))
+    for note in workload.notes if with_notes else ():
+        terminal.remark(f"note: {note}")
+    warn_about(workload.name, workload.warnings)
+    return workload

@@ -54,7 +54,8 @@ class Interrupts:
         except BaseException as error:
             if not (self._has_come or isinstance(error, KeyboardInterrupt | Interrupted)):
                 raise
-            print("Interrupted.", *error.args * isinstance(error, Interrupted), file=sys.stderr)
+            kept = error.args if isinstance(error, Interrupted) else ()
+            print("Interrupted.", *kept, file=sys.stderr)
             raise SystemExit(_INTERRUPTED) from None
         finally:
             sys.unraisablehook = report_others

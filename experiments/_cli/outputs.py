@@ -1,28 +1,26 @@
-"""Where a command writes, and what it saves there. The simulator is imported late."""
+"""Where a command writes, and what it saves there. This is slow to import."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
-from math import inf
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import tomli_w
 
 from experiments._cli.options import OutputFlags
 from experiments._cli.terminal import Terminal
-from experiments._folders import check_formats, replacing_run, run_folder
-from experiments._text import WIDTH
-from workloads import InputError
+from experiments._compare.descriptions import describe_recorded
+from experiments._config.files import relative_to
+from experiments._config.settings import Config
+from experiments._folders import replacing_run, run_folder
+from experiments._report.inventory import inventory_blocks, inventory_document
+from experiments._report.report import Report, check_formats, write_report
+from experiments._text import as_text
+from workloads import InputError, Workload
 from workloads.io.errors import located
 from workloads.io.files import write_atomically
-
-if TYPE_CHECKING:
-    from experiments._compare.results import Results
-    from experiments._config.settings import Config
-    from experiments._sizing.answer import Answer
 
 
 def figure_formats(text: str) -> list[str]:
@@ -60,38 +58,44 @@ def origin_of(config: Config, terminal: Terminal) -> Mapping[str, Any]:
 
 def save_config(config: Config, folder: Path, draft: Path | None = None) -> None:
     """Write the config with which `--config` repeats the run, from any directory."""
-    from experiments._config.files import relative_to
-
     text = tomli_w.dumps(relative_to(config, folder))
     write_atomically((draft or folder) / "config.toml", text.encode(errors="backslashreplace"))
 
 
-def folder_for(output: OutputFlags, kind: str) -> AbstractContextManager[Path]:
-    figure_formats(output.figures)
-    return run_folder(output.out, kind, output.overwrite)
+@dataclass(frozen=True)
+class Publisher:
+    terminal: Terminal
+    flags: OutputFlags
+    folder: Path
+
+    def publish(self, report: Report, config: Config | None = None, is_wide: bool = False) -> None:
+        """Print the report, and save it with the `config` that repeats it.
+
+        Text comes at once, since drawing takes seconds. JSON comes when its folder is whole.
+        """
+        if not self.flags.as_json:
+            self.terminal.show(report.blocks(is_wide), is_wide)
+        with self.terminal.progress("Saving"), replacing_run(self.folder) as draft:
+            write_report(report, draft, figure_formats(self.flags.figures))
+            if config:
+                save_config(config, self.folder, draft)
+        if self.flags.as_json:
+            self.terminal.json(report.document() | {"folder": str(self.folder)})
+        announce(self.folder, self.terminal)
 
 
-def show_and_save(
-    results: Results,
-    config: Config,
-    folder: Path,
-    output: OutputFlags,
-    terminal: Terminal,
-    is_wide: bool,
-) -> None:
-    from experiments._report.group_tables import comparison_blocks
-    from experiments._report.saving import write_comparison
-
-    results = results.made_by(**origin_of(config, terminal), warnings=terminal.warnings)
-    if not output.as_json:
-        terminal.show(comparison_blocks(results, inf if is_wide else WIDTH), is_wide)
-    with terminal.progress("Saving"), replacing_run(folder) as draft:
-        write_comparison(results, draft, figure_formats(output.figures))
-        save_config(config, folder, draft)
+@contextmanager
+def publishing(terminal: Terminal, flags: OutputFlags, command: str) -> Iterator[Publisher]:
+    """Check and hold the run's folder, before the slow work starts."""
+    figure_formats(flags.figures)
+    with run_folder(flags.out, command, flags.overwrite) as folder:
+        yield Publisher(terminal, flags, folder)
 
 
-def draw_sizing(answer: Answer, folder: Path, formats: Sequence[str]) -> None:
-    if formats:
-        from experiments._report.html.reports import write_sizing_report
-
-        write_sizing_report(answer, folder, formats)
+def show_inventory(workload: Workload, terminal: Terminal, as_json: bool) -> None:
+    if not as_json:
+        terminal.result(as_text(inventory_blocks(workload)))
+        return
+    if slots := describe_recorded(workload, workload.executors):
+        terminal.facts({"Slots": slots})
+    terminal.json(inventory_document(workload))

@@ -17,7 +17,7 @@ _FIRST_LINE_AFTER_S = 5.0
 _LINE_EVERY_S = 20.0
 
 
-class Report(Protocol):
+class Progress(Protocol):
     def __call__(self, share: float, detail: str = "") -> None: ...
 
 
@@ -44,6 +44,13 @@ class Terminal:
         without_nan = json.loads(json.dumps(document), parse_constant=lambda _: None)
         self.result(json.dumps(without_nan, indent=2))
 
+    def answer(self, document: Mapping[str, Any], blocks: Blocks, as_json: bool) -> None:
+        """Print the result of a command that saves no run."""
+        if as_json:
+            self.json(document)
+        else:
+            self.show(blocks)
+
     def note(self, text: str) -> None:
         print(printable(text, keep="\n"), file=sys.stderr, flush=True)
 
@@ -65,7 +72,7 @@ class Terminal:
         self._compilations += 1
 
     @contextmanager
-    def progress(self, title: str) -> Iterator[Report]:
+    def progress(self, title: str) -> Iterator[Progress]:
         """Show a bar with the time left, or without a terminal, a line now and then."""
         title, next_line = printable(title), monotonic() + _FIRST_LINE_AFTER_S
         first: tuple[float, float, int] | None = None  # a report's time, share and compilations
@@ -91,13 +98,13 @@ class Terminal:
 
 
 def _bar(title: str, stack: ExitStack) -> Callable[[float, str], None]:
+    from rich import progress
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn
 
-    bar = Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(20),
-        TextColumn("{task.fields[status]}", markup=False),
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(20),
+        progress.TextColumn("{task.fields[status]}", markup=False),
         console=Console(file=sys.stderr),
         transient=True,
         refresh_per_second=4,

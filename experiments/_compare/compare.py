@@ -15,13 +15,7 @@ from experiments._compare.results import Results, Setup
 from experiments._compare.runner import Runner
 from experiments._compare.yardsticks import alone_jcts_s, lower_bounds_s
 from experiments._config.settings import Config, check_label
-from experiments._config.spark_rules import (
-    SPARK_SETTINGS,
-    has_other_pools,
-    other_settings,
-    own_scheduler,
-    with_setting,
-)
+from experiments._systems.lookup import SYSTEM_SETTINGS, system_of
 from sched_sim import Scenario, Scheduler
 from workloads import Fixed, InputError, Replay
 from workloads.io.errors import located, unknown_name, warn_about
@@ -37,6 +31,7 @@ Parameters = Mapping[str, Mapping[str, Any]]
 def run_comparison(
     scenario: Scenario,
     schedulers: Schedulers | None = None,
+    *,
     sequences: int | Iterable[int] | None = None,
     workers: WorkerChoice = None,
     parameters: Parameters | None = None,
@@ -44,14 +39,15 @@ def run_comparison(
     groups: Mapping[str, Sequence[str]] | None = None,
     warm_up: float = 0.0,
     by: Sequence[str] = (),
-    progress: Callable[[float], None] | None = None,
     metrics: Metrics = (),
+    progress: Callable[[float], None] | None = None,
 ) -> Results:
     """See `experiments.compare`."""
     groups = {name: tuple(members) for name, members in (groups or {}).items()}
     names = _names(scenario, schedulers, groups)
     methods = [name for name in names if not any(name in group for group in groups.values())]
-    usual = [name for name in (own_scheduler(scenario), "fair") if name and name in methods]
+    own = system_of(scenario.workload).baseline(scenario)
+    usual = [name for name in (own, "fair") if name and name in methods]
     baseline = baseline or [*usual, *methods, *groups][0]
     if baseline not in (*names, *groups):
         raise InputError(unknown_name("baseline", baseline, (*names, *groups)))
@@ -64,35 +60,26 @@ def run_comparison(
     numbers = sequence_numbers(scenario, sequences)
     functions = metrics_named(metrics)
     given = schedulers if isinstance(schedulers, Mapping) else {}
-    settings = [n for n in names if n in SPARK_SETTINGS and n not in given]
+    settings = {n: SYSTEM_SETTINGS[n] for n in names if n in SYSTEM_SETTINGS and n not in given}
     to_build = [name for name in names if name not in (*given, *settings)]
     built = {**given, **build_schedulers(scenario, to_build, parameters or {}, workers)}
     scenarios = dict.fromkeys(names, scenario)
-    for name in settings:
-        scenarios[name], built[name] = with_setting(scenario, name)
+    for name, setting in settings.items():
+        scenarios[name], built[name] = setting.apply(scenario)
     runner = Runner(scenarios, {name: built[name] for name in names}, numbers, functions)
-    outputs = {}
+    finished = {}
     for name, number, run in runner.run_all(workers):
-        outputs[name, number] = run
+        finished[name, number] = run
         if progress:
-            progress(len(outputs) / len(names) / len(numbers))
+            progress(len(finished) / len(names) / len(numbers))
     setup = setup_of(scenario, numbers, runner.schedulers, by)
-    setup = setup.model_copy(
-        update={
-            "baseline": baseline,
-            "groups": groups,
-            "warm_up": warm_up,
-            "spark_settings": {name: SPARK_SETTINGS[name] for name in settings},
-        }
-    )
+    more: dict[str, object] = {"baseline": baseline, "groups": groups, "warm_up": warm_up}
+    more["instructions"] = {name: setting.instruction for name, setting in settings.items()}
     if not (scenario.processes or scenario.sources):  # which may change the jobs and the cluster
-        setup = setup.model_copy(
-            update={
-                "lower_bounds_s": lower_bounds_s(scenario, setup.labels.picks, numbers),
-                "alone_jcts_s": alone_jcts_s(scenario, setup.labels.picks, numbers[0]),
-            }
-        )
-    results = Results(setup, {name: [outputs[name, k] for k in numbers] for name in names})
+        more["lower_bounds_s"] = lower_bounds_s(scenario, setup.labels.picks, numbers)
+        more["alone_jcts_s"] = alone_jcts_s(scenario, setup.labels.picks, numbers[0])
+    runs = {name: [finished[name, number] for number in numbers] for name in names}
+    results = Results(setup.model_copy(update=more), runs)
     results.warn_about_backlogs()
     return results
 
@@ -131,20 +118,23 @@ def parameters_in_use(config: Config, names: Sequence[str]) -> Parameters:
 
 
 def default_schedulers(scenario: Scenario) -> list[str]:
-    own = own_scheduler(scenario)
-    if has_other_pools(scenario):
-        return ["spark-fifo", "spark-fair"]
+    system = system_of(scenario.workload)
+    if for_pools := system.pool_schedulers(scenario):
+        return for_pools
     packers = ["tetris", "graphene"] if len(scenario.cluster.classes) > 1 else []
     usual = ["random", "fifo", "fair", "sjf-cp", "weighted-fair", *packers, "tuned", "learned"]
     if scenario.cluster.network:
         usual = ["fifo", "fair", "heft", "cpop", "peft", "min-min", "tuned", "learned"]
-    settings = other_settings(own) if own and scenario.workload.applications else []
-    return list(dict.fromkeys([own, *settings, *usual])) if own else usual
+    if own := system.baseline(scenario):
+        return list(dict.fromkeys([own, *system.settings_to_try(scenario), *usual]))
+    return usual
 
 
 def breakdowns(scenario: Scenario, by: Sequence[str]) -> tuple[str, ...]:
     """Check the fields to show results by. A cluster with pools is shown by pool, unless told."""
-    fields = [by] if isinstance(by, str) else by or ["pool"] * has_other_pools(scenario)
+    fields = [by] if isinstance(by, str) else by
+    if not fields and system_of(scenario.workload).pool_schedulers(scenario):
+        fields = ["pool"]
     with located("by"):
         for field in fields:
             if not has_label(scenario, check_label(field)):
@@ -153,15 +143,15 @@ def breakdowns(scenario: Scenario, by: Sequence[str]) -> tuple[str, ...]:
 
 
 def warn_about_pools(scenario: Scenario, names: Sequence[str]) -> None:
-    cluster = scenario.cluster
+    for_pools = system_of(scenario.workload).pool_schedulers(scenario)
     ignoring = [
         n for n in names if SchedulerName.parse(n).base in SCHEDULERS and n not in _FOLLOW_POOLS
     ]
-    is_the_usual_contrast = ignoring == ["spark-fifo"] and len(names) > 1
-    if has_other_pools(scenario) and ignoring and not is_the_usual_contrast:
+    is_the_usual_contrast = ignoring == for_pools[:1] and len(names) > 1
+    if for_pools and ignoring and not is_the_usual_contrast:
         followers = f"only {' and '.join(_FOLLOW_POOLS)} follow them"
         warn_about("pools", [f"have no effect on {', '.join(ignoring)}: {followers}"])
-    if "spark-fair" in names and not cluster.reclaim:
+    if "spark-fair" in names and not scenario.cluster.reclaim:
         warn_about("spark-fair", ["Spark shares out again after every task; add --reclaim"])
 
 
@@ -192,8 +182,8 @@ def build_schedulers(
     """Build them by name. All are checked, and begin to compile, before any is fitted."""
     if isinstance(workers, int) and workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}")
-    for name in parameters.keys() - set(names):
-        raise InputError(f"parameters: {unknown_name('scheduler', name, names)}")
+    if unknown := parameters.keys() - set(names):
+        raise InputError(f"parameters: {unknown_name('scheduler', min(unknown), names)}")
     for name in names:
         load_compiled_code(make_scheduler(name, None, parameters.get(name)))
     if workers is None and available_cores() <= 2:
@@ -210,7 +200,7 @@ def setup_of(
     schedulers: Mapping[str, Scheduler],
     by: tuple[str, ...] = (),
 ) -> Setup:
-    charted = scenario.sequence(numbers[0])
+    system, charted = system_of(scenario.workload), scenario.sequence(numbers[0])
     named = range(len(charted) if len(charted) <= _MOST_NAMED_JOBS else 0)
     return Setup(
         seed=scenario.seed,
@@ -224,7 +214,8 @@ def setup_of(
         stage_names=stage_names_of(charted),
         parameters={name: _parameters(scheduler) for name, scheduler in schedulers.items()},
         baseline=next(iter(schedulers)),
-        own_scheduler=own_scheduler(scenario),
+        system=system.name,
+        own_scheduler=system.baseline(scenario),
         by=by,
         labels=labels_of(scenario, numbers),
     )
@@ -244,14 +235,15 @@ def _names(
     scenario: Scenario, schedulers: Schedulers | None, groups: Mapping[str, Sequence[str]]
 ) -> list[str]:
     if schedulers is None:
-        schedulers = [own_scheduler(scenario) or "fair"] if groups else default_schedulers(scenario)
+        own = system_of(scenario.workload).baseline(scenario)
+        schedulers = [own or "fair"] if groups else default_schedulers(scenario)
     names = list(schedulers)
     if isinstance(schedulers, str) or not all(isinstance(name, str) for name in names):
         raise InputError("give the schedulers as a list of names, or as {name: scheduler}")
     members = [member for group in groups.values() for member in group]
     for listed in (names, members):
-        for name in (name for name in listed if listed.count(name) > 1):
-            raise InputError(f"the scheduler {name!r} is listed twice")
+        if repeated := [name for name in listed if listed.count(name) > 1]:
+            raise InputError(f"the scheduler {repeated[0]!r} is listed twice")
     names = list(dict.fromkeys([*names, *members]))
     for name, group in groups.items():
         if name in names or not group:

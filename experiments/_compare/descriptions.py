@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from experiments._systems.lookup import system_of
 from sched_sim.runs import peak_counts
 from workloads import Fixed, Replay, Workload
 from workloads.io.errors import counted
@@ -53,10 +54,8 @@ def estimates_of(scenario: Scenario) -> str:
 
 
 def unit_of(workload: Workload) -> str:
-    """To a user of Spark, an executor is a process with several task slots."""
-    if workload.format == "dbt":
-        return "thread"
-    return "task slot" if workload.applications or workload.recorded_cluster else "executor"
+    """A log that the first release converted has its cluster, but nothing else of Spark."""
+    return "task slot" if workload.recorded_cluster else system_of(workload).slot
 
 
 def describe_recorded(workload: Workload, slots: int) -> str:
@@ -100,7 +99,8 @@ def _describe_pools(pools: Sequence[Pool]) -> str:
         return f"{pool.name} ({', '.join([f'weight {pool.weight:g}', *given, pool.mode])})"
 
     more = len(pools) - _MOST_POOLS
-    return ", ".join(map(described, pools[:_MOST_POOLS])) + f" and {more:,} more" * (more > 0)
+    shown = ", ".join(map(described, pools[:_MOST_POOLS]))
+    return f"{shown} and {more:,} more" if more > 0 else shown
 
 
 def _describe_cluster(cluster: Cluster, unit: str) -> str:
@@ -124,7 +124,7 @@ def _describe_cluster(cluster: Cluster, unit: str) -> str:
     if network := cluster.network:
         rates = sorted({link.bandwidth for link in network.links} | {network.bandwidth or 0} - {0})
         span = " to ".join(dict.fromkeys(f"{rate:.3g}" for rate in rates[:1] + rates[-1:]))
-        features[f"{'shared ' * network.fetch}links of {span} bytes/s"] = bool(rates)
+        features[f"{'shared links' if network.fetch else 'links'} of {span} bytes/s"] = bool(rates)
     if (price := cluster.price_per_core_hour) is not None:
         features[f"{price:g} per core-hour"] = True
     delay = f"move delay {cluster.move_delay_s:g} s"

@@ -52,12 +52,13 @@ def labels_of(scenario: Scenario, sequences: Sequence[int]) -> Labels:
     picks = np.unique(np.concatenate([scenario.sequence(number).picks for number in sequences]))
     jobs = [scenario.workload.jobs[pick] for pick in picks]
     fields = ["name", *(field for field in LABELS if has_label(scenario, field))]
-    others = bool(scenario.processes or scenario.sources)
-    return Labels(
-        picks=(*[SUBMITTED] * others, *picks.tolist()),
-        columns={f: (*["(submitted)"] * others, *(label_of(j, f) for j in jobs)) for f in fields},
-        applications=_applications(jobs) if isinstance(scenario.arrivals, Replay) else {},
-    )
+    places = tuple(picks.tolist())
+    columns = {field: tuple(label_of(job, field) for job in jobs) for field in fields}
+    if scenario.processes or scenario.sources:
+        places = (SUBMITTED, *places)
+        columns = {field: ("(submitted)", *labels) for field, labels in columns.items()}
+    applications = _applications(jobs) if isinstance(scenario.arrivals, Replay) else {}
+    return Labels(picks=places, columns=columns, applications=applications)
 
 
 def stage_names_of(sequence: JobSequence) -> dict[int, tuple[str, ...]]:
@@ -75,7 +76,7 @@ def stage_labels(job: Job) -> tuple[str, ...]:
         names = list(firsts)
     names = [name.partition(" $anonfun")[0] for name in names]
     counts = Counter(names)
-    return tuple(name + f" #{at}" * (counts[name] > 1) for at, name in enumerate(names))
+    return tuple(f"{name} #{at}" if counts[name] > 1 else name for at, name in enumerate(names))
 
 
 def has_label(scenario: Scenario, field: str) -> bool:

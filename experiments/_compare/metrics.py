@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from math import isfinite
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
 from agents.user_code import load_user_function, names_user_code
 from experiments import _statistics as statistics
+from experiments._compare.rows import MetricChange, MetricRow
 from sched_sim import Result
 from workloads import InputError
 from workloads.io.errors import located, unknown_name
@@ -53,20 +53,12 @@ def values_of(metrics: Mapping[str, Metric | None], result: Result) -> dict[str,
     return values
 
 
-def estimate(values: np.ndarray, baseline: np.ndarray | None) -> dict[str, Any]:
+def estimate(values: np.ndarray, baseline: np.ndarray | None) -> MetricRow:
     """Both have a row for each training seed, with a column for each sequence."""
     mean, against = statistics.mean_of(values), None
     if baseline is not None:
         change, scale = statistics.difference(values, baseline), abs(float(baseline.mean()))
-        against = {
-            "difference": change.value,
-            "interval": change.interval and list(change.interval),
-            "change": change.value / scale if scale else None,
-            "verdict": _VERDICTS.get(change.verdict, change.verdict),
-        }
-    return {
-        "mean": mean.value,
-        "interval": mean.interval and list(mean.interval),
-        "against_baseline": against,
-        "per_sequence": values.mean(axis=0).tolist(),
-    }
+        verdict = _VERDICTS.get(change.verdict, change.verdict)
+        share = change.value / scale if scale else None
+        against = MetricChange(change.value, change.ends, share, verdict)
+    return MetricRow(mean.value, mean.ends, against, values.mean(axis=0).tolist())

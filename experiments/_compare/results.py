@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,10 +14,11 @@ from experiments import _statistics as statistics
 from experiments._compare.labels import Labels, application_wall_s, by_label
 from experiments._compare.metrics import SHOWN_IF_KNOWN, estimate
 from experiments._compare.outcome import Run, jct_s
+from experiments._compare.rows import Change, MetricRow, Row
 from sched_sim import Cluster
 from sched_sim.runs import peak_counts
 from sched_sim.settings import Settings
-from workloads.io.errors import warn_about
+from workloads.io.errors import counted, warn_about
 
 
 class Setup(Settings):
@@ -25,7 +26,8 @@ class Setup(Settings):
 
     `stage_names` are those of its jobs, by their places in the workload.
 
-    `alone_jcts_s` go by the picks of `labels`. `spark_settings` say how to get a row from Spark.
+    `alone_jcts_s` go by the picks of `labels`. `instructions` say how the system's users get the
+    rows that stand for its settings.
     """
 
     command: str = ""
@@ -45,8 +47,9 @@ class Setup(Settings):
     warm_up: float = Field(default=0.0, ge=0, lt=1)
     lower_bounds_s: tuple[float, ...] = ()
     alone_jcts_s: tuple[float, ...] = ()
+    system: str = "none"
     own_scheduler: str | None = None
-    spark_settings: dict[str, str] = Field(default_factory=dict)
+    instructions: dict[str, str] = Field(default_factory=dict)
     by: tuple[str, ...] = ()
     labels: Labels = Field(default_factory=Labels)
 
@@ -69,12 +72,12 @@ class Results:
             "warm_up": setup.warm_up,
             "baseline": setup.baseline,
             "lower_bound_mean_jct_s": float(np.mean(setup.lower_bounds_s)) if bounded else None,
-            "alone_mean_jct_s": self._alone_mean_jct_s,
+            "alone_mean_jct_s": self.alone_mean_jct_s,
             "estimates": setup.estimates,
             "own_scheduler": setup.own_scheduler,
-            "spark_settings": setup.spark_settings,
+            "spark_settings": setup.instructions,
             "applications": {key: a.model_dump() for key, a in setup.labels.applications.items()},
-            "schedulers": {name: dict(row) for name, row in self.rows.items()},
+            "schedulers": {name: asdict(row) for name, row in self.rows.items()},
         }
 
     def made_by(
@@ -95,6 +98,27 @@ class Results:
         shown = [name for name in self.runs if name not in members or name == self.setup.baseline]
         return [*shown, *groups]
 
+    @property
+    def ranking(self) -> list[str]:
+        """The methods by their mean JCT. A tie goes to the baseline."""
+        baseline = self.setup.baseline
+        return sorted(self.methods, key=lambda name: (self.rows[name].mean_jct_s, name != baseline))
+
+    @property
+    def shown_rows(self) -> dict[str, Row]:
+        """The rows of `methods`, with groups and growing backlogs marked in their names."""
+        shown = {}
+        for name in self.methods:
+            row = self.rows[name]
+            label = f"{name} ({counted(len(row.members), 'seed')})" if row.members else name
+            shown[f"{label} *" if row.backlog_grows else label] = row
+        return shown
+
+    @property
+    def first_runs(self) -> dict[str, Run]:
+        """Each method's run of the first sequence, which alone keeps its task log."""
+        return {name: self.members(name)[0][0] for name in self.methods}
+
     def members(self, name: str) -> list[Sequence[Run]]:
         return [self.runs[member] for member in self.setup.groups.get(name, (name,))]
 
@@ -113,7 +137,7 @@ class Results:
         return np.array([[jct_s(self._counted_jobs(r)).mean() for r in runs] for runs in members])
 
     @cached_property
-    def _alone_mean_jct_s(self) -> float | None:
+    def alone_mean_jct_s(self) -> float | None:
         if not len(alone_s := np.array(self.setup.alone_jcts_s)):
             return None
         runs = next(iter(self.runs.values()))
@@ -121,10 +145,10 @@ class Results:
         return float(np.mean([alone_s[own].mean() for own in rows]))
 
     @cached_property
-    def rows(self) -> dict[str, dict[str, Any]]:
+    def rows(self) -> dict[str, Row]:
         return {name: self._row(name) for name in (*self.runs, *self.setup.groups)}
 
-    def _row(self, name: str) -> dict[str, Any]:
+    def _row(self, name: str) -> Row:
         runs = [run for member in self.members(name) for run in member]
         jobs, means = self.pooled_jobs(name), self.mean_jcts(name)
         p50, p95, p99 = np.percentile(jct_s(jobs), [50, 95, 99]).tolist()
@@ -140,44 +164,38 @@ class Results:
 
         slots = sum(peak_counts(self.setup.cluster))
         labels, cores = self.setup.labels, self.setup.cluster.cores_per_slot or 1
-        return {
-            "mean_jct_s": mean.value,
-            "mean_jct_interval_s": mean.interval and list(mean.interval),
-            "p50_jct_s": p50,
-            "p95_jct_s": p95,
-            "p99_jct_s": p99,
-            "mean_slowdown": float(slowdown.mean()),
-            "max_slowdown": float(slowdown.max()),
-            "makespan_s": average("makespan_s"),
-            "utilisation": average("utilisation"),
-            "fragmentation": average_if_known("fragmentation"),
-            "provisioned_core_hours": average_if_known("provisioned_core_hours"),
-            "busy_core_hours": average_if_known("busy_core_hours"),
-            "cost": average_if_known("cost"),
+        return Row(
+            mean_jct_s=mean.value,
+            mean_jct_interval_s=mean.ends,
+            p50_jct_s=p50,
+            p95_jct_s=p95,
+            p99_jct_s=p99,
+            mean_slowdown=float(slowdown.mean()),
+            max_slowdown=float(slowdown.max()),
+            makespan_s=average("makespan_s"),
+            utilisation=average("utilisation"),
+            fragmentation=average_if_known("fragmentation"),
+            provisioned_core_hours=average_if_known("provisioned_core_hours"),
+            busy_core_hours=average_if_known("busy_core_hours"),
+            cost=average_if_known("cost"),
             **{key: average_if_known(key) for key in SHOWN_IF_KNOWN},
-            "lost_tasks": average("lost_tasks"),
-            "decisions": average("decisions"),
-            "time_per_decision_s": float(
+            lost_tasks=average("lost_tasks"),
+            decisions=average("decisions"),
+            time_per_decision_s=float(
                 np.median([run.cpu_s / max(run.total("decisions"), 1) for run in runs])
             ),
-            "backlog_grows": statistics.backlog_grows([run.jobs for run in runs], slots),
-            "against_baseline": self._against_baseline(name, means),
-            "metrics": {
-                key: estimate(
-                    self._metric(name, key),
-                    None if name == self.setup.baseline else self._metric(self.setup.baseline, key),
-                )
-                for key in self.metrics
-            },
-            "per_sequence_mean_jct_s": means.mean(axis=0).tolist(),
-            "per_sequence_makespan_s": np.mean(
+            backlog_grows=statistics.backlog_grows([run.jobs for run in runs], slots),
+            against_baseline=self._against_baseline(name, means),
+            metrics={key: self._metric_row(name, key) for key in self.metrics},
+            per_sequence_mean_jct_s=means.mean(axis=0).tolist(),
+            per_sequence_makespan_s=np.mean(
                 [[run.total("makespan_s") for run in member] for member in self.members(name)], 0
             ).tolist(),
-            "application_wall_s": application_wall_s(labels, [run.jobs for run in runs]),
-            "by": {by: by_label(labels, by, jobs, len(runs), cores) for by in self.setup.by},
-            "parameters": self.setup.parameters.get(name, {}),
-            "members": list(self.setup.groups.get(name, ())),
-        }
+            application_wall_s=application_wall_s(labels, [run.jobs for run in runs]),
+            by={by: by_label(labels, by, jobs, len(runs), cores) for by in self.setup.by},
+            parameters=self.setup.parameters.get(name, {}),
+            members=list(self.setup.groups.get(name, ())),
+        )
 
     @cached_property
     def metrics(self) -> list[str]:
@@ -185,23 +203,22 @@ class Results:
         first, *rest = (run.metrics for runs in self.runs.values() for run in runs)
         return [key for key in first if all(key in other for other in rest)]
 
+    def _metric_row(self, name: str, key: str) -> MetricRow:
+        baseline = self.setup.baseline
+        theirs = None if name == baseline else self._metric(baseline, key)
+        return estimate(self._metric(name, key), theirs)
+
     def _metric(self, name: str, key: str) -> np.ndarray:
         return np.array([[run.metrics[key] for run in runs] for runs in self.members(name)])
 
-    def _against_baseline(self, name: str, means: np.ndarray) -> dict[str, Any] | None:
+    def _against_baseline(self, name: str, means: np.ndarray) -> Change | None:
         if name == self.setup.baseline:
             return None
         baseline = self.mean_jcts(self.setup.baseline)
-        change, scale = statistics.difference(means, baseline), float(baseline.mean()) or np.inf
-        return {
-            "difference_s": change.value,
-            "interval_s": change.interval and list(change.interval),
-            "change": change.value / scale,
-            "change_interval": change.interval and [end / scale for end in change.interval],
-            "verdict": change.verdict,
-        }
+        seconds, share = statistics.difference(means, baseline), statistics.change(means, baseline)
+        return Change(seconds.value, seconds.ends, share.value, share.ends, share.verdict)
 
     def warn_about_backlogs(self) -> None:
-        if growing := [name for name in self.methods if self.rows[name]["backlog_grows"]]:
+        if growing := [name for name in self.methods if self.rows[name].backlog_grows]:
             cause = "the cluster cannot sustain the load, or the sequences are too short to settle"
             warn_about(", ".join(growing), [f"the backlog keeps growing: {cause}"])

@@ -1,5 +1,6 @@
 """A comparison on disk: `run.json` and `jobs.npz` hold it, and the other files follow from them."""
 
+import io
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -7,18 +8,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from agents.stored import parse_stored, read_bytes
 from experiments._compare.outcome import JOB, PLACE, SPAN, Run
 from experiments._compare.results import Results, Setup
-from experiments._folders import RUN_FILE, write_json
+from experiments._report.report import Files, read_stored
 from sched_sim.runs import CAPACITY
 from sched_sim.settings import Settings
 from workloads import InputError
 from workloads.io.errors import located
-from workloads.io.files import atomic_path
 
+RUN_FILE = "run.json"
 _ARRAYS_FILE = "jobs.npz"
 _ARRAYS = {"jobs": JOB, "spans": SPAN, "capacity": CAPACITY, "transfers": SPAN, "places": PLACE}
 _SPAN_OF_VERSION_2 = ("executor", "job", "start_s", "end_s")
@@ -33,41 +33,49 @@ class _StoredRun(Settings):
 
 class _RunFile(Settings):
     format: str = "dag-sched-sim run"
-    version: int = 3
+    version: int = 4
     setup: Setup
     runs: dict[str, list[_StoredRun]]
 
+    @field_validator("setup", mode="before")
+    @classmethod
+    def _from_version_3(cls, setup: Any) -> Any:
+        """Up to then, a run did not name its system, and only Spark had settings."""
+        if isinstance(setup, dict) and "spark_settings" in setup:
+            setup["instructions"] = setup.pop("spark_settings")
+            if setup.get("own_scheduler"):
+                setup["system"] = "dbt" if "(dbt)" in str(setup.get("description")) else "spark"
+        return setup
 
-def write_results(results: Results, folder: Path) -> None:
+
+def results_files(results: Results) -> Files:
     arrays: dict[str, Any] = {}
     for position, runs in enumerate(results.runs.values()):
         for index, run in enumerate(runs):
             kept = {kind: getattr(run, kind) for kind in _ARRAYS}
             arrays |= {f"{k}-{position}-{index}": a for k, a in kept.items() if a is not None}
-    with atomic_path(folder / _ARRAYS_FILE) as scratch:
-        np.savez(scratch, **arrays)
+    np.savez(packed := io.BytesIO(), **arrays)
     stored = {
         name: [
             _StoredRun(summary=run.summary, cpu_s=run.cpu_s, metrics=run.metrics) for run in runs
         ]
         for name, runs in results.runs.items()
     }
-    write_json(
-        folder / RUN_FILE, _RunFile(setup=results.setup, runs=stored).model_dump(mode="json")
-    )
+    document = _RunFile(setup=results.setup, runs=stored).model_dump(mode="json")
+    return {_ARRAYS_FILE: packed.getvalue(), RUN_FILE: document}
 
 
 def read_results(folder: Path) -> Results:
     marker = folder / RUN_FILE
-    stored = parse_stored(read_bytes(marker), marker, _RunFile)
+    stored = read_stored(marker, _RunFile)
     setup = stored.setup
     members = [member for group in setup.groups.values() for member in group]
     if not (
         setup.baseline in (*stored.runs, *setup.groups)
         and all(setup.groups.values())
         and len(setup.alone_jcts_s) in (0, len(setup.labels.picks))
-        and {*setup.by, *["application"] * bool(setup.labels.applications)}
-        <= setup.labels.columns.keys()
+        and set(setup.by) <= setup.labels.columns.keys()
+        and ("application" in setup.labels.columns or not setup.labels.applications)
         and set(members) <= stored.runs.keys()
         and all(len(runs) == len(setup.sequences) for runs in stored.runs.values())
         and all(run.summary.keys() >= _NEEDED for runs in stored.runs.values() for run in runs)

@@ -30,7 +30,7 @@ def read_pools(path: str | Path) -> list[Pool]:
             if not (name := element.get("name")):
                 warn_about(path, [f"pool number {position} has no name, and is ignored"])
                 continue
-            doubts = ["is defined again, and the last one counts"] * (name in pools)
+            doubts = ["is defined again, and the last one counts"] if name in pools else []
             with located(f"pool {quoted(name)}"):
                 pools[name] = _pool(name, element, doubts)
             warn_about(f"{path}: pool {quoted(name)}", doubts)

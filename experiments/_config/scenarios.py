@@ -16,7 +16,7 @@ from experiments._config.settings import (
     WorkloadSettings,
 )
 from experiments._config.shaping import shaped, shaped_for_training
-from experiments._config.spark_rules import has_other_pools, under_sparks_rules
+from experiments._systems.lookup import system_of
 from experiments._systems.recorded_cluster import (
     recorded_initial_slots,
     slots_per_executor,
@@ -37,7 +37,6 @@ from workloads import (
 )
 from workloads.edit.selectors import label_of
 from workloads.edit.stretch import stretched
-from workloads.edit.threads import for_threads
 from workloads.io.errors import counted, located, quoted, warn_about
 
 _DEFAULT_SOURCE = "tpch"
@@ -80,8 +79,9 @@ class ScenarioBuilder:
             self._workloads[settings.workload] = self._test_and_training(settings.workload)
         workload, training = self._workloads[settings.workload]
         arrivals = _arrivals(settings.arrivals, workload)
-        cluster = under_sparks_rules(_cluster(settings, workload), workload)
-        workload = for_threads(workload, cluster.executors or workload.executors)
+        system = system_of(workload)
+        cluster = system.complete_cluster(_cluster(settings, workload), workload)
+        workload = system.on_slots(workload, cluster.executors or workload.executors)
         if settings.signal:
             cluster = cluster.model_copy(update={"signal": self._signal(settings.signal)})
         processes, sources = (
@@ -97,7 +97,7 @@ class ScenarioBuilder:
             processes=processes,
             sources=sources,
         )
-        warn_about("executors", _mix_ups(scenario))
+        _warn_about_slots(scenario)
         _warn_about_cores(settings.cluster, scenario)
         if _has_a_rate(scenario):
             _warn_about_load(scenario)
@@ -205,14 +205,14 @@ def _has_a_rate(scenario: Scenario) -> bool:
     return jobs - len(scenario.sequence().predecessors) >= _FEWEST_JOBS_WITH_A_RATE
 
 
-def _mix_ups(scenario: Scenario) -> list[str]:
+def _warn_about_slots(scenario: Scenario) -> None:
     recorded = scenario.workload.recorded_cluster
     if recorded and recorded.executors == scenario.cluster.executors != recorded.slots:
-        return [
+        cause = (
             f"this counts task slots, and the log's {recorded.executors:,} Spark executors "
             f"had {recorded.slots:,} of them; did you mean --executors {recorded.slots}?"
-        ]
-    return []
+        )
+        warn_about("executors", [cause])
 
 
 def _warn_about_cores(given: Cluster, scenario: Scenario) -> None:
@@ -236,7 +236,7 @@ def warn_about_fitting(scenario: Scenario) -> None:
     if scenario.training_workload or (is_long and not _has_a_rate(scenario)):
         _warn_about_load(scenario.for_training())
     warn_about_idleness(scenario)
-    if has_other_pools(scenario):
+    if system_of(scenario.workload).pool_schedulers(scenario):
         warn_about("pools", ["are not followed by policies or by `tuned`"])
 
 

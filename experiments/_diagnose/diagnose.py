@@ -20,6 +20,7 @@ from experiments._diagnose.diagnosis import (
     StageTime,
     Step,
 )
+from experiments._systems.lookup import system_of
 from sched_sim import Result, Scenario, Scheduler
 from workloads import InputError, Job, JobSequence, Replay
 from workloads.edit.selectors import Selector, label_of
@@ -67,7 +68,7 @@ def diagnose(
     return Diagnosis(
         scheduler=scheduler[0],
         sequence=sequence,
-        is_from_spark=bool(scenario.workload.applications),
+        system=system_of(scenario.workload).name,
         remedies=sorted(tried, key=lambda remedy: remedy.change),
         stages=[time for time, _ in stages],
         applications=list(_application_times(arrivals, result, jobs)) if is_replay else [],

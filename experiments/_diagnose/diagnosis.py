@@ -1,8 +1,9 @@
 """What a diagnosis finds, which is also the document `diagnosis.json`. Times are seconds."""
 
 import re
+from typing import Any
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from experiments._text import shortened
 from sched_sim.settings import Settings
@@ -53,7 +54,7 @@ class StageTime(Split):
         stage = re.sub(r"^(stage-\d+) .*", r"\1", self.stage) if with_job else self.stage
         stage = f"stage {stage}" if stage.isdigit() else shortened(stage, 56)
         job = self.job if len(self.job) <= 48 else f"{self.job[:47]}…"
-        return stage + f" of {job}" * with_job
+        return f"{stage} of {job}" if with_job else stage
 
 
 class ApplicationTime(Split):
@@ -85,11 +86,18 @@ class Diagnosis(Outcome, Split):
     """Its own split is that of the mean JCT. `stages` and `remedies` have the largest first."""
 
     format: str = "dag-sched-sim diagnosis"
-    version: int = 1
+    version: int = 2
     scheduler: str
     sequence: int
-    is_from_spark: bool
+    system: str
     remedies: list[Remedy]
     stages: list[StageTime] = Field(min_length=1)
     applications: list[ApplicationTime]
     jobs: list[JobTime] = Field(min_length=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_version_1(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if "is_from_spark" in values:
+            values["system"] = "spark" if values.pop("is_from_spark") else "none"
+        return values

@@ -5,21 +5,14 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from agents import SCHEDULERS, make_scheduler
+from agents import make_scheduler
 from experiments._compare.descriptions import unit_of
-from experiments._config.spark_rules import (
-    SPARK_SETTINGS,
-    has_other_pools,
-    other_settings,
-    own_scheduler,
-    with_setting,
-)
 from experiments._diagnose.diagnosis import Split, StageTime
+from experiments._systems.lookup import SYSTEM_SETTINGS, system_of
 from sched_sim import Scenario, Scheduler
 from sched_sim.runs import peak_counts
 from workloads import Stage
 from workloads.edit.stretch import evened, stretched
-from workloads.edit.threads import for_threads
 
 _MOST_STAGES = 3
 _WORTH_TRYING = 0.01  # of the jobs' time
@@ -27,7 +20,7 @@ _WORTH_TRYING = 0.01  # of the jobs' time
 Places = Mapping[int, Collection[int]]  # positions of stages, by their jobs' places in the workload
 
 
-class Change(NamedTuple):
+class Candidate(NamedTuple):
     """Without a `scheduler`, the diagnosed one stays."""
 
     title: str
@@ -38,7 +31,7 @@ class Change(NamedTuple):
 
 def changes_to_jobs(
     scenario: Scenario, split: Split, stages: Sequence[tuple[StageTime, Places]], picks: set[int]
-) -> Iterator[Change]:
+) -> Iterator[Candidate]:
     """`stages` have the longest first, and `picks` are the places of the diagnosed jobs."""
     jobs = scenario.workload.jobs
     least_s = _WORTH_TRYING * sum(time.seconds for time, _ in stages)
@@ -59,57 +52,51 @@ def changes_to_jobs(
 
     halved = partial(stretched, factor=0.5)
     for time, places in longest(lambda time: time.work_s + time.stragglers_s):
-        yield Change(f"{name(time)} twice as fast", "faster stage", partial(edited, places, halved))
+        yield Candidate(
+            f"{name(time)} twice as fast", "faster stage", partial(edited, places, halved)
+        )
     for time, places in (skewed := longest(lambda time: time.stragglers_s)):
-        yield Change(f"{name(time)} without skew", "skew", partial(edited, places, evened))
+        yield Candidate(f"{name(time)} without skew", "skew", partial(edited, places, evened))
     everywhere = {pick: range(len(jobs[pick].stages)) for pick in picks}
     stragglers_s = sum(time.stragglers_s for time, _ in stages)
     if stragglers_s > least_s + sum(time.stragglers_s for time, _ in skewed[:1]):
-        yield Change("every stage without skew", "skew", partial(edited, everywhere, evened))
+        yield Candidate("every stage without skew", "skew", partial(edited, everywhere, evened))
     if split.driver_s > _WORTH_TRYING * sum(split.by_cause().values()):
         quicker = partial(edited, everywhere, lambda s: replace(s, delay_s=s.delay_s / 2))
-        yield Change("the driver twice as fast", "driver", quicker)
+        yield Candidate("the driver twice as fast", "driver", quicker)
 
 
-def changes_to_the_cluster(scenario: Scenario) -> Iterator[Change]:
+def changes_to_the_cluster(scenario: Scenario) -> Iterator[Candidate]:
     cluster = scenario.cluster
 
     def with_(**update: object) -> Callable[[], Scenario]:
         changed = cluster.model_copy(update=update)
-        workload = for_threads(scenario.workload, changed.executors or 1)
+        workload = system_of(scenario.workload).on_slots(scenario.workload, changed.executors or 1)
         return partial(replace, scenario, workload=workload, cluster=changed)
 
     slots = f"{2 * sum(peak_counts(cluster)):,} {unit_of(scenario.workload)}s"
     if scaler := cluster.autoscaler:
         larger = with_(autoscaler=scaler.model_copy(update={"maximum": 2 * scaler.maximum}))
+        slots = f"up to {slots}"
     else:
         steps = tuple(c.model_copy(update={"executors": 2 * c.executors}) for c in cluster.capacity)
         larger = with_(executors=2 * (cluster.executors or 1), capacity=steps)
-    yield Change(f"twice the cluster ({'up to ' * bool(scaler)}{slots})", "slots", larger)
+    yield Candidate(f"twice the cluster ({slots})", "slots", larger)
     if network := cluster.network:
         links = tuple(k.model_copy(update={"bandwidth": 2 * k.bandwidth}) for k in network.links)
         faster = {"links": links, "bandwidth": network.bandwidth and 2 * network.bandwidth}
-        yield Change(
+        yield Candidate(
             "twice the bandwidth", "network", with_(network=network.model_copy(update=faster))
         )
     if cluster.stragglers:
-        yield Change("no random stragglers", "stragglers", with_(stragglers=None))
+        yield Candidate("no random stragglers", "stragglers", with_(stragglers=None))
     if cluster.failures:
-        yield Change("no failures", "failures", with_(failures=None))
+        yield Candidate("no failures", "failures", with_(failures=None))
 
 
-def usual_rivals(scenario: Scenario) -> list[str]:
-    if has_other_pools(scenario):
-        return ["spark-fifo", "spark-fair"]
-    if scenario.workload.applications and (own := own_scheduler(scenario)):
-        return [*other_settings(own), "least-work", "learned"]
-    planners = ["heft"] if scenario.cluster.network and "heft" in SCHEDULERS else []
-    return ["fair", *planners, "tuned", "learned"]
-
-
-def other_scheduler(scenario: Scenario, name: str) -> Change:
-    if name in SPARK_SETTINGS:
-        changed, scheduler = with_setting(scenario, name)
-        return Change(f"Spark's {name}", "setting", lambda: changed, scheduler)
+def other_scheduler(scenario: Scenario, name: str) -> Candidate:
+    if setting := SYSTEM_SETTINGS.get(name):
+        changed, scheduler = setting.apply(scenario)
+        return Candidate(setting.title, "setting", lambda: changed, scheduler)
     scheduler = make_scheduler(name, scenario)
-    return Change(f"the scheduler {name}", "scheduler", lambda: scenario, scheduler)
+    return Candidate(f"the scheduler {name}", "scheduler", lambda: scenario, scheduler)

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from experiments._config.spark_rules import SPARK_SETTINGS
 from experiments._diagnose.diagnosis import Diagnosis, Remedy, Split, StageTime
+from experiments._systems.lookup import SYSTEM_SETTINGS, system_named
 from experiments._text import Blocks, Table, duration, listed, number, percent
 from workloads.io.errors import counted
 
@@ -30,7 +30,7 @@ _MEANINGS = (
 )
 
 
-def diagnosis_blocks(found: Diagnosis, most: int = 6) -> Blocks:
+def diagnosis_blocks(found: Diagnosis, most: int) -> Blocks:
     """Tables show the `most` largest of their kind."""
     stages = _stages(found, most if found.jobs[1:] else 3 * most)
     return [
@@ -49,10 +49,10 @@ def _answer(found: Diagnosis) -> str:
     )
     causes = sorted(found.by_cause().items(), key=lambda pair: -pair[1])
     shares = [f"{s / total_s:.0%} is {_CAUSES[cause]}" for cause, s in causes if s >= total_s / 20]
-    stage = found.stages[0]
+    stage, split = found.stages[0], f": {listed(shares)}" if shares else ""
     answer = (
-        f"{subject} {duration(found.mean_jct_s)} under {found.scheduler}{': ' * bool(shares)}"
-        f"{listed(shares)}. The stage that holds {'it' if count == 1 else 'them'} up most is "
+        f"{subject} {duration(found.mean_jct_s)} under {found.scheduler}{split}. "
+        f"The stage that holds {'it' if count == 1 else 'them'} up most is "
         f"{stage.title(count > 1)}, with "
         f"{percent(stage.seconds / count / total_s)} of the time. "
     )
@@ -60,13 +60,16 @@ def _answer(found: Diagnosis) -> str:
     if best.change > -_LEAST_GAIN:
         return f"{answer}None of the {counted(len(found.remedies), 'change')} tried would help."
     rises = {name: rise for name, rise in _side_effects(found, best).items() if rise > _WORSE}
-    price = listed([f"{name} +{percent(rise)}" for name, rise in rises.items()])
-    setting = SPARK_SETTINGS.get(best.remedy.split()[-1]) if best.kind == "setting" else None
-    step = f"To get this, set {setting}" if setting else _NEXT_STEPS.get(best.kind)
-    return (
-        f"{answer}The best remedy is {best.remedy}, which gives {duration(best.mean_jct_s)} "
-        f"(-{percent(best.change)}{f', but {price}' * bool(price)}).{f' {step}.' * bool(step)}"
+    effect = f"-{percent(best.change)}"
+    if rises:
+        effect += ", but " + listed([f"{name} +{percent(rise)}" for name, rise in rises.items()])
+    answer += (
+        f"The best remedy is {best.remedy}, which gives {duration(best.mean_jct_s)} ({effect})."
     )
+    instructions = {setting.title: setting.instruction for setting in SYSTEM_SETTINGS.values()}
+    if best.remedy in instructions:
+        return f"{answer} To get this, set {instructions[best.remedy]}."
+    return f"{answer} {_NEXT_STEPS[best.kind]}." if best.kind in _NEXT_STEPS else answer
 
 
 def _side_effects(found: Diagnosis, remedy: Remedy) -> dict[str, float]:
@@ -90,12 +93,12 @@ def _remedies(found: Diagnosis) -> Table:
         changes = (f"{round(rise, 2) + 0:+.0%}" for rise in _side_effects(found, remedy).values())
         rows.append([remedy.remedy, number(remedy.mean_jct_s), f"{remedy.change:+.1%}", *changes])
     idle = "; ".join(remedy.remedy for remedy in found.remedies[len(rows) - 3 :])
-    note = f"No gain from: {idle}.\n" * bool(idle) + (
+    note = (
         f"Each is simulated alone, on sequence {found.sequence} only, so gains do not add up, and "
-        "small ones may be chance."
-    )
-    if found.is_from_spark:
-        note += " Other tasks keep their recorded times; `sched-sim validate` checks the replay."
+        f"small ones may be chance. {system_named(found.system).replay_note}"
+    ).strip()
+    if idle:
+        note = f"No gain from: {idle}.\n{note}"
     return Table(rows, (0,), "What would help", note, 2)
 
 
@@ -149,4 +152,4 @@ def _applications(found: Diagnosis, most: int) -> Table | str:
 
 
 def _more(count: int) -> str:
-    return f"... and {count:,} more in diagnosis.json.\n" * (count > 0)
+    return f"... and {count:,} more in diagnosis.json.\n" if count > 0 else ""

@@ -1,17 +1,33 @@
 """How many executors a scheduler gives a job, by the job's size and by the load that it meets."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 
 from experiments._statistics import jobs_in_system
 from sched_sim import Result
+from sched_sim.settings import Settings
 
 JOB = np.dtype([(name, "f8") for name in ("work_s", "busy_s", "jct_s", "parallelism", "company")])
 _SIZE_BANDS = 5
 
-Band = dict[str, Any]
+
+class BandFigures(Settings):
+    """`inflation` is executor time over nominal work: the price of a high parallelism."""
+
+    jobs: int
+    parallelism_p25: float | None = None
+    parallelism: float | None = None
+    parallelism_p75: float | None = None
+    inflation: float | None
+    mean_jct_s: float | None
+
+
+class Band(Settings):
+    low: int | float
+    high: int | float
+    middle: float
+    schedulers: dict[str, BandFigures]
 
 
 def jobs_of(result: Result) -> np.ndarray:
@@ -37,15 +53,13 @@ def by_size(jobs: Mapping[str, np.ndarray]) -> list[Band]:
     shares = np.arange(_SIZE_BANDS) / _SIZE_BANDS
     lowest = np.unique(np.quantile(work_s, shares, method="higher"))
     places = np.searchsorted(lowest, work_s, "right") - 1
-    return [
-        {
-            "low": float(low),
-            "high": float(work_s[places == place].max()),
-            "middle": float(np.median(work_s[places == place])),
-            "schedulers": {name: _figures(own[places == place]) for name, own in jobs.items()},
-        }
-        for place, low in enumerate(lowest)
-    ]
+    bands = []
+    for place, low in enumerate(lowest.tolist()):
+        sizes_s = work_s[places == place]
+        figures = {name: _figures(own[places == place]) for name, own in jobs.items()}
+        high, middle = float(sizes_s.max()), float(np.median(sizes_s))
+        bands.append(Band(low=low, high=high, middle=middle, schedulers=figures))
+    return bands
 
 
 def by_load(jobs: Mapping[str, np.ndarray]) -> list[Band]:
@@ -57,19 +71,16 @@ def by_load(jobs: Mapping[str, np.ndarray]) -> list[Band]:
         high = 2 ** int(place)
         low = high // 2 + 1
         figures = {name: _figures(own[places[name] == place]) for name, own in jobs.items()}
-        bands.append({"low": low, "high": high, "middle": (low + high) / 2, "schedulers": figures})
+        bands.append(Band(low=low, high=high, middle=(low + high) / 2, schedulers=figures))
     return bands
 
 
-def _figures(jobs: np.ndarray) -> dict[str, Any]:
-    """`inflation` is executor time over nominal work: the price of a high parallelism."""
+def _figures(jobs: np.ndarray) -> BandFigures:
     measured, work_s = jobs["parallelism"][np.isfinite(jobs["parallelism"])], jobs["work_s"].sum()
-    quartiles: Sequence[float | None] = (
-        np.percentile(measured, [25, 50, 75]).tolist() if len(measured) else [None] * 3
+    quartiles = np.percentile(measured, [25, 50, 75]).tolist() if len(measured) else []
+    return BandFigures(
+        jobs=len(jobs),
+        **dict(zip(("parallelism_p25", "parallelism", "parallelism_p75"), quartiles, strict=False)),
+        inflation=float(jobs["busy_s"].sum() / work_s) if work_s else None,
+        mean_jct_s=float(jobs["jct_s"].mean()) if len(jobs) else None,
     )
-    return {
-        "jobs": len(jobs),
-        **dict(zip(("parallelism_p25", "parallelism", "parallelism_p75"), quartiles, strict=True)),
-        "inflation": float(jobs["busy_s"].sum() / work_s) if work_s else None,
-        "mean_jct_s": float(jobs["jct_s"].mean()) if len(jobs) else None,
-    }

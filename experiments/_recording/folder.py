@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from agents.stored import parse_stored, read_bytes
+from experiments._report.report import read_stored
 from sched_sim.settings import Settings
 from workloads import InputError, Workload, load
 from workloads.io.files import exclusive, write_atomically
@@ -24,7 +24,7 @@ def claimed(folder: Path) -> Iterator[None]:
     marker = folder / _MARKER
     with exclusive(folder):
         if marker.exists():
-            parse_stored(read_bytes(marker), marker, _Marker)
+            read_stored(marker, _Marker)
         elif any(path.name != ".lock" for path in folder.iterdir()):
             raise InputError(f"{folder}: is not empty, and holds no recording; choose another one")
         else:

@@ -101,8 +101,8 @@ class Design(Settings):
         known = (*self.policies, *self.rivals)
         for position, question in enumerate(self.findings):
             with located(f"findings.{position}"):
-                for name in {question.scheduler, question.against} - set(known):
-                    raise InputError(unknown_name("policy or rival", name, known))
+                if unknown := {question.scheduler, question.against} - set(known):
+                    raise InputError(unknown_name("policy or rival", min(unknown), known))
                 if question.test is not None and question.test not in self.tests:
                     raise InputError(unknown_name("test", question.test, self.tests))
         return self

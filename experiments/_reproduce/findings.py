@@ -10,7 +10,7 @@ import numpy as np
 from experiments import _statistics as statistics
 from experiments._compare.results import Results
 from experiments._reproduce.design import Question
-from experiments._text import Table, as_text, csv_text
+from experiments._text import Blocks, Table
 
 Finding = Mapping[str, Any]
 
@@ -19,12 +19,8 @@ def answer(question: Question, comparison: Results, shown: Mapping[str, str]) ->
     """`shown` gives the comparison's name for a policy that a shipped one stands in for."""
     names = [shown.get(name, name) for name in (question.scheduler, question.against)]
     ours, theirs = (_scores(comparison, name, question.metric) for name in names)
-    difference, scale = statistics.difference(ours, theirs), float(theirs.mean()) or np.inf
-    interval = difference.interval and (
-        difference.interval[0] / scale,
-        difference.interval[1] / scale,
-    )
-    change = statistics.Estimate(difference.value / scale, interval)
+    change = statistics.change(ours, theirs)
+    interval = change.interval
     return {
         "scheduler": names[0],
         "against": names[1],
@@ -38,7 +34,7 @@ def answer(question: Question, comparison: Results, shown: Mapping[str, str]) ->
         "expected": _direction(question),
         "claimed_change": question.claimed_change,
         "reproduced": judge(question, change),
-        "backlog_grows": any(comparison.rows[name]["backlog_grows"] for name in names),
+        "backlog_grows": any(comparison.rows[name].backlog_grows for name in names),
     }
 
 
@@ -66,14 +62,10 @@ def _scores(comparison: Results, name: str, metric: str) -> np.ndarray:
     return np.array([[r.total("makespan_s") for r in runs] for runs in comparison.members(name)])
 
 
-def findings_csv(findings: Sequence[Finding]) -> str:
-    return csv_text(list(findings[0]), [list(finding.values()) for finding in findings])
-
-
-def findings_text(findings: Sequence[Finding]) -> str:
+def findings_blocks(findings: Sequence[Finding]) -> Blocks:
     judged = Counter(finding["reproduced"] for finding in findings if finding["reproduced"])
     verdicts = ", ".join(f"{verdict} for {count}" for verdict, count in judged.most_common())
-    opening = f"Do the claims hold? Of {judged.total()}: {verdicts}." * bool(judged)
+    opening = f"Do the claims hold? Of {judged.total()}: {verdicts}." if judged else ""
     tables = [
         Table([[place, "change", "95% interval", "paper", "holds"], *map(_row, group)], (0, 3, 4))
         for place, group in groupby(findings, _place)
@@ -81,7 +73,7 @@ def findings_text(findings: Sequence[Finding]) -> str:
     notes = ["Changes are in mean JCT unless a row says otherwise; findings.csv has the times."]
     if any(finding["backlog_grows"] for finding in findings):
         notes.append("* The backlog of one of the two keeps growing.")
-    return as_text([opening, *tables, "\n".join(notes)])
+    return [opening, *tables, "\n".join(notes)]
 
 
 def _place(finding: Finding) -> str:
@@ -92,8 +84,8 @@ def _place(finding: Finding) -> str:
 def _row(finding: Finding) -> list[str]:
     change, low, high = (finding[key] for key in ("change", "change_low", "change_high"))
     digits, claimed = 0 if abs(change) >= 1 else 1, finding["claimed_change"]
-    metric = f", {finding['metric']}" * (finding["metric"] != "jct")
-    mark = " *" * finding["backlog_grows"]
+    metric = "" if finding["metric"] == "jct" else f", {finding['metric']}"
+    mark = " *" if finding["backlog_grows"] else ""
     return [
         f"{finding['scheduler']} against {finding['against']}{metric}{mark}",
         f"{change:+.{digits}%}",

@@ -9,21 +9,22 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import agents
-from agents.stored import parse_stored, read_bytes
 from experiments._compare.compare import run_comparison
+from experiments._compare.report import ComparisonReport
 from experiments._compare.results import Results
 from experiments._config.files import Override
 from experiments._config.scenarios import ScenarioBuilder
 from experiments._config.settings import ScenarioSettings
-from experiments._folders import replacing_run, write_json
-from experiments._report.saving import write_comparison
+from experiments._folders import replacing_run
+from experiments._report.report import Files, draw_report, read_stored, write_files, write_report
+from experiments._report.training import TrainingReport
 from experiments._reproduce.design import Budget, Design, PolicyDesign
-from experiments._reproduce.findings import answer, findings_csv
+from experiments._reproduce.findings import answer
+from experiments._text import csv_of
 from sched_sim import Scheduler
 from sched_sim.settings import Settings
 from workloads import InputError
 from workloads.io.errors import located
-from workloads.io.files import write_atomically
 
 _MARKER = "reproduce.json"
 
@@ -70,8 +71,9 @@ def claim_folder(folder: Path, settings: Mapping[str, Any], overwrite: bool) -> 
     """Go on in a folder of the same settings. Others' results are replaced only if asked."""
     marker = folder / _MARKER
     if marker.exists():
-        before = parse_stored(read_bytes(marker), marker, _Marker).settings
-        for key in (k for k in settings if before.get(k) != settings[k] and not overwrite):
+        before = read_stored(marker, _Marker).settings
+        key = next((key for key in settings if before.get(key) != settings[key]), None)
+        if key and not overwrite:
             raise InputError(
                 f"{folder}: was run with {key} = {before.get(key)}, not {settings[key]}; "
                 "choose another folder, or --overwrite"
@@ -80,7 +82,7 @@ def claim_folder(folder: Path, settings: Mapping[str, Any], overwrite: bool) -> 
         if not marker.exists() and folder.exists() and any(folder.iterdir()):
             raise InputError("is not empty, and holds no reproduction; choose another folder")
         folder.mkdir(parents=True, exist_ok=True)
-    write_json(marker, _Marker(settings=dict(settings)).model_dump())
+    write_files({_MARKER: _Marker(settings=dict(settings)).model_dump()}, folder)
 
 
 @dataclass
@@ -123,13 +125,14 @@ class Runner:
             "policies": {label: list(map(self._describe, each)) for label, each in runs.items()},
             "tests": {test: comparison.summary() for test, comparison in comparisons.items()},
         }
-        write_json(self.folder / name / "findings.json", results_document({name: results}))
-        write_atomically(self.folder / name / "findings.csv", findings_csv(findings))
+        files: Files = {
+            "findings.json": results_document({name: results}),
+            "findings.csv": csv_of(findings),
+        }
+        write_files(files, self.folder / name)
         return results
 
     def _train(self, title: str, training: Training) -> agents.TrainingRun:
-        from experiments._report.saving import report_training
-
         key = training.folder_name
         if key not in self._trained:
             config = training.scenario.model_dump(mode="json", exclude_defaults=True)
@@ -145,7 +148,7 @@ class Runner:
                     origin={"command": self.command, "config": config},
                     progress=lambda share, _: report(share),
                 )
-            report_training(run, run.folder, self.formats)
+            draw_report(TrainingReport(run), run.folder, self.formats)
         return self._trained[key]
 
     def _test(
@@ -185,7 +188,7 @@ class Runner:
             config = settings.model_dump(mode="json", exclude_unset=True, exclude_none=True)
             comparison = comparison.made_by(self.command, config)
             with replacing_run(self.folder / name / test) as draft:
-                write_comparison(comparison, draft, self.formats)
+                write_report(ComparisonReport(comparison), draft, self.formats)
         return comparison
 
     def _rival(self, name: str, settings: ScenarioSettings) -> Scheduler:

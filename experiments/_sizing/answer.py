@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from experiments._text import number
 from sched_sim import Pool
 from sched_sim.settings import Settings
 from workloads import InputError
@@ -20,7 +21,7 @@ class Limit(Settings):
 
 
 class Trial(Settings):
-    """A cluster of `maximum` Spark executors, which is fixed unless it has a `minimum`.
+    """A cluster of size `maximum`, in the system's unit. It is fixed unless it has a `minimum`.
 
     `values_s` go by target, and `others_s` has the usual figures by name. Core-hours and cost are
     means per sequence, and the provisioned ones include those of the start-up.
@@ -43,8 +44,12 @@ class Trial(Settings):
         return "fixed" if self.minimum is None else "autoscaled"
 
     @property
+    def utilisation(self) -> float:
+        held = self.provisioned_core_hours
+        return self.busy_core_hours / held if held else 0
+
+    @property
     def size(self) -> str:
-        """In Spark executors."""
         most = f"{self.maximum:,}"
         if self.is_as_logged:
             return f"as logged, up to {most}"
@@ -64,20 +69,19 @@ class Scaling(Settings):
 
 
 class Answer(Settings):
-    """`present` has the scenario's own size, and `advice` is the cheaper of the other two.
+    """`present` has the scenario's own size, and `advice` is the better of the other two.
 
-    `validation` is the summary of `sched-sim validate` on the same applications. With
-    `counts_threads`, sizes are a dbt run's threads, and `advice` has the fewest that will do.
+    `validation` is the summary of `sched-sim validate` on the same applications.
     """
 
     format: str = "dag-sched-sim sizing"
-    version: int = 2
+    version: int = 3
     command: str = ""
     targets: tuple[Limit, ...] = Field(min_length=1)
     scheduler: str
     estimates: str | None = None
     billing: Billing = "standing"
-    counts_threads: bool = False
+    system: str
     slots_per_executor: int = Field(ge=1)
     cores_per_slot: float
     scaling: Scaling
@@ -92,6 +96,13 @@ class Answer(Settings):
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_version_2(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Up to then, sizes were Spark's executors unless they were dbt's threads."""
+        values.setdefault("system", "dbt" if values.pop("counts_threads", False) else "spark")
+        return values
+
     @model_validator(mode="after")
     def _check_values(self) -> Self:
         shown = filter(None, (*self.trials, self.present, self.advice, self.fixed, self.autoscaled))
@@ -102,3 +113,12 @@ class Answer(Settings):
     @property
     def cores_per_executor(self) -> float:
         return self.slots_per_executor * self.cores_per_slot
+
+    @property
+    def wanted(self) -> str:
+        return " and ".join(f"{t.name} under {number(t.limit_s)} s" for t in self.targets)
+
+    def figures_s(self, trial: Trial) -> dict[str, float]:
+        """The trial's figures by name, those of the targets first."""
+        names = [target.name for target in self.targets]
+        return dict(zip(names, trial.values_s, strict=True)) | trial.others_s

@@ -1,12 +1,11 @@
 """What to know before following the advice."""
 
-from collections.abc import Iterator, Sequence
-from math import inf
+from collections.abc import Iterator
 
 from experiments._sizing.answer import Answer, Trial
-from experiments._sizing.search import smallest
+from experiments._sizing.search import largest_gang
 from experiments._sizing.spark_settings import SCHEDULER_MODES
-from experiments._sizing.targets import Target
+from experiments._sizing.targets import Question
 from experiments._systems.recorded_cluster import recorded_start_up_s
 from experiments._text import number
 from workloads import Workload
@@ -16,16 +15,9 @@ _FAR = 4  # times the recorded size
 _WORSE = 1.1  # times the present figure
 
 
-def doubts(
-    answer: Answer,
-    workload: Workload,
-    targets: Sequence[Target],
-    is_start_up_given: bool,
-    barrier_tasks: int,
-) -> Iterator[str]:
-    if answer.advice:
-        yield from _against_the_present(answer.advice, answer.present)
-    for target in targets:
+def doubts(answer: Answer, workload: Workload, question: Question) -> Iterator[str]:
+    yield from against_the_present(answer)
+    for target in question.targets:
         works_s = [job.work_s for job in workload.jobs if target.covers(job)]
         tiny = sum(work_s < _TINY_S for work_s in works_s)
         if target.statistic not in ("max", "wall", "makespan") and 2 * tiny > len(works_s) > tiny:
@@ -33,25 +25,29 @@ def doubts(
                 f"{tiny:,} of {len(works_s):,} jobs have under {_TINY_S:g} s of work and hide the "
                 f"others from the {target.name}. Add --min-work {_TINY_S:g} to leave them out."
             )
-    if barrier_tasks > 1:
+    if (barrier_tasks := largest_gang(workload)) > 1:
         yield (
             f"A barrier stage needs {barrier_tasks:,} task slots at once, and Spark does not run "
             "one under dynamic allocation."
         )
     if answer.autoscaled:
         origin = "as in the logs" if recorded_start_up_s(workload) else "an assumption"
+        source = "" if question.is_start_up_given else f" ({origin}; see --start-up)"
+        idle = f"idle ones go after {answer.scaling.idle_timeout_s:g} s"
+        if answer.scaling.shuffle_tracking:
+            idle += ", unless a running job has shuffle data on them"
         yield (
-            f"New executors take {answer.scaling.start_up_s:g} s to start"
-            + ("" if is_start_up_given else f" ({origin}; see --start-up)")
-            + f", which is billed, and idle ones go after {answer.scaling.idle_timeout_s:g} s"
-            + ", unless a running job has shuffle data on them" * answer.scaling.shuffle_tracking
-            + ". Spark also keeps those with cached data, which is not simulated."
+            f"New executors take {answer.scaling.start_up_s:g} s to start{source}, which is "
+            f"billed, and {idle}. Spark also keeps those with cached data, which is not simulated."
         )
     if answer.advice:
         yield from _about_the_advice(answer, answer.advice, workload)
 
 
-def _against_the_present(advice: Trial, present: Trial) -> Iterator[str]:
+def against_the_present(answer: Answer) -> Iterator[str]:
+    advice, present = answer.advice, answer.present
+    if not advice:
+        return
     worse = [
         f"{name} from {number(before_s)} s to {number(advice.others_s[name])} s"
         for name, before_s in present.others_s.items()
@@ -66,7 +62,7 @@ def _against_the_present(advice: Trial, present: Trial) -> Iterator[str]:
 def _about_the_advice(answer: Answer, advice: Trial, workload: Workload) -> Iterator[str]:
     if workload.applications:
         ratio = advice.maximum / answer.present.maximum
-        far = f"This is {ratio:.2g} times the present size. " * (not 1 / _FAR < ratio < _FAR)
+        far = "" if 1 / _FAR < ratio < _FAR else f"This is {ratio:.2g} times the present size. "
         yield f"{far}Tasks keep their recorded durations, so extra spills or shuffles are not seen."
     if (count := len(workload.applications)) > 1 and answer.billing == "separate":
         yield (
@@ -91,27 +87,3 @@ def _about_the_advice(answer: Answer, advice: Trial, workload: Workload) -> Iter
         yield "Spark's pools have no cap and only whole weights, so its settings differ in those."
     if workload.applications and answer.scheduler not in SCHEDULER_MODES:
         yield f"Stock Spark does not have {answer.scheduler}, so the settings alone will not do."
-
-
-def thread_doubts(answer: Answer, workload: Workload, targets: Sequence[Target]) -> Iterator[str]:
-    job = max(workload.jobs, key=lambda job: job.critical_path_s)
-    threads, real_s = (float(job.attributes.get(f"dbt_{k}", 0)) for k in ("threads", "elapsed_s"))
-    replays_s = [trial.others_s["max JCT"] for trial in answer.trials if trial.maximum == threads]
-    if real_s and replays_s and answer.scheduler == "fifo":
-        yield (
-            f"dbt reported {number(real_s)} s for this run, and its replay takes "
-            f"{number(replays_s[0])} s. The time that dbt spends before, between and after the "
-            "nodes is not simulated."
-        )
-        pairs = zip(answer.targets, targets, strict=True)
-        limit_s = min((t.limit_s for t, typed in pairs if not typed.is_relative), default=inf)
-        room_s = limit_s - max(real_s - replays_s[0], 0)
-        enough = smallest(trial for trial in answer.trials if trial.others_s["max JCT"] <= room_s)
-        if enough != answer.advice:
-            counts = f"{enough.maximum:,} threads meet it" if enough else "so do all others"
-            yield f"If that difference stays, the advice misses the target, and {counts}."
-    yield f"No number of threads beats the longest chain of nodes, {number(job.critical_path_s)} s."
-    yield (
-        "Every node keeps its recorded time. If the warehouse queues or slows its queries, more "
-        "threads than in the recorded run gain less than this."
-    )

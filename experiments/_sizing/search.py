@@ -8,9 +8,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import ceil
 
 from experiments._sizing.answer import Limit, Trial
+from workloads import Workload
 
 Size = tuple[int | None, int]  # an autoscaler's minimum, or None, and the maximum
 
+MOST_SLOTS = 100_000
 _GROWTH = 2**0.5
 _HOPELESS = 4.0  # times a limit; smaller clusters take ever longer to simulate
 _FEWEST_LARGER = 3  # sizes above the first that meets the targets, for the plot
@@ -33,6 +35,11 @@ def smallest(trials: Iterable[Trial]) -> Trial | None:
     return min((trial for trial in trials if trial.meets), key=lambda t: t.maximum, default=None)
 
 
+def largest_gang(workload: Workload) -> int:
+    """No cluster with fewer task slots can run the workload."""
+    return max(stage.gang for job in workload.jobs for stage in job.stages)
+
+
 class Search:
     def __init__(
         self,
@@ -41,7 +48,7 @@ class Search:
         least: int,
         most: int,
     ) -> None:
-        self._run, self._limits, self._least, self._most = run, limits, least, most
+        self._run, self._limits, self._least, self.most = run, limits, least, most
         self._tried: dict[Size, Trial] = {}
 
     def trials(self, kind: str | None = None) -> list[Trial]:
@@ -49,12 +56,12 @@ class Search:
         return sorted(found, key=lambda t: (t.minimum is not None, t.minimum, t.maximum))
 
     def fixed(self, start: int) -> None:
-        size = start = min(max(start, self._least), self._most)
+        size = start = min(max(start, self._least), self.most)
         while self._miss(self._try(None, size)) < _HOPELESS and size > self._least:
             size = max(int(size / _GROWTH), self._least)
         size, stalled = start, 0
-        while size < self._most and stalled < _STALLED_STEPS and not self._has_enough_larger():
-            before, size = self._try(None, size), min(ceil(size * _GROWTH), self._most)
+        while size < self.most and stalled < _STALLED_STEPS and not self._has_enough_larger():
+            before, size = self._try(None, size), min(ceil(size * _GROWTH), self.most)
             pairs = zip(self._try(None, size).values_s, before.values_s, strict=True)
             stalled = 0 if any(now < 0.999 * then for now, then in pairs) else stalled + 1
         self._refine("fixed")
@@ -63,11 +70,11 @@ class Search:
         """Try more and more threads until the longest job has its `shortest_s`, and then find the
         fewest that meet the targets."""
         size = 1
-        self._try(None, min(present, self._most))
-        while size < self._most:
+        self._try(None, min(present, self.most))
+        while size < self.most:
             if self._try(None, size).others_s["max JCT"] < 1.0001 * shortest_s and size >= present:
                 break
-            size = size + 1 if size < _EVERY_COUNT_UP_TO else min(ceil(size * _GROWTH), self._most)
+            size = size + 1 if size < _EVERY_COUNT_UP_TO else min(ceil(size * _GROWTH), self.most)
         self._try(None, size)
         while (best := smallest(self.trials())) and best.maximum > 1:
             below = max(trial.maximum for trial in self.trials() if trial.maximum < best.maximum)
@@ -80,8 +87,8 @@ class Search:
         if fixed := cheapest(self.trials("fixed")):
             for low in _AUTOSCALED_MINIMUMS:
                 for high in _AUTOSCALED_MAXIMUMS:
-                    self._try(int(low * fixed.maximum), min(ceil(high * fixed.maximum), self._most))
-            self._try(fixed.maximum - 1, min(2 * fixed.maximum, self._most))
+                    self._try(int(low * fixed.maximum), min(ceil(high * fixed.maximum), self.most))
+            self._try(fixed.maximum - 1, min(2 * fixed.maximum, self.most))
             self._refine("autoscaled")
 
     def _try(self, minimum: int | None, maximum: int) -> Trial:
@@ -107,7 +114,7 @@ class Search:
     def _around(self, best: Trial) -> Iterator[Size]:
         low, high = best.minimum, best.maximum
         in_line = [maximum for minimum, maximum in self._tried if minimum == low]
-        for maximum in _halfway(high, in_line, max((low or 0) + 1, self._least), self._most):
+        for maximum in _halfway(high, in_line, max((low or 0) + 1, self._least), self.most):
             yield low, maximum
         if low is not None:
             in_line = [a for a, b in self._tried if b == high and a is not None]

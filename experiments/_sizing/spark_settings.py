@@ -17,7 +17,7 @@ SCHEDULER_MODES = {"fifo": "FIFO", "spark-fifo": "FIFO", "fair": "FAIR", "spark-
 
 
 def spark_settings(answer: Answer, folder: Path) -> dict[str, str]:
-    if answer.counts_threads or not (advice := answer.advice):
+    if not (advice := answer.advice):
         return {}
     settings = {"spark.executor.cores": str(ceil(answer.cores_per_executor))}
     # A standalone cluster ignores the number of instances, and gives an application all its cores.
@@ -53,6 +53,15 @@ def spark_settings(answer: Answer, folder: Path) -> dict[str, str]:
         # Spark looks for a bare name on Hadoop's file system, whose paths take %20 literally.
         settings[POOLS_SETTING] = unquote((folder / POOLS_FILE).resolve().as_uri())
     return settings
+
+
+def settings_files(answer: Answer) -> dict[str, str | bytes]:
+    files: dict[str, str | bytes] = {}
+    if settings := answer.spark_settings:
+        files = {PROPERTIES_FILE: properties_text(settings), SUBMIT_FILE: submit_script(settings)}
+    if POOLS_SETTING in settings:
+        files[POOLS_FILE] = pools_xml(answer)
+    return files
 
 
 def properties_text(settings: Mapping[str, str]) -> str:

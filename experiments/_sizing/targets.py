@@ -83,3 +83,16 @@ def _statistic(word: str) -> str:
     if word in _STATISTICS or re.fullmatch(r"p(100|[0-9]{1,2}(\.[0-9]+)?)", word):
         return word
     raise InputError(unknown_name("figure", word, _STATISTICS))
+
+
+@dataclass(frozen=True)
+class Question:
+    """`timing` has the fields of `Scaling` that were given."""
+
+    targets: Sequence[Target]
+    timing: dict[str, float]
+    executor_cores: int | None = None
+    most_executors: int | None = None
+    may_autoscale: bool = True
+    is_standing: bool = False
+    is_start_up_given: bool = False

@@ -9,15 +9,15 @@ import numpy as np
 
 from experiments._compare.outcome import job_rows
 from experiments._sizing.answer import Billing, Limit, Scaling, Trial
-from experiments._sizing.targets import Target
+from experiments._sizing.targets import Question, Target
 from experiments._statistics import backlog_grows
+from experiments._systems.lookup import system_of
 from experiments._systems.recorded_cluster import as_recorded
 from sched_sim import Autoscaler, Cluster, Result, Scenario, Scheduler
 from sched_sim.runs import peak_counts
 from workloads import InputError, Poisson
 from workloads.edit.edits import by_application
 from workloads.edit.selectors import label_of
-from workloads.edit.threads import for_threads
 
 _CLOCK_S = 1e-6
 _HOUR_S = 3600
@@ -42,7 +42,7 @@ class Trials:
 
     `present` is what relative targets refer to: the executors of the logs if `as_logged`, and else
     the scenario's own size. Executors that an autoscaler adds are billed from their request, and
-    those that are there at the start for `first_start_up_s` before it.
+    those that are there at the start for their start-up too, if the user has given one.
     """
 
     def __init__(
@@ -50,16 +50,17 @@ class Trials:
         scenario: Scenario,
         scheduler: Scheduler,
         sequences: Sequence[int],
-        targets: Sequence[Target],
+        question: Question,
         step: int,
         scaling: Scaling,
         billing: Billing,
         as_logged: bool,
-        first_start_up_s: float,
     ) -> None:
         self._scenario, self._scheduler, self._sequences = scenario, scheduler, sequences
+        targets = question.targets
         self._targets, self._step, self._scaling = targets, step, scaling
-        self._billing, self._first_start_up_s = billing, first_start_up_s
+        self._billing, self._system = billing, system_of(scenario.workload)
+        self._first_start_up_s = scaling.start_up_s if question.is_start_up_given else 0
         self._parts = _applications(scenario) if billing == "separate" else [scenario]
         self._usual = [Target(statistic, False, 1, True, None) for statistic in _USUAL_FIGURES]
         self._chosen = [self._jobs_of(target) for target in (*targets, *self._usual)]
@@ -82,11 +83,9 @@ class Trials:
 
     def _resized(self, minimum: int | None, maximum: int) -> list[Scenario]:
         cluster = resized(self._scenario.cluster, minimum, maximum, self._step, self._scaling)
+        on_slots, slots = self._system.on_slots, maximum * self._step
         return [
-            replace(
-                part, workload=for_threads(part.workload, maximum * self._step), cluster=cluster
-            )
-            for part in self._parts
+            replace(p, workload=on_slots(p.workload, slots), cluster=cluster) for p in self._parts
         ]
 
     def _jobs_of(self, target: Target) -> list[np.ndarray]:

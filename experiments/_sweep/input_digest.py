@@ -11,7 +11,7 @@ from agents.user_code import names_user_code
 from agents.workers.sent_code import users_sources
 from experiments._compare.compare import default_schedulers
 from experiments._config.settings import Config
-from experiments._config.spark_rules import SPARK_SETTINGS
+from experiments._systems.lookup import SYSTEM_SETTINGS
 from sched_sim import Scenario
 from workloads import BUILT_IN
 from workloads.io.errors import located
@@ -52,7 +52,7 @@ def _inputs(config: Config, scenario: Scenario) -> Iterator[Path]:
         yield from _files_of(name)
     members = [member for group in config.compare.groups.values() for member in group]
     for name in (*(config.compare.schedulers or default_schedulers(scenario)), *members):
-        if name in SPARK_SETTINGS:
+        if name in SYSTEM_SETTINGS:
             continue
         resolve(name)  # refuses a wrong name, and imports what a user's file imports
         yield from _files_of(name)

@@ -1,7 +1,7 @@
 """Predicted against recorded figures. An error is a share of the recorded figure."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from math import fsum
 from typing import Any
 
@@ -113,17 +113,6 @@ class Validation:
             f"core-hours by {summary['replayed_core_hours_error'] or 0:.1%}"
             + ("." if scaled is None else f", or by {scaled:.1%} with the built-in autoscaler.")
         )
-
-    def document(self) -> dict[str, Any]:
-        """The summary, and every application with its own summary and its jobs."""
-        applications = []
-        for each in self.applications:
-            jobs = [asdict(job) | {"error": job.error, "cause": job.cause} for job in each.jobs]
-            gain = each.gain and asdict(each.gain) | each.gain.summary()
-            applications.append(asdict(each) | summarise([each]) | {"per_job": jobs, "gain": gain})
-        head = {"format": "dag-sched-sim validation", "version": 1, "workload": self.name}
-        head["estimates"] = "history"  # a replay never has hindsight
-        return head | self.summary() | {"applications": applications}
 
 
 def summarise(applications: Sequence[ApplicationCheck]) -> dict[str, Any]:

@@ -1,12 +1,11 @@
-"""A validation as text for the terminal, and as CSV."""
+"""A validation for people to read."""
 
 from collections import Counter
 from collections.abc import Sequence
 
-from experiments._text import Blocks, Table, csv_text, number, shortened
+from experiments._text import Blocks, Table, number, shortened
 from experiments._validation.gain import Gain
 from experiments._validation.results import (
-    LOSSES,
     TOLERANCE,
     ApplicationCheck,
     JobCheck,
@@ -18,7 +17,6 @@ from workloads.io.errors import counted
 
 _MOST_APPLICATIONS, _MOST_JOBS = 25, 5
 _RUNS = ("predicted", "replayed", "autoscaled")
-_CSV_COLUMNS = ("recorded_s", "predicted_s", "error", "cause", "replayed_s", *LOSSES)
 
 
 def validation_blocks(validation: Validation) -> Blocks:
@@ -33,24 +31,15 @@ def _verdict(validation: Validation) -> str:
     summary = validation.summary()
     error = max(summary["replayed_median_error"], summary["replayed_wall_error"] or 0)
     causes = Counter(job.cause for job in validation.jobs if job.cause).most_common(1)
+    misses = f"; most misses come from {causes[0][0]}" if causes else ""
     return (
         f"The simulator predicts {summary['jobs_within_10_percent']:,} of "
         f"{counted(summary['jobs'], 'job')} within {TOLERANCE:.0%}, and the median error is "
-        f"{summary['median_error']:.1%}"
-        + "".join(f"; most misses come from {cause}" for cause, _ in causes)
-        + f". A what-if, which keeps each job's own delays, is off by {error:.1%} on the log's own "
-        "cluster, and may be off by more on another. Trust only larger differences in "
+        f"{summary['median_error']:.1%}{misses}. A what-if, which keeps each job's own delays, is "
+        f"off by {error:.1%} on the log's own cluster, "
+        "and may be off by more on another. Trust only larger differences in "
         "`sched-sim diagnose`, `compare` and `size`."
     )
-
-
-def validation_csv(validation: Validation) -> str:
-    rows = [
-        [application.name, job.name, *(getattr(job, column) for column in _CSV_COLUMNS)]
-        for application in validation.applications
-        for job in application.jobs
-    ]
-    return csv_text(["application", "job", *_CSV_COLUMNS], rows)
 
 
 def _errors(validation: Validation) -> Table:
@@ -95,7 +84,9 @@ def _applications(applications: Sequence[ApplicationCheck]) -> Table:
     if not any(row[-1] for row in rows[1:]):
         rows = [row[:-1] for row in rows]
     more = len(applications) - _MOST_APPLICATIONS
-    return Table(rows, note=f"... and {more:,} smaller ones in validation.json\n" * (more > 0))
+    return Table(
+        rows, note=f"... and {more:,} smaller ones in validation.json\n" if more > 0 else ""
+    )
 
 
 def _outliers(jobs: Sequence[JobCheck]) -> Table | str:

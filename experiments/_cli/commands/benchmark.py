@@ -1,6 +1,6 @@
 from experiments._cli.options import Json, Params, ScenarioFlags, Schedulers, Sequences
 from experiments._cli.terminal import Terminal
-from experiments._text import aligned, number
+from experiments._text import Table, number
 
 
 def benchmark(
@@ -38,9 +38,7 @@ def benchmark(
                 "decisions_per_s": sum(run.total("decisions") for run in runs) / cpu_s,
             }
             report(len(speeds) / len(built))
-    if as_json:
-        terminal.json({"sequences": numbers, "schedulers": speeds})
-        return
     rows = [[name, *(number(value, 3) for value in row.values())] for name, row in speeds.items()]
     heading = ["scheduler", "CPU s per sequence", "tasks per s", "decisions per s"]
-    terminal.result("\n" + aligned([heading, *rows]))
+    document = {"sequences": numbers, "schedulers": speeds}
+    terminal.answer(document, [Table([heading, *rows])], as_json)

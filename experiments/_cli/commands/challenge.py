@@ -1,7 +1,15 @@
 from pathlib import Path
 from typing import Annotated
 
-from experiments._cli.options import Json, Overwrite, Params, Workers, option
+from experiments._cli.options import (
+    Json,
+    OutputFlags,
+    Overwrite,
+    Params,
+    ScenarioFlags,
+    Workers,
+    option,
+)
 from experiments._cli.terminal import Terminal
 
 _RIVALS = ("fair", "sjf-cp", "tuned", "heft")
@@ -30,11 +38,10 @@ def challenge(
     them as configs.
     """
     from agents import make_scheduler
-    from experiments._challenge import findings, search
-    from experiments._cli import inputs
-    from experiments._cli.options import ScenarioFlags
+    from experiments._challenge import search
+    from experiments._challenge.report import ChallengeReport, findings_of
+    from experiments._cli import inputs, outputs
     from experiments._compare.compare import parameters_in_use
-    from experiments._folders import CHALLENGE_FILE, replacing_run, run_folder, write_json
     from workloads import InputError
 
     if not (1 <= scenarios <= 100_000 and 0 <= keep <= 100 and seed >= 0):
@@ -45,7 +52,8 @@ def challenge(
     config = inputs.config_from(ScenarioFlags(), inputs.parameter_overrides(params))
     parameters = parameters_in_use(config, names)
     built = {name: make_scheduler(name, None, parameters.get(name)) for name in names}
-    with run_folder(out, "challenge", overwrite) as folder:
+    output = OutputFlags(out, overwrite, "none", as_json)
+    with outputs.publishing(terminal, output, "challenge") as publisher:
         with terminal.progress("Challenging") as report:
             found = search.challenge(
                 built,
@@ -56,11 +64,4 @@ def challenge(
                 workers=workers,
                 progress=report,
             )
-        figures = findings.figures_of(found, scheduler)
-        with replacing_run(folder) as draft:
-            findings.save_configs(found, draft)
-            write_json(draft / CHALLENGE_FILE, figures)
-    if as_json:
-        terminal.json(figures)
-    else:
-        terminal.show(findings.as_blocks(figures, folder))
+        publisher.publish(ChallengeReport(findings_of(found, scheduler)))

@@ -22,6 +22,7 @@ def compare(
     """
     from experiments._cli import inputs, outputs
     from experiments._compare.compare import compare_as_configured
+    from experiments._compare.report import ComparisonReport
     from experiments._config.scenarios import warn_about_idleness
     from workloads import InputError
 
@@ -34,13 +35,11 @@ def compare(
         flags = replace(flags, config="demo")
         terminal.note("This is --config demo: recorded TPC-H queries in a made-up day.")
     config = inputs.config_from(flags, inputs.compare_overrides(comparing))
-    with outputs.folder_for(output, "compare") as folder:
+    with outputs.publishing(terminal, output, "compare") as publisher:
         with workers_from(backend, needing="experiments._compare.runner") as workers:
             scenario = inputs.scenario_from(config, terminal)
             warn_about_idleness(scenario)
             with terminal.progress("Comparing") as report:
                 results = compare_as_configured(scenario, config, workers, report, sequence)
-        outputs.show_and_save(results, config, folder, output, terminal, wide)
-    if output.as_json:
-        terminal.json(results.summary() | {"folder": str(folder)})
-    outputs.announce(folder, terminal)
+        results = results.made_by(terminal.command, config.document(), terminal.warnings)
+        publisher.publish(ComparisonReport(results), config, wide)

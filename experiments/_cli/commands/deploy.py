@@ -37,12 +37,13 @@ def deploy(
     """
     from agents.deploying import JAR_FILE, SETTINGS_FILE, find_spark
     from agents.deploying import deploy as write_deployment
-    from experiments._cli.commands.sources import read_source
-    from experiments._cli.inputs import parameter_overrides
+    from experiments._cli import inputs
     from workloads import InputError
     from workloads.io.files import exclusive
 
-    parameters = {each.path[-1]: each.value for each in parameter_overrides(params, scheduler)}
+    parameters = {
+        each.path[-1]: each.value for each in inputs.parameter_overrides(params, scheduler)
+    }
     spark = find_spark(spark_home)
     with exclusive(out):
         for name in (JAR_FILE, SETTINGS_FILE, "parameters.json", "policy"):
@@ -50,7 +51,7 @@ def deploy(
                 raise InputError(
                     f"{out}: already holds {name}; choose another folder, or --overwrite"
                 )
-        logs = read_source(terminal, workload, None) if workload else None
+        logs = inputs.read_source(terminal, workload, None) if workload else None
         built = write_deployment(scheduler, spark, out, logs, parameters, move_delay, watch)
     runs_in = "a Python process, so keep this environment and the folder in place"
     terminal.facts(

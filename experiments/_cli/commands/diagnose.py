@@ -1,4 +1,3 @@
-from contextlib import nullcontext
 from copy import deepcopy
 from typing import Annotated
 
@@ -28,29 +27,25 @@ def diagnose(
     """Say why jobs are slow, and what would help most.
 
     Splits their time into queueing, the driver, transfers, stragglers and work, names the stages
-    that decided each end, and ranks remedies by simulating them. With --json, files are written
-    only if --out is given.
+    that decided each end, and ranks remedies by simulating them.
     """
     from experiments._cli import inputs, outputs
     from experiments._compare import compare, outcome
     from experiments._compare.results import Results
-    from experiments._compare.storage import write_results
-    from experiments._config.spark_rules import has_other_pools, own_scheduler
-    from experiments._diagnose import diagnose, remedies
-    from experiments._diagnose.text import diagnosis_blocks
-    from experiments._folders import DIAGNOSIS_FILE, replacing_run, write_json
+    from experiments._diagnose import diagnose
+    from experiments._diagnose.report import DiagnosisReport
+    from experiments._systems.lookup import system_of
 
     config = inputs.config_from(flags, inputs.parameter_overrides(params, scheduler))
-    formats, saves = outputs.figure_formats(output.figures), output.out or not output.as_json
-    with outputs.folder_for(output, "diagnose") if saves else nullcontext() as folder:
+    with outputs.publishing(terminal, output, "diagnose") as publisher:
         scenario = inputs.scenario_from(config, terminal)
-        usual = "spark-fair" if has_other_pools(scenario) else own_scheduler(scenario) or "fair"
-        name = scheduler or usual
+        system = system_of(scenario.workload)
+        name = scheduler or system.usual_scheduler(scenario)
         (number,) = compare.sequence_numbers(scenario, 1 if sequence is None else [sequence])
         jobs = diagnose.chosen_jobs(scenario.sequence(number), chosen or ())
-        rivals = (
-            remedies.usual_rivals(scenario) if schedulers is None else inputs.names_in(schedulers)
-        )
+        rivals = system.pool_schedulers(scenario) or system.remedies(scenario)
+        if schedulers is not None:
+            rivals = inputs.names_in(schedulers)
         with terminal.progress("Simulating remedies") as report:
             built = compare.build_schedulers(
                 scenario, [name], compare.parameters_in_use(config, [name]), 1
@@ -59,20 +54,6 @@ def diagnose(
             found = diagnose.diagnose(
                 scenario, (name, built[name]), number, result, jobs, rivals, report
             )
-        if output.as_json:
-            terminal.json(found.model_dump() | ({"folder": str(folder)} if folder else {}))
-        else:
-            terminal.show(diagnosis_blocks(found))
-        if not folder:
-            return
         saved = Results(compare.setup_of(scenario, [number], built), {name: [run]})
-        saved = saved.made_by(**outputs.origin_of(config, terminal), warnings=terminal.warnings)
-        with terminal.progress("Saving"), replacing_run(folder) as draft:
-            write_results(saved, draft)
-            write_json(draft / DIAGNOSIS_FILE, found.model_dump())
-            outputs.save_config(config, folder, draft)
-            if formats:
-                from experiments._report.html.reports import write_diagnosis_report
-
-                write_diagnosis_report(found, saved, draft, formats)
-    outputs.announce(folder, terminal)
+        saved = saved.made_by(terminal.command, config.document(), terminal.warnings)
+        publisher.publish(DiagnosisReport(found, saved), config)

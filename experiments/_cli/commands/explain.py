@@ -35,7 +35,7 @@ def explain(
     from experiments._cli import inputs, outputs
     from experiments._compare import compare
     from experiments._explain import explanation
-    from experiments._folders import RUN_FILE, SWEEP_FILE, replacing_run
+    from experiments._explain.report import ExplanationReport
     from workloads import InputError
 
     if sequence is not None and sequences is not None:
@@ -45,9 +45,7 @@ def explain(
     overrides = inputs.table_overrides("compare", sequences=sequences)
     config = inputs.config_from(flags, [*overrides, *inputs.parameter_overrides(params, scheduler)])
     names = list(dict.fromkeys([scheduler, *inputs.names_in(baseline)]))
-    if output.out and any((output.out / name).exists() for name in (RUN_FILE, SWEEP_FILE)):
-        raise InputError(f"{output.out}: holds another kind of run; choose another folder")
-    with outputs.folder_for(output, "explain") as folder:
+    with outputs.publishing(terminal, output, "explain") as publisher:
         scenario = inputs.scenario_from(config, terminal)
         wanted = config.compare.sequences if sequence is None else [sequence]
         numbers = compare.sequence_numbers(scenario, wanted)
@@ -55,17 +53,5 @@ def explain(
             parameters = compare.parameters_in_use(config, names)
             built = compare.build_schedulers(scenario, names, parameters, workers)
             found = explanation.explain(scenario, built, numbers, decision, report)
-        found |= outputs.origin_of(config, terminal)
-        with replacing_run(folder) as draft:
-            explanation.save_explanation(found, draft)
-            if formats := outputs.figure_formats(output.figures):
-                from experiments._report.charts import save_chart
-                from experiments._report.figures.explanation import explanation_charts
-
-                for chart in explanation_charts(found):
-                    save_chart(chart, draft, formats)
-    if output.as_json:
-        terminal.json(found | {"folder": str(folder)})
-    else:
-        terminal.result(f"\n{explanation.explanation_text(found)}")
-    outputs.announce(folder, terminal)
+        origin = {**outputs.origin_of(config, terminal), "warnings": (*terminal.warnings,)}
+        publisher.publish(ExplanationReport(found.model_copy(update=origin)))

@@ -1,6 +1,6 @@
 from typing import Annotated, Any
 
-from experiments._cli.options import Json, Params, Schedulers, option
+from experiments._cli.options import Json, Params, ScenarioFlags, Schedulers, option
 from experiments._cli.terminal import Terminal
 from experiments._text import Table, number
 
@@ -24,8 +24,6 @@ def optimum(
     `optimum`.
     """
     from experiments._cli import inputs
-    from experiments._cli.commands.sources import read_source
-    from experiments._cli.options import ScenarioFlags
     from experiments._compare.compare import build_schedulers, default_schedulers, parameters_in_use
     from experiments._optimum.gaps import measure_gaps, small_jobs
     from sched_sim import Cluster, Scenario
@@ -33,7 +31,7 @@ def optimum(
 
     if instances < 1:
         raise InputError(f"--instances must be at least 1, not {instances}")
-    source = small_jobs() if workload is None else read_source(terminal, workload, None)
+    source = small_jobs() if workload is None else inputs.read_source(terminal, workload, None)
     cluster = Cluster(executors=executors, move_delay_s=0)
     scenario = Scenario(source, batch(jobs), cluster, seed)
     names = inputs.names_in(schedulers or "") or default_schedulers(scenario)
@@ -41,9 +39,6 @@ def optimum(
     with terminal.progress("Solving") as report:
         built = build_schedulers(scenario, names, parameters_in_use(config, names), 1)
         gaps = measure_gaps(scenario, built, instances, report)
-    if as_json:
-        terminal.json(gaps)
-        return
     rows = [
         *gaps["schedulers"].items(),
         ("(optimum)", gaps["optimum"]),
@@ -56,7 +51,8 @@ def optimum(
         f"{nearest['mean_gap']:.1%} above the optimum, and at worst {nearest['largest_gap']:.1%}. "
         "The optimum knows every duration, so part of that is out of any scheduler's reach."
     )
-    terminal.show([answer, Table([heading, *([name, *_cells(row)] for name, row in rows)])])
+    table = Table([heading, *([name, *_cells(row)] for name, row in rows)])
+    terminal.answer(gaps, [answer, table], as_json)
 
 
 def _cells(row: dict[str, Any]) -> list[str]:

@@ -36,7 +36,7 @@ def record(
 
     Each query runs alone at each level. Needs Java and the extra [spark].
     """
-    from experiments._cli.commands.sources import summarise
+    from experiments._cli import outputs
     from experiments._recording import record as recording
     from experiments._recording import spark, tpch
     from experiments._recording.folder import WORKLOAD_FILE, claimed
@@ -80,7 +80,7 @@ def record(
         terminal.note(f"note: {note}")
     for warning in workload.warnings:
         terminal.warn(warning)
-    summarise(workload, terminal, as_json)
+    outputs.show_inventory(workload, terminal, as_json)
     terminal.note(f"Saved as {out / WORKLOAD_FILE}; pass that to --workload")
 
 

@@ -39,7 +39,7 @@ def reproduce(
     from experiments._cli import inputs, outputs
     from experiments._config.files import Override
     from experiments._reproduce.design import read_designs
-    from experiments._reproduce.findings import findings_text
+    from experiments._reproduce.findings import findings_blocks
     from experiments._reproduce.runner import Runner, claim_folder, results_document
     from workloads import InputError
     from workloads.io.errors import located
@@ -66,8 +66,6 @@ def reproduce(
     except KeyboardInterrupt as interrupt:
         interrupt.add_note("The training so far is kept; the same command continues it.")
         raise
-    if as_json:
-        terminal.json(results_document(results) | {"folder": str(out)})
-    else:
-        findings = [finding for result in results.values() for finding in result["findings"]]
-        terminal.result(f"\n{findings_text(findings)}")
+    findings = [finding for result in results.values() for finding in result["findings"]]
+    document = results_document(results) | {"folder": str(out)}
+    terminal.answer(document, findings_blocks(findings), as_json)

@@ -34,9 +34,9 @@ def simulate(
     import sched_sim
     from experiments._cli import inputs, outputs
     from experiments._compare import compare, outcome
+    from experiments._compare.report import SimulationReport
     from experiments._compare.results import Results
     from experiments._report import task_log
-    from workloads.io.errors import counted
 
     grouping = inputs.table_overrides("compare", by=None if by is None else inputs.names_in(by))
     config = inputs.config_from(flags, [*inputs.parameter_overrides(params, scheduler), *grouping])
@@ -45,7 +45,7 @@ def simulate(
     for file in filter(None, (tasks_csv, trace)):
         outputs.check_writable(file)
         outputs.check_not_an_input(file, (*sources, config.arrivals.file, *settings_files))
-    with outputs.folder_for(output, "simulate") as folder:
+    with outputs.publishing(terminal, output, "simulate") as publisher:
         scenario = inputs.scenario_from(config, terminal)
         fields = compare.breakdowns(scenario, config.compare.by)
         compare.warn_about_pools(scenario, [scheduler])
@@ -61,19 +61,9 @@ def simulate(
         setup = compare.setup_of(scenario, numbers, built, fields)
         saved = Results(setup, {scheduler: [run]})
         saved.warn_about_backlogs()
-        outputs.show_and_save(saved, config, folder, output, terminal, wide)
-        if not output.as_json:
-            counts = {"job": len(result.jobs), "task": result.tasks, "decision": result.decisions}
-            totals = ", ".join(counted(count, noun) for noun, count in counts.items())
-            terminal.result(f"\nSequence {numbers[0]}: {totals}.")
         if tasks_csv:
             task_log.write_tasks_csv(result, tasks_csv)
         if trace:
             task_log.write_trace(result, trace)
-    if output.as_json:
-        about = {"scheduler": scheduler, "sequence": numbers[0], "seed": scenario.seed}
-        about["estimates"] = setup.estimates
-        row = saved.summary()["schedulers"][scheduler]
-        more = {key: row[key] for key in ("application_wall_s", "by", "parameters")}
-        terminal.json(about | run.summary | more | {"cpu_s": run.cpu_s, "folder": str(folder)})
-    outputs.announce(folder, terminal)
+        saved = saved.made_by(terminal.command, config.document(), terminal.warnings)
+        publisher.publish(SimulationReport(saved), config, wide)

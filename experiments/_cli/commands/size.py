@@ -52,20 +52,19 @@ def size(
     """
     from experiments._cli import inputs, outputs
     from experiments._compare.descriptions import describe
-    from experiments._folders import replacing_run
     from experiments._sizing import advise
-    from experiments._sizing.output import answer_blocks, save_answer
-    from experiments._sizing.spark_settings import spark_settings
-    from experiments._sizing.targets import Target
+    from experiments._sizing.report import SizingReport
+    from experiments._sizing.targets import Question, Target
+    from experiments._systems.lookup import system_of
 
     given = {"start_up_s": flags.start_up, "idle_timeout_s": flags.idle_timeout}
     timing = {key: value for key, value in given.items() if value is not None}
     wanted = [Target.parse(text) for text in targets]
-    question = advise.Question(wanted, timing, executor_cores, max_executors, not fixed, standing)
+    question = Question(wanted, timing, executor_cores, max_executors, not fixed, standing)
     overrides = inputs.table_overrides("compare", sequences=sequences)
     overrides += inputs.parameter_overrides(params, scheduler)
     config = inputs.config_from(replace(flags, start_up=None, idle_timeout=None), overrides)
-    with outputs.folder_for(output, "size") as folder:
+    with outputs.publishing(terminal, output, "size") as publisher:
         builder = inputs.builder_for(terminal)
         config = advise.as_it_ran(config, builder.build(config), scheduler)
         scenario = builder.build(config)
@@ -75,16 +74,7 @@ def size(
         with terminal.progress("Sizing") as report:
             unfiltered = builder.unfiltered(config.workload)
             answer = advise.advise(config, scenario, unfiltered, question, report)
-        placed = {"command": terminal.command, "spark_settings": spark_settings(answer, folder)}
-        answer = answer.model_copy(update=placed | {"warnings": tuple(terminal.warnings)})
-        if not output.as_json:
-            terminal.show(answer_blocks(answer))
-        with terminal.progress("Saving"), replacing_run(folder) as draft:
-            save_answer(answer, draft)
-            outputs.draw_sizing(answer, draft, outputs.figure_formats(output.figures))
-            if answer.advice:
-                advised = advise.on_the_advised_cluster(config, answer, answer.advice)
-                outputs.save_config(advised, folder, draft)
-    if output.as_json:
-        terminal.json(answer.model_dump(mode="json") | {"folder": str(folder)})
-    outputs.announce(folder, terminal)
+        settings = system_of(scenario.workload).sizing.settings(answer, publisher.folder)
+        origin = {"command": terminal.command, "warnings": (*terminal.warnings,)}
+        answer = answer.model_copy(update={"spark_settings": settings, **origin})
+        publisher.publish(SizingReport(answer), advise.on_the_advised_cluster(config, answer))

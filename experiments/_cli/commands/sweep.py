@@ -1,4 +1,4 @@
-from functools import partial
+from dataclasses import replace
 from itertools import product
 from typing import Annotated
 
@@ -33,12 +33,7 @@ def sweep(
     from experiments._cli import inputs, outputs
     from experiments._compare.descriptions import describe
     from experiments._config.files import Override, parse_assignment, parse_value
-    from experiments._folders import run_folder
-    from experiments._report.answers import sweep_answer
-    from experiments._report.paper.metrics import sweep_metric_tables
-    from experiments._report.saving import report_sweep, write_comparison
-    from experiments._report.tables import sweep_table
-    from experiments._sweep.sweep import Point, run_sweep
+    from experiments._sweep.sweep import Point, remove_other_points, run_sweep
     from workloads import InputError
 
     if resume and (output.out is None or output.overwrite):
@@ -56,9 +51,9 @@ def sweep(
     fixed = inputs.compare_overrides(comparing)
     grid = list(product(*axes.values()))
     configs = [inputs.config_from(flags, [*fixed, *chosen]) for chosen in grid]
-    formats = outputs.figure_formats(output.figures)
-    with run_folder(output.out, "sweep", output.overwrite or resume) as folder:
-        builder = inputs.builder_for(terminal)
+    output = replace(output, overwrite=output.overwrite or resume)
+    with outputs.publishing(terminal, output, "sweep") as publisher:
+        folder, builder = publisher.folder, inputs.builder_for(terminal)
         points = [
             Point(
                 {".".join(path): value for path, value, _ in chosen}, config, builder.build(config)
@@ -66,18 +61,12 @@ def sweep(
             for chosen, config in zip(grid, configs, strict=True)
         ]
         terminal.facts(describe(points[0].scenario) | {"Points": f"{len(points)}, the first above"})
-        writers = write_comparison, partial(report_sweep, formats=formats)
         try:
             with workers_from(backend) as workers, terminal.progress("Sweeping") as report:
-                done = run_sweep(
-                    points, folder, terminal.command, resume, workers, report, *writers
-                )
+                done = run_sweep(points, folder, terminal.command, resume, workers, report)
         except KeyboardInterrupt as interrupt:
             interrupt.add_note(f"Finished points are kept; continue with --out {folder} --resume.")
             raise
-    if output.as_json:
-        terminal.json(done.summary() | {"folder": str(folder)})
-    else:
-        summary = done.summary()
-        terminal.show([sweep_answer(summary), sweep_table(summary), *sweep_metric_tables(summary)])
-    outputs.announce(folder, terminal)
+        publisher.publish(done)
+        if not resume:
+            remove_other_points(done, folder)

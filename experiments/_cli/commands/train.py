@@ -45,9 +45,8 @@ def train(
     from agents.names import name_of_policy
     from agents.user_code import names_user_code
     from experiments._cli import inputs, outputs
-    from experiments._folders import TRAINING_FILE
-    from experiments._report.answers import training_blocks
-    from experiments._report.saving import report_training
+    from experiments._report.report import draw_report
+    from experiments._report.training import TrainingReport
 
     recipe_flags = inputs.table_overrides(
         "training",
@@ -86,7 +85,7 @@ def train(
                 progress=show,
             )
         except KeyboardInterrupt as interrupt:
-            if (out / TRAINING_FILE).exists():
+            if (out / TrainingReport.marker).exists():
                 if not (out / "config.toml").exists():
                     outputs.save_config(config, out)
                 interrupt.add_note(f"The run is saved in {out}; add --resume to continue it.")
@@ -95,13 +94,9 @@ def train(
         done = f"{len(run.log)} iterations in {run.log[-1]['minutes']:.1f} minutes"
         terminal.warn(f"{out} has used its budget ({done}); raise --minutes or --iterations")
     outputs.save_config(config, out)
-    report_training(run, out, formats)
-    name = name_of_policy(out)
-    if as_json:
-        keys = ("score_label", "best_score", "best_iteration", "baselines")
-        terminal.json({"scheduler": name, **{key: getattr(run, key) for key in keys}})
-    else:
-        terminal.show(training_blocks(run))
+    found, name = TrainingReport(run), name_of_policy(out)
+    draw_report(found, out, formats)
+    terminal.answer(found.document(), found.blocks(), as_json)
     test = ["compare", "--config", str(out / "config.toml"), "--schedulers", f"fair,tuned,{name}"]
     for key in ("features", "network"):
         if names_user_code(own := getattr(run.recipe, key)):

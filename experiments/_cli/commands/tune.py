@@ -67,16 +67,13 @@ def tune(
             raise
     fitted = save(fitted)
     origin = fitted.origin
-    if as_json:
-        terminal.json(fitted.model_dump(mode="json"))
-    else:
-        rows = [[key, str(value)] for key, value in fitted.parameters.items()]
-        before, after = (origin[f"validation_score{when}"] for when in ("_before", ""))
+    before, after = origin["validation_score_before"], origin["validation_score"]
+    answer = "No fit was clearly better, so the scheduler keeps its own parameters."
+    if after != before:
         answer = (
             f"The fit lowers the score ({origin['objective']}) on validation sequences from "
             f"{number(before)} to {number(after)}. Test it on others with `sched-sim compare`."
-            if after != before
-            else "No fit was clearly better, so the scheduler keeps its own parameters."
         )
-        terminal.show([answer, Table([["parameter", "value"], *rows])])
+    rows = [["parameter", "value"], *([key, str(v)] for key, v in fitted.parameters.items())]
+    terminal.answer(fitted.model_dump(mode="json"), [answer, Table(rows)], as_json)
     terminal.note(f"Saved. As a scheduler, its name is tuned:{out}")

@@ -43,10 +43,9 @@ def comparison_charts(results: Results) -> Iterator[Chart]:
 
 
 def _means(results: Results, looks: Looks) -> Chart:
-    summary = results.summary()
-    rows = summary["schedulers"]
-    names = sorted(looks, key=lambda name: -rows[name]["mean_jct_s"])
-    means = [rows[name]["mean_jct_s"] for name in names]
+    rows = results.rows
+    names = sorted(looks, key=lambda name: -rows[name].mean_jct_s)
+    means = [rows[name].mean_jct_s for name in names]
     # One hopeless scheduler would squeeze all the others against the axis.
     longest = min(max(means), 4 * float(np.median(means))) or 1
     figure = new_figure(9, 1.1 + 0.36 * len(names))
@@ -54,16 +53,20 @@ def _means(results: Results, looks: Looks) -> Chart:
     reach = longest
     for position, (name, mean) in enumerate(zip(names, means, strict=True)):
         is_cut, end = mean > longest, min(mean, longest)
-        axes.barh(position, end, 0.66, color=looks[name].colour, hatch="//" * is_cut, ec="white")
-        if (interval := rows[name]["mean_jct_interval_s"]) and not is_cut:
+        hatch = "//" if is_cut else ""
+        axes.barh(position, end, 0.66, color=looks[name].colour, hatch=hatch, ec="white")
+        if (interval := rows[name].mean_jct_interval_s) and not is_cut:
             end = min(interval[1], 1.3 * longest)
             axes.plot([max(interval[0], 0), end], [position] * 2, color=INK, linewidth=1.2)
-        against = rows[name]["against_baseline"]
-        remark = f" ({against['change']:+.0%})" if against else " (baseline)"
-        remark += ", off the scale" * is_cut + ", backlog grows" * rows[name]["backlog_grows"]
+        against = rows[name].against_baseline
+        remark = f" ({against.change:+.0%})" if against else " (baseline)"
+        if is_cut:
+            remark += ", off the scale"
+        if rows[name].backlog_grows:
+            remark += ", backlog grows"
         axes.text(end, position, f"  {number(mean)} s{remark}", va="center", fontsize=9)
         reach = max(reach, end)
-    if alone_s := summary["alone_mean_jct_s"]:
+    if alone_s := results.alone_mean_jct_s:
         axes.axvline(alone_s, color=INK, linestyle=":", linewidth=1.2)
         top = axes.get_xaxis_transform()
         axes.text(alone_s, 1.01, "every job alone", transform=top, ha="center", fontsize=9)
@@ -154,7 +157,7 @@ def _period_s(runs: Mapping[str, Run]) -> tuple[float, float]:
 
 def _over_time(results: Results, looks: Looks) -> Chart:
     setup = results.setup
-    runs = {name: results.members(name)[0][0] for name in looks}
+    runs = results.first_runs
     first_s, last_s = _period_s(runs)
     edges = np.linspace(first_s, last_s, _TIME_STEPS + 1)
     middles = (edges[1:] + edges[:-1]) / 2
@@ -183,7 +186,7 @@ def _over_time(results: Results, looks: Looks) -> Chart:
 
 
 def _cluster_size(results: Results, looks: Looks) -> Iterator[Chart]:
-    runs = {name: results.members(name)[0][0] for name in looks}
+    runs = results.first_runs
     logs = {
         name: (run.capacity, run.spans)
         for name, run in runs.items()
@@ -203,7 +206,7 @@ def _cluster_size(results: Results, looks: Looks) -> Iterator[Chart]:
         axes.stairs(steps["executors"], np.append(steps["at_s"], end_s), color=colour, lw=1.6)
         hours = [number(runs[name].total(f"{k}_core_hours"), 3) for k in ("provisioned", "busy")]
         title = f"{plain(name)}: {hours[0]} core-hours held, {hours[1]} busy"
-        style(axes, "Time (s)" * (axes is panels[-1]), "Task slots", title)
+        style(axes, "Time (s)" if axes is panels[-1] else "", "Task slots", title)
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     panels[0].set(xlim=period_s, ylim=(0, None))
     caption = (

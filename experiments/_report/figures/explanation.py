@@ -1,21 +1,15 @@
-"""The figures that explain: what a scheduler does, and where jobs' time goes."""
+"""The figures that explain what a scheduler does."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from experiments._diagnose.diagnosis import CAUSES, Diagnosis
-from experiments._diagnose.text import shown_stages
-from experiments._explain.explanation import (
-    Explanation,
-    band_label,
-    candidate_label,
-    decision_title,
-    shown_candidates,
-)
+from experiments._explain.explanation import Explanation
 from experiments._explain.parallelism import Band
+from experiments._explain.text import band_label, candidate_label, decision_title, shown_candidates
 from experiments._report.charts import (
     INK,
     Chart,
@@ -28,24 +22,23 @@ from experiments._report.charts import (
     style,
 )
 
-_CAUSE_COLOURS = ("#E69F00", "#CC79A7", "#000000", "#D55E00", "#0072B2")
-_MOST_STAGES = 12
 _NOT_CHOSEN = "#bbbbbb"
 _WORK, _PARALLELISM = "Nominal work of the job (s)", "Running tasks of a job"
 
 
 def explanation_charts(explanation: Explanation) -> Iterator[Chart]:
-    looks = looks_of(explanation["mean_jct_s"])
+    looks = looks_of(explanation.mean_jct_s)
     yield _parallelism_chart(explanation, looks)
-    if explanation["decision"] and explanation["decision"]["candidates"]:
-        yield _decision_chart(explanation, looks[explanation["scheduler"]].colour)
+    if (decision := explanation.decision) and decision["candidates"]:
+        title = decision_title(decision, explanation.sequences[0])
+        yield _decision_chart(decision, title, looks[explanation.scheduler].colour)
 
 
 def _parallelism_chart(explanation: Explanation, looks: dict[str, Look]) -> Chart:
     figure = new_figure(10, 6.6)
     (size, load), (inflation, jct) = figure.subplots(2, 2)
-    sizes, loads = explanation["by_size"], explanation["by_load"]
-    works_s = [band["middle"] for band in sizes]
+    sizes, loads = explanation.by_size, explanation.by_load
+    works_s = [band.middle for band in sizes]
     _curves(size, works_s, sizes, "parallelism", looks)
     _curves(load, range(len(loads)), loads, "parallelism", looks)
     _curves(inflation, works_s, sizes, "inflation", looks)
@@ -73,7 +66,7 @@ def _curves(
 ) -> None:
     for name, look in looks.items():
         low, middle, high = (
-            np.array([band["schedulers"][name].get(key + suffix) for band in bands], float)
+            np.array([getattr(band.schedulers[name], key + suffix, None) for band in bands], float)
             for suffix in ("_p25", "", "_p75")
         )
         axes.plot(xs, middle, marker=look.marker, markersize=6, **look.line())
@@ -81,8 +74,7 @@ def _curves(
             axes.fill_between(xs, low, high, color=look.colour, alpha=0.14, linewidth=0)
 
 
-def _decision_chart(explanation: Explanation, colour: str) -> Chart:
-    decision, title = explanation["decision"], decision_title(explanation)
+def _decision_chart(decision: Mapping[str, Any], title: str, colour: str) -> Chart:
     shown, limits = shown_candidates(decision), decision["limits"]
     figure = new_figure(10, max(1.6 + 0.27 * len(shown), 3))
     figure.suptitle(title, x=0.01, ha="left", fontsize=11)
@@ -113,20 +105,3 @@ def _decision_chart(explanation: Explanation, colour: str) -> Chart:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(False, axis="x")
     return Chart("decision", "One decision", title, figure)
-
-
-def diagnosis_chart(found: Diagnosis) -> Chart:
-    labels, times = zip(*shown_stages(found, _MOST_STAGES), strict=True)
-    figure = new_figure(10, 1.6 + 0.32 * len(labels))
-    axes, left_s = figure.subplots(), np.zeros(len(labels))
-    for cause, colour in zip(CAUSES, _CAUSE_COLOURS, strict=True):
-        if (seconds := np.array([time.by_cause()[cause] for time in times])).any():
-            axes.barh(range(len(labels)), seconds, 0.7, left_s, color=colour, label=cause)
-            left_s = left_s + seconds
-    style(axes, "Time on the critical path (s)")
-    axes.set_yticks(range(len(labels)), [plain(label, 30) for label in labels])
-    axes.invert_yaxis()
-    axes.grid(visible=False, axis="y")
-    if left_s.any():
-        figure.legend(loc="outside right upper", frameon=False, fontsize=9)
-    return Chart("diagnosis", "Where the time goes", "The stages that take longest.", figure)

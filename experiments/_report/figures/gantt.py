@@ -31,7 +31,7 @@ Window = tuple[float, float]
 def gantt_charts(results: Results) -> Iterator[Chart]:
     """All charts share their time axes, and a job has the same colour in each."""
     setup = results.setup
-    runs = {name: results.members(name)[0][0] for name in results.methods}
+    runs = results.first_runs
     jobs = np.sort(next(iter(runs.values())).jobs, order="arrival_s")
     first_s = float(jobs["arrival_s"][0])
     last_s = max(run.jobs["end_s"].max() for run in runs.values())
@@ -51,12 +51,9 @@ def gantt_charts(results: Results) -> Iterator[Chart]:
         for axes, window, title in zip(panels, windows, titles, strict=False):
             _draw(axes, run.spans, run.jobs, executors, window)
             if run.transfers is not None and len(run.transfers) <= _MOST_BOXES:
-                rows, times = (
-                    run.transfers["executor"] - 0.42,
-                    (run.transfers[f"{k}_s"] for k in ("start", "end")),
-                )
-                axes.hlines(rows, *times, color="black", linewidth=1.5)
-            style(axes, "Time (s)" * (axes is panels[-1]), "Executor", title)
+                moved = run.transfers
+                axes.hlines(moved["executor"] - 0.42, moved["start_s"], moved["end_s"], "k", lw=1.5)
+            style(axes, "Time (s)" if axes is panels[-1] else "", "Executor", title)
             axes.grid(visible=False)
         if len(windows) > 1:
             panels[0].axvspan(*windows[1], ymin=0.935, color="#F0E442")

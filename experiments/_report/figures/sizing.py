@@ -5,16 +5,17 @@ from matplotlib.axes import Axes
 
 from experiments._report.charts import INK, Chart, log_scale, new_figure, plain, style
 from experiments._sizing.answer import Answer, Trial
+from experiments._sizing.sizing import Sizing
 
 _FIXED, _AUTOSCALED, _ADVICE = "#0072B2", "#E69F00", "#D55E00"
 _LABEL_DISTANCE = 0.06  # as a share of the axes
 
 
-def sizing_chart(answer: Answer) -> Chart:
+def sizing_chart(answer: Answer, sizing: Sizing) -> Chart:
     figure = new_figure(9.5, 1 + 3.6 * len(answer.targets))
     panels = figure.subplots(len(answer.targets), 1, squeeze=False)[:, 0]
     for position, axes in enumerate(panels):
-        _draw(axes, answer, position)
+        _draw(axes, answer, sizing, position)
     figure.legend(
         *panels[0].get_legend_handles_labels(),
         loc="outside right upper",
@@ -22,18 +23,18 @@ def sizing_chart(answer: Answer) -> Chart:
         fontsize=9,
         labelspacing=1,
     )
-    if answer.counts_threads:
-        panels[0].set_title("Hollow marks miss a target.", loc="left", fontsize=10)
-        return Chart("size", "Threads against completion time", "", figure)
-    title = f"Numbers are Spark executors of {answer.cores_per_executor:g} cores. Hollow marks miss"
-    panels[0].set_title(f"{title} a target.", loc="left", fontsize=10)
-    return Chart("size", "Cost against completion time", "", figure)
+    title, heading = "Hollow marks miss a target.", "Size against completion time"
+    if sizing.is_billed:
+        title = f"Numbers are {sizing.noun} of {answer.cores_per_executor:g} cores. {title}"
+        heading = "Cost against completion time"
+    panels[0].set_title(title, loc="left", fontsize=10)
+    return Chart("size", heading, "", figure)
 
 
-def _draw(axes: Axes, answer: Answer, position: int) -> None:
+def _draw(axes: Axes, answer: Answer, sizing: Sizing, position: int) -> None:
     def place(trial: Trial) -> tuple[float, float]:
         paid = trial.cost or trial.provisioned_core_hours
-        return trial.values_s[position], trial.maximum if answer.counts_threads else paid
+        return trial.values_s[position], paid if sizing.is_billed else trial.maximum
 
     target = answer.targets[position]
     fixed = [trial for trial in answer.trials if trial.minimum is None]
@@ -43,16 +44,14 @@ def _draw(axes: Axes, answer: Answer, position: int) -> None:
             faces = [colour if trial.meets else "white" for trial in own]
             xs, ys = zip(*map(place, own), strict=True)
             axes.scatter(xs, ys, 30, faces, marker=marker, edgecolors=colour, zorder=3)
-            axes.plot(
-                [], [], marker, color=colour, label="tried" if answer.counts_threads else kind
-            )
+            axes.plot([], [], marker, color=colour, label=kind if sizing.is_billed else "tried")
     axes.axvline(target.limit_s, color=INK, linestyle=":", linewidth=1.2, label="target")
     axes.plot(*place(answer.present), "s", color=INK, fillstyle="none", ms=12, label="present")
     if advice := answer.advice:
-        label = f"{'fewest' if answer.counts_threads else 'cheapest'}: {advice.size}"
+        label = f"{'cheapest' if sizing.is_billed else 'fewest'}: {advice.size}"
         axes.plot(*place(advice), "o", color=_ADVICE, fillstyle="none", ms=16, mew=2, label=label)
     paid = "Cost" if answer.present.cost else "Core-hours held"
-    paid = "dbt threads" if answer.counts_threads else paid
+    paid = paid if sizing.is_billed else sizing.noun
     style(axes, f"{plain(target.name[0].upper() + target.name[1:], 70)} (s)", paid)
     places = np.array([place(trial) for trial in (*answer.trials, answer.present)])
     times_s = np.append(places[:, 0], target.limit_s)

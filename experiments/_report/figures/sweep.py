@@ -7,6 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from experiments._compare.results import Results
+from experiments._compare.rows import Change
 from experiments._report.charts import (
     Chart,
     Look,
@@ -18,7 +20,7 @@ from experiments._report.charts import (
     style,
 )
 from experiments._report.figures.trade_offs import trade_off_charts
-from experiments._sweep.sweep import Sweep, point_label
+from experiments._sweep.results import PointResults, point_label
 
 _AXIS_LABELS = {
     "arrivals.load": "Nominal load (share of the cluster)",
@@ -30,14 +32,14 @@ _AXIS_LABELS = {
 _LARGEST_CHANGE = 1.0  # the panel of changes is for close rivals
 
 
-def sweep_charts(sweep: Sweep) -> Iterator[Chart]:
+def sweep_charts(sweep: Sequence[PointResults]) -> Iterator[Chart]:
     """The first setting runs along the x axis, and each value of the others gets a chart."""
-    key = next(iter(sweep.points[0][0]))
-    looks = looks_of(dict.fromkeys(name for _, found in sweep.points for name in found.methods))
-    slices: dict[str, list[tuple[Any, dict[str, Any]]]] = {}
-    for values, results in sweep.points:
+    key = next(iter(sweep[0].values))
+    looks = looks_of(dict.fromkeys(name for point in sweep for name in point.results.methods))
+    slices: dict[str, list[tuple[Any, Results]]] = {}
+    for values, results in sweep:
         others = point_label({k: value for k, value in values.items() if k != key})
-        slices.setdefault(others, []).append((values[key], results.summary()))
+        slices.setdefault(others, []).append((values[key], results))
     for position, (others, points) in enumerate(slices.items(), 1):
         figure = new_figure(10, 4.2)
         if others:
@@ -51,41 +53,41 @@ def sweep_charts(sweep: Sweep) -> Iterator[Chart]:
         )
         name = f"sweep-{position}" if others else "sweep"
         yield Chart(name, "Curves", f"{others}. {caption}" if others else caption, figure)
-    keys = sweep.points[0][0]
+    keys = sweep[0].values
     are_curves = len(keys) == 1 or all(each.startswith("parameters.") for each in keys)
-    yield from trade_off_charts([results for _, results in sweep.points], joined=are_curves)
+    yield from trade_off_charts([point.results for point in sweep], joined=are_curves)
 
 
 def _draw(
     means: Axes,
     changes: Axes,
     key: str,
-    points: Sequence[tuple[Any, dict[str, Any]]],
+    points: Sequence[tuple[Any, Results]],
     looks: dict[str, Look],
 ) -> None:
     is_numeric = all(type(value) in (int, float) for value, _ in points)
     points = sorted(points, key=lambda point: point[0]) if is_numeric else points
     places = [value for value, _ in points] if is_numeric else list(range(len(points)))
-    unchanged: dict[str, Any] = {"change": 0, "change_interval": None}
+    unchanged = Change(0, None, 0, None, "")  # the baseline against itself
     for order, (name, look) in enumerate(looks.items()):
         shift = 0 if is_numeric else 0.4 * ((order + 0.5) / len(looks) - 0.5)  # side by side
         own = [
-            (place + shift, summary["schedulers"][name])
-            for place, (_, summary) in zip(places, points, strict=True)
-            if name in summary["schedulers"]
+            (place + shift, results.rows[name])
+            for place, (_, results) in zip(places, points, strict=True)
+            if name in results.rows
         ]
-        against = [(place, row["against_baseline"] or unchanged) for place, row in own]
+        against = [(place, row.against_baseline or unchanged) for place, row in own]
         line = look.line() | ({} if is_numeric else {"linestyle": "none"})
         line |= {"marker": look.marker, "markersize": 5}
-        _curve(means, [(x, r["mean_jct_s"], r["mean_jct_interval_s"]) for x, r in own], line)
-        _curve(changes, [(x, r["change"], r["change_interval"]) for x, r in against], line)
+        _curve(means, [(x, r.mean_jct_s, r.mean_jct_interval_s) for x, r in own], line)
+        _curve(changes, [(x, r.change, r.change_interval) for x, r in against], line)
         for place, row in own:
-            if row["backlog_grows"]:
-                means.plot(place, row["mean_jct_s"], "o", c=look.colour, fillstyle="none", ms=13)
+            if row.backlog_grows:
+                means.plot(place, row.mean_jct_s, "o", c=look.colour, fillstyle="none", ms=13)
     label = plain(_AXIS_LABELS.get(key, key.rpartition(":")[2].removeprefix("parameters.")))
     style(means, label, "Mean JCT (s)")
-    style(changes, label, f"Mean JCT against {plain(points[0][1]['baseline'], 24)}")
-    levels = [row["mean_jct_s"] for _, summary in points for row in summary["schedulers"].values()]
+    style(changes, label, f"Mean JCT against {plain(points[0][1].setup.baseline, 24)}")
+    levels = [row.mean_jct_s for _, results in points for row in results.rows.values()]
     if max(levels) > 4 * min(levels) > 0:
         means.set_ylim(min(levels) / 1.3, max(levels) * 1.5)
         log_scale(means, "y")

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from experiments._compare.results import Results
+from experiments._compare.tables import metric_label
 from experiments._report.charts import Chart, legend, log_scale, looks_of, new_figure, plain, style
-from experiments._report.paper.metrics import label_of
 
 
 def trade_off_charts(points: Sequence[Results], joined: bool = False) -> Iterator[Chart]:
@@ -18,13 +18,13 @@ def trade_off_charts(points: Sequence[Results], joined: bool = False) -> Iterato
         for results in (each for each in points if metric in each.metrics):
             for name in results.methods:
                 row = results.rows[name]
-                marks[name].add((row["mean_jct_s"], row["metrics"][metric]["mean"]))
+                marks[name].add((row.mean_jct_s, row.metrics[metric].mean))
         figure = new_figure(7.5, 4.2)
         axes = figure.subplots()
         for name, own in marks.items():
             line: dict[str, Any] = looks[name].line() | ({} if joined else {"linestyle": "none"})
             axes.plot(*zip(*sorted(own), strict=True), marker=looks[name].marker, ms=7, **line)
-        style(axes, "Mean JCT (s)", plain(label_of(metric)))
+        style(axes, "Mean JCT (s)", plain(metric_label(metric)))
         if axes.dataLim.xmax > 5 * axes.dataLim.xmin > 0:
             log_scale(axes, "x")
         legend(figure, looks, markers=True)

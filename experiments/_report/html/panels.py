@@ -6,8 +6,8 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
 import numpy as np
-import orjson
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.collections import PathCollection
@@ -24,7 +24,7 @@ _SYMBOLS = {"s": "square", "D": "diamond", "^": "triangle-up", "v": "triangle-do
 
 def packed(document: object) -> str:
     """Data as the page holds it. No name in it can be taken for markup."""
-    text = orjson.dumps(document, default=np.ndarray.tolist, option=orjson.OPT_SERIALIZE_NUMPY)
+    text = msgspec.json.encode(document, enc_hook=lambda array: array.tolist())
     return base64.b64encode(zlib.compress(text, 3)).decode()
 
 
@@ -91,7 +91,7 @@ def _traces(axes: Axes) -> Iterator[Json]:
     for curve in (line for line in axes.lines if len(line.get_path())):
         colour, symbol = to_hex(curve.get_color()), str(curve.get_marker())
         parts = {"lines": curve.get_linestyle() != "None", "markers": symbol not in ("", "None")}
-        hollow = "-open" * (curve.get_fillstyle() == "none")
+        hollow = "-open" if curve.get_fillstyle() == "none" else ""
         yield trace(
             curve,
             curve.get_path().vertices,

@@ -20,7 +20,7 @@ def timeline_of(
 ) -> dict[str, Any] | None:
     """`paths` has the stages that decided some jobs' ends. The first of those jobs is followed."""
     setup = results.setup
-    runs = {name: results.members(name)[0][0] for name in results.methods}
+    runs = results.first_runs
     logs = {name: run.spans for name, run in runs.items() if run.spans is not None}
     if not logs:
         return None
@@ -56,10 +56,12 @@ def _executor_names(setup: Setup, run: Run, count: int) -> list[str]:
         [] if run.places is None else run.places[:count].tolist()
     ):
         own = classes[kind]
-        title = printable(own.name) or f"class {kind}" * (len(classes) > 1)
-        host = f"machine {machine}" * bool(setup.cluster.network and own.slots_per_machine > 1)
-        parts = [title] if own.name and own.count == 1 else [names[number], title, host]
-        names[number] = ", ".join(filter(None, parts))
+        parts = [] if own.name and own.count == 1 else [str(number)]
+        if own.name or len(classes) > 1:
+            parts.append(printable(own.name) or f"class {kind}")
+        if setup.cluster.network and own.slots_per_machine > 1 and own.count > 1:
+            parts.append(f"machine {machine}")
+        names[number] = ", ".join(parts)
     return names
 
 

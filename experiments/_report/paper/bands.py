@@ -27,7 +27,8 @@ def band_charts(runs: Sequence[TrainingRun]) -> Iterator[Chart]:
     for seeds in by_recipe.values():
         shared = commonprefix([str(run.folder) for run in seeds])  # noqa: RUF071
         name = shared.rstrip("-_/ ").rpartition("/")[2] or "learned"
-        name += f" ({len(seeds)} seeds)" * (len(seeds) > 1)
+        if len(seeds) > 1:
+            name += f" ({len(seeds)} seeds)"
         methods[str(seeds[0].folder) if name in methods else name] = seeds
     # Each seed has validation sequences of its own, and `fair` takes out their luck.
     is_relative = all(run.baselines["fair"] > 0 for run in runs)
@@ -40,7 +41,7 @@ def band_charts(runs: Sequence[TrainingRun]) -> Iterator[Chart]:
         axes = figure.subplots()
         for name, seeds in methods.items():
             xs, ys = _on_common_steps([_curve(run, key, units[run.folder]) for run in seeds])
-            axes.plot(xs, ys.mean(axis=0), marker="." * (len(xs) == 1), **looks[name].line())
+            axes.plot(xs, ys.mean(axis=0), marker="." if len(xs) == 1 else "", **looks[name].line())
             axes.fill_between(xs, ys.min(0), ys.max(0), color=looks[name].colour, alpha=0.2, lw=0)
         for name in ("fair", "tuned"):
             level = np.mean([run.baselines[name] / units[run.folder] for run in runs])

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from experiments._report.paper.metrics import label_of, metrics_in
-from experiments._report.tables import Row, Summary, shown_rows
+from experiments._compare.results import Results
+from experiments._compare.rows import Row
+from experiments._compare.tables import metric_label
 from experiments._text import Table, number, printable
 
 _SPELT_OUT = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum"}
@@ -33,27 +34,27 @@ def table_latex(table: Table) -> str:
     )
 
 
-def comparison_latex(summary: Summary) -> str:
-    rows = shown_rows(summary)
-    lowest = min(row["mean_jct_s"] for row in rows.values())
+def comparison_latex(results: Results) -> str:
+    rows, setup = results.shown_rows, results.setup
+    lowest = min(row.mean_jct_s for row in rows.values())
 
-    def math(value: float, digits: int = 3) -> str:
-        return number(value, digits).replace(",", "{,}")
+    def math(value: float) -> str:
+        return number(value, 3).replace(",", "{,}")
 
     def cells(name: str, row: Row) -> list[str]:
-        mean, change = math(row["mean_jct_s"]), ""
-        mean = rf"\mathbf{{{mean}}}" if row["mean_jct_s"] == lowest else mean
-        if against := row["against_baseline"]:
-            ends = ", ".join(f"{100 * end:+.1f}" for end in against["change_interval"] or ())
-            change = f"{100 * against['change']:+.1f}" + rf"\ [{ends}]" * bool(ends)
-        others = [row["p95_jct_s"], *(own["mean"] for own in row["metrics"].values())]
+        mean, change = math(row.mean_jct_s), ""
+        mean = rf"\mathbf{{{mean}}}" if row.mean_jct_s == lowest else mean
+        if against := row.against_baseline:
+            change = f"{100 * against.change:+.1f}"
+            if ends := against.change_interval:
+                change += rf"\ [{100 * ends[0]:+.1f}, {100 * ends[1]:+.1f}]"
+        others = [row.p95_jct_s, *(own.mean for own in row.metrics.values())]
         return [_text(name), *(cell and f"${cell}$" for cell in (mean, change, *map(math, others)))]
 
-    headings = "Scheduler", "JCT (s)", "Change (%)", "p95 (s)", *map(label_of, metrics_in(summary))
+    headings = "Scheduler", "JCT (s)", "Change (%)", "p95 (s)", *map(metric_label, results.metrics)
     comment = (
-        f"Means over {len(summary['sequences'])} sequences. The change in mean JCT is against "
-        f"{summary['baseline']}, with its paired 95% interval. A * marks a growing backlog."
+        f"Means over {len(setup.sequences)} sequences. The change in mean JCT is against "
+        f"{setup.baseline}, with its paired 95% interval. A * marks a growing backlog."
     )
-    return _tabular(
-        [[*map(_text, headings)], *(cells(*each) for each in rows.items())], [0], comment
-    )
+    body = [cells(name, row) for name, row in rows.items()]
+    return _tabular([[*map(_text, headings)], *body], [0], comment)

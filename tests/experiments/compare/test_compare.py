@@ -110,7 +110,7 @@ def test_a_saved_comparison_reads_back_the_same(comparison, tmp_path):
 @pytest.mark.parametrize(
     ("file", "damage", "message"),
     [
-        ("run.json", lambda b: b.replace(b'"version": 3', b'"version": 4', 1), "a newer one"),
+        ("run.json", lambda b: b.replace(b'"version": 4', b'"version": 5', 1), "a newer one"),
         ("run.json", lambda b: b[:100], "truncated"),
         ("run.json", lambda b: b.replace(b'"baseline": "fair"', b'"baseline": "x"'), "damaged"),
         ("jobs.npz", lambda b: b[:100], "truncated"),

@@ -10,9 +10,10 @@ from experiments import Comparison
 from experiments._config.files import Override, read_config
 from experiments._reproduce import design
 from experiments._reproduce.design import SHIPPED, Question, read_designs
-from experiments._reproduce.findings import findings_text, judge
+from experiments._reproduce.findings import findings_blocks, judge
 from experiments._reproduce.runner import trainings_of
 from experiments._statistics import Estimate
+from experiments._text import as_text
 
 TINY = """
 version = 1
@@ -219,7 +220,7 @@ def test_a_finding_keeps_its_names_beside_its_verdict_in_80_columns():
         "reproduced": "in direction only",
         "backlog_grows": False,
     }
-    lines = findings_text([finding]).splitlines()
+    lines = as_text(findings_blocks([finding])).splitlines()
     assert max(map(len, lines)) <= 80
     (row,) = (line for line in lines if "learned:multi-resource" in line)
     assert " ".join(row.split()[1:]) == "-29.8% -35.5% to -24.7% -43% in direction only"
