@@ -77,9 +77,3 @@ def doubt(s: State) -> float:
 def surprise(s: State) -> float:
     """The log of how much longer than estimated the ended tasks took."""
     return math.log((s.meta.ended_time + 1) / (s.meta.ended_estimates + 1))
-
-
-@inlined
-def prefers_own(s: State) -> bool:
-    """Whether the pool's executors may be worse than a job's own, which have its data."""
-    return s.rules.move_delay > 0 or s.rules.is_uneven != 0

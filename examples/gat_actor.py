@@ -19,12 +19,12 @@ def head(inputs: int) -> nn.Module:
 
 
 class GatActor(nn.Module):
-    def __init__(self, candidate_features: int) -> None:
+    def __init__(self, candidate_features: int, widths: dict[str, int]) -> None:
         super().__init__()
-        self.first = GATConv(12, WIDTH // 2, heads=2)
+        self.first = GATConv(widths["node"], WIDTH // 2, heads=2)
         self.second = GATConv(WIDTH, WIDTH // 2, heads=2)
-        self.mix = nn.Linear(candidate_features + 16 + 2 * WIDTH, 32)
-        self.stage_head, self.limit_head = head(32), head(32 + 8)
+        self.mix = nn.Linear(candidate_features + widths["offer"] + 2 * WIDTH, 32)
+        self.stage_head, self.limit_head = head(32), head(32 + widths["limit"])
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         nodes = elu(self.first(batch.node_features, batch.edge_index))

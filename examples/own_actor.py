@@ -43,10 +43,10 @@ def head(inputs: int) -> nn.Module:
 class FlatNetwork(nn.Module):
     """Ignores the graphs. It returns a score for each candidate, and one for each limit."""
 
-    def __init__(self, candidate_features: int) -> None:
+    def __init__(self, candidate_features: int, widths: dict[str, int]) -> None:
         super().__init__()
         self.stage_head = head(candidate_features)
-        self.limit_head = head(candidate_features + 8)
+        self.limit_head = head(candidate_features + widths["limit"])
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         chosen = batch.candidate_features[batch.limit_candidate]

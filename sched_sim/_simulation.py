@@ -11,7 +11,7 @@ from sched_sim._cluster.cluster import Cluster
 from sched_sim._core.engine import Steps
 from sched_sim._processes.run import Run
 from sched_sim._results.result import Result
-from sched_sim._scheduling.drivers import driver_of
+from sched_sim._scheduling.adapters import adapter_of
 from sched_sim._scheduling.scheduler import Scheduler
 from sched_sim._scheduling.views import ClusterView
 from workloads import InputError, Job, JobSequence
@@ -100,5 +100,5 @@ def simulate(
     """
     run = start(Simulation(sequence, cluster or Cluster(), seed, task_log), processes, sources)
     with _lock_of(scheduler):
-        run.finish(driver_of(scheduler, run.viewer, run.scheduler_rng))
+        run.finish(adapter_of(scheduler, run.viewer, run.scheduler_rng).drive)
     return run.result()

@@ -1,7 +1,6 @@
 """What a scheduler's kernel may read of a run, and the answers that it may give."""
 
 from sched_sim._core.draws import mix, normal, on_class, uniform
-from sched_sim._core.event_queue.delays import is_delay
 from sched_sim._core.event_queue.heap import CHILDREN, drop_first, push
 from sched_sim._core.events import Rule, drive
 from sched_sim._core.executors.idle import idle_list
@@ -29,15 +28,18 @@ from sched_sim._core.network.outlook import (
     weigh,
 )
 from sched_sim._core.orders import (
-    ALL_WAIT,
-    UNDECIDED,
+    DECLINE_ALL,
     Answer,
+    ask_python,
+    change_is_coming,
     counted_executors,
+    decline_all,
     fault_of,
     fits_offer,
     may_wait,
+    needs_room,
     send,
-    undecided,
+    stop_for,
     wait,
     wait_until,
 )

@@ -8,11 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from agents._actor.familiarity import Ranges
-from agents._actor.features.columns import Columns, Group, first_release, usual_columns
-from agents._actor.features.table import CHANGING
+from agents._actor.features.columns import Columns, Group, usual_columns
+from agents._actor.features.table import CHANGING, SIGNAL
+from agents._actor.migration import migrated
 from agents.stored import parse_stored, read_bytes
 from sched_sim.settings import Settings
 from workloads import InputError
@@ -21,28 +22,38 @@ from workloads.io.files import write_atomically
 Weights = Mapping[str, np.ndarray]
 
 
+def setting(
+    default: Any, meaning: str, least: float | None = None, most: float | None = None, **more: Any
+) -> Any:
+    """A field with the description that the manual's table shows."""
+    return Field(default=default, description=meaning, ge=least, le=most, **more)
+
+
 class Architecture(Settings):
     """What the weights mean. `features` and `network` may also be a user's FILE.py:Class."""
 
-    features: str = "default"
-    network: str = "default"
-    embedding_width: int = Field(default=16, ge=1, le=256)
-    hidden_width: int = Field(default=32, ge=1, le=1024)
-    message_passing: bool = True
-    two_way: bool = True  # messages go from parents to children first, and then back
-    parallelism_control: bool = True
-    standing_orders: bool = False
-    own_job_first: bool = True  # at a standstill, a job's executors are offered before the pool
-    # Features count time as the estimates do, however fast the executors or wrong the guess.
-    paced: bool = False
-    sample: bool = True  # False always takes the best-scored action
-    # Outside training, an action is never drawn if its odds against the best are lower.
-    least_odds: float = Field(default=0.0, ge=0, le=1)
-    columns: dict[Group, tuple[str, ...]] = Field(default_factory=dict)  # other than the usual
+    features: str = setting("default", "`default`, `paper`, or a user's `Features` class.")
+    network: str = setting("default", "`default`, or a user's torch module.")
+    embedding_width: int = setting(16, "Of a stage's, a job's and the cluster's vector.", 1, 256)
+    hidden_width: int = setting(32, "Of the layers between those.", 1, 1024)
+    message_passing: bool = setting(True, "Whether stages hear of their neighbours in the DAG.")
+    two_way: bool = setting(True, "Messages go from parents to children first, and then back.")
+    parallelism_control: bool = setting(True, "Whether the actor sets limits, and may wait.")
+    standing_orders: bool = setting(False, "An order also covers executors that come free later.")
+    paced: bool = setting(
+        True, "Times are divided by the executors' mean speed, so a faster cluster looks the same."
+    )
+    sample: bool = setting(True, "False always takes the best-scored action.")
+    least_odds: float = setting(
+        0.05, "Outside training, an action with lower odds against the best is never drawn.", 0, 1
+    )
+    columns: dict[Group, tuple[str, ...]] = Field(
+        default_factory=dict, description="The features of a group, if not the usual ones."
+    )
 
     @property
     def all_columns(self) -> Columns:
-        return {**usual_columns(self.features, self.network), **self.columns}
+        return {**usual_columns(self.features), **self.columns}
 
     @property
     def graphs_change(self) -> bool:
@@ -50,28 +61,30 @@ class Architecture(Settings):
         hears_parents = self.network == "default" and self.message_passing and self.two_way
         return hears_parents or not CHANGING.isdisjoint(self.all_columns["node"])
 
+    @property
+    def sees_signal(self) -> bool:
+        return SIGNAL[0] in self.columns.get("offer", ())
+
     def pinned(self) -> Self:
         """With every column named, so that later features do not change what it means."""
         return self.model_copy(update={"columns": self.all_columns})
 
-    def from_version_1(self) -> Self:
-        return self.model_copy(
-            update={
-                "columns": first_release(self.features),
-                "two_way": False,
-                "own_job_first": False,
-            }
-        )
-
 
 class _PolicyFile(Settings):
     format: str = "dag-sched-sim policy"
-    version: int = 2
+    version: int = 3
     architecture: Architecture
     # Of the weights. While they are being replaced, that of the ones before follows.
     sha256: tuple[str, ...] = ()
     trained_on: dict[str, tuple[float, float]] = Field(default_factory=dict)
     origin: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, file: dict[str, Any]) -> dict[str, Any]:
+        if "version" in file and isinstance(file.get("architecture"), dict):
+            return file | {"architecture": migrated(file["architecture"], file["version"])}
+        return file
 
 
 @dataclass(frozen=True)
@@ -126,7 +139,7 @@ def load_policy(folder: Path) -> Policy:
         if not np.isfinite(values).all():
             raise InputError(f"{folder / 'policy.safetensors'}: {name} is not finite")
     if config.version == 1:
-        return Policy(config.architecture.from_version_1(), weights)
+        return Policy(config.architecture, weights)  # it has no checksum
     if _checksum(read_bytes(folder / "policy.safetensors")) not in config.sha256:
         raise InputError(f"{folder / 'policy.safetensors'}: is damaged: its checksum is wrong")
     return Policy(config.architecture, weights, config.trained_on)

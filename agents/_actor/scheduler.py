@@ -1,6 +1,5 @@
 """A stored policy as a scheduler."""
 
-from collections import defaultdict
 from collections.abc import Generator, Sequence
 from functools import partial
 from pathlib import Path
@@ -8,84 +7,50 @@ from typing import Any
 
 import numpy as np
 
-from agents._actor.compiled import act
 from agents._actor.compiled.trace import Mode
-from agents._actor.player import KERNELS, Player
+from agents._actor.distribution import distribution
+from agents._actor.memory import ActorMemory
+from agents._actor.players import play_in_lockstep, player_for
 from agents._actor.policy import Policy, load_policy
 from agents.user_code import names_user_code
 from sched_sim import Order, Result, Scenario, Scheduler, View, Wait
-from sched_sim.kernel_api import State
-from sched_sim.runs import (
-    CompiledScheduler,
-    Driver,
-    KernelScheduler,
-    Viewer,
-    as_kernel,
-    as_order,
-    begin_run,
-    viewer_of,
-)
+from sched_sim.runs import Adapter, CompiledScheduler, Viewer, begin_run
 from workloads import InputError
 
 
 class PolicyScheduler(CompiledScheduler):
     def __init__(self, policy: Policy, device: str = "cpu") -> None:
         self._policy = policy
-        self.player = Player(policy.architecture, device)
-        self.player.set_weights(policy.weights)
+        self._mode = Mode.SAMPLE if policy.architecture.sample else Mode.GREEDY
+        self.memory = ActorMemory(policy.architecture, device)
+        self.memory.set_weights(policy.weights)
+        self.memory.begin(self._mode, seed=0)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PolicyScheduler, (self._policy,)  # the player's buffers need not travel
+        return PolicyScheduler, (self._policy,)  # the memory's buffers need not travel
 
     def reset(self, rng: np.random.Generator) -> None:
-        self._begin(self.player, rng)
+        self.memory.begin(self._mode, int(rng.integers(2**62)))
 
-    def _begin(self, player: Player, rng: np.random.Generator) -> None:
-        mode = Mode.SAMPLE if self._policy.architecture.sample else Mode.GREEDY
-        player.begin(mode, int(rng.integers(2**62)))
-
-    def decide(self, view: View) -> Order | Wait | None:
-        return as_order(viewer_of(view), self.player.answer(view))
-
-    def driver(self, viewer: Viewer) -> Driver:
-        return self.player.driver(viewer)
+    def adapter(self, viewer: Viewer) -> Adapter:
+        return player_for(self.memory, viewer)
 
     @property
     def likes_lockstep(self) -> bool:
-        return self._policy.architecture.network != "default"
+        return self.memory.scorer is not None
 
     def run_all(
         self, scenario: Scenario, sequences: Sequence[int], task_log: bool = False
     ) -> list[Result]:
         """As `scenario.run` on each, but in lockstep if the network is a user's."""
 
-        def play(sequence: int, player: Player) -> Generator[View, None, Result]:
+        def play(sequence: int, memory: ActorMemory) -> Generator[View, None, Result]:
             run = begin_run(scenario, sequence, task_log)
-            self._begin(player, run.scheduler_rng)
-            yield from run.offers(player.driver(run.viewer, in_lockstep=True))
+            memory.begin(self._mode, int(run.scheduler_rng.integers(2**62)))
+            yield from run.offers(player_for(memory, run.viewer, in_lockstep=True).drive)
             return run.result()
 
-        return self.player.play([partial(play, sequence) for sequence in sequences])
-
-
-class _PolicyKernel(KernelScheduler):
-    choose, compiled_with = staticmethod(act.choose), KERNELS
-
-    def __init__(self, player: Player) -> None:
-        self._player = player
-
-    def new_memory(self, viewer: Viewer) -> act.CompiledActor:
-        return self._player.compiled()
-
-    def make_room(self, memory: act.CompiledActor, state: State) -> None:
-        self._player.make_room(state, 0)
-
-
-def as_teacher(scheduler: Scheduler) -> KernelScheduler:
-    """For one run, after `reset`."""
-    if isinstance(scheduler, PolicyScheduler) and scheduler.player.is_built_in:
-        return _PolicyKernel(scheduler.player)
-    return as_kernel(scheduler)
+        return play_in_lockstep(self.memory, [partial(play, sequence) for sequence in sequences])
 
 
 def action_probabilities(policy: Scheduler, view: View) -> dict[Order | Wait | None, float]:
@@ -95,10 +60,12 @@ def action_probabilities(policy: Scheduler, view: View) -> dict[Order | Wait | N
     """
     if not isinstance(policy, PolicyScheduler):
         raise InputError(f"only a learned policy has probabilities, not {type(policy).__name__}")
-    chances: dict[Order | Wait | None, float] = defaultdict(float)
-    for answer, chance in policy.player.answers(view):
-        chances[as_order(viewer_of(view), answer)] += chance
-    return dict(sorted(chances.items(), key=lambda pair: -pair[1]))
+    chances = {
+        order: candidate.probability * share
+        for candidate in distribution(policy.memory, view)
+        for order, share in candidate.orders.items()
+    }
+    return dict(sorted(chances.items(), key=lambda pair: -pair[1])) or {None: 1.0}
 
 
 class Learned(PolicyScheduler):

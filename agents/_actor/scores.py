@@ -6,12 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents._actor.compiled.trace import Mode, Option, Trace
+from agents._actor.distribution import distribution
 from agents._actor.scheduler import PolicyScheduler
 from sched_sim import Order, Scenario, Scheduler, View, Wait
-from sched_sim.jit.tables import array_of
-from sched_sim.kernel_api import NONE
-from sched_sim.runs import as_order, viewer_of
 from workloads import InputError
 
 _LEGIBLE_JOBS = 5
@@ -125,24 +122,16 @@ class _Witness(Scheduler):
 def _watch(
     scheduler: PolicyScheduler, view: View, number: int
 ) -> tuple[Order | Wait | None, Decision]:
-    player, scores = scheduler.player, []
-
-    def keep_scores(trace: Trace) -> None:
-        scores.extend(array_of(trace.scores)[: trace.decisions[0].candidates].tolist())
-
-    order = as_order(viewer_of(view), player.answer(view, keep_scores))
-    trace = player.recorder.trace  # outside training, it holds only the latest decision
-    names, values = player.recorder.names["candidate"], array_of(trace.candidate_features)
-    candidates = [
-        Candidate(
-            _facts(view, trace.candidates[index]),
-            scores[index],
-            chance,
-            index == trace.decisions[0].acted,
-            {k: float(v) for k, v in zip(names, values[index], strict=True) if "unused" not in k},
-        )
-        for index, chance in enumerate(_softmax(np.array(scores)))
-    ]
+    scored = sorted(distribution(scheduler.memory, view), key=lambda each: -each.score)
+    order = scheduler.decide(view)
+    candidates, limits = [], []
+    for each in scored:
+        is_chosen, stage = order in each.orders, _facts(next(iter(each.orders)))
+        features = {name: value for name, value in each.features.items() if "unused" not in name}
+        candidates.append(Candidate(stage, each.score, each.probability, is_chosen, features))
+        for other, share in each.orders.items():
+            if is_chosen and isinstance(other, Order) and other.limit is not None:
+                limits.append(Limit(other.limit, share, other == order))
     decision = Decision(
         number=number,
         time_s=view.now_s,
@@ -150,29 +139,16 @@ def _watch(
         offered=view.offered,
         offered_later=view.offered_later,
         source_job=view.source.number if view.source else None,
-        candidates=sorted(candidates, key=lambda candidate: -candidate.score),
-        limits=_limits(trace, order),
+        candidates=candidates,
+        limits=limits,
     )
     return order, decision
 
 
-def _limits(trace: Trace, order: Order | Wait | None) -> list[Limit]:
-    if not isinstance(order, Order) or order.limit is None:
-        return []
-    count = trace.decisions[0].limits
-    if not count:
-        return [Limit(order.limit, 1.0, True)]
-    # Sampling has turned the scores into probabilities; a greedy choice leaves them as they are.
-    values = array_of(trace.scores)[:count]
-    chances = _softmax(values) if trace.control.mode == Mode.GREEDY else values.tolist()
-    limits = (order.stage.job.executors + array_of(trace.limits)[:count]).tolist()
-    return [Limit(k, chance, k == order.limit) for k, chance in zip(limits, chances, strict=True)]
-
-
-def _facts(view: View, candidate: Option) -> StageFacts | None:
-    if candidate.stage == NONE:
+def _facts(order: Order | Wait | None) -> StageFacts | None:
+    if not isinstance(order, Order):
         return None
-    stage = viewer_of(view).stage(candidate.stage)
+    stage = order.stage
     return StageFacts(
         job=stage.job.number,
         job_name=stage.job.name,
@@ -183,10 +159,5 @@ def _facts(view: View, candidate: Option) -> StageFacts | None:
         unclaimed_tasks=stage.unclaimed_tasks,
         critical_path_s=stage.critical_path_s,
         is_runnable=stage.is_runnable,
-        executor_class=candidate.kind,
+        executor_class=order.executor_class or 0,
     )
-
-
-def _softmax(scores: np.ndarray) -> list[float]:
-    weights = np.exp(scores.astype(float) - scores.max(initial=-np.inf))
-    return list(map(float, weights / (weights.sum() or 1)))

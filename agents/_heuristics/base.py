@@ -1,13 +1,15 @@
 """What a heuristic consists of: a kernel, and the row of parameters that it reads."""
 
+from collections.abc import Callable
 from math import isfinite
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from sched_sim.jit.tables import Row, record
-from sched_sim.runs import KernelScheduler, Viewer
+from sched_sim.kernel_api import Answer
+from sched_sim.runs import Adapter, CompiledScheduler, Viewer
 from workloads import InputError
 from workloads.io.errors import unknown_name
 
@@ -17,12 +19,14 @@ class Seed(Row):
     seed: int
 
 
-class Heuristic(KernelScheduler):
+class Heuristic(CompiledScheduler):
     """`choose` is the kernel, whose second argument is a Row.
 
     That gets `parameters`, the values that the heuristic was built with, and a field `seed` gets a
     new value for each run.
     """
+
+    choose: ClassVar[Callable[..., Answer]]
 
     def __init__(self, **parameters: float) -> None:
         for name, value in parameters.items():
@@ -40,5 +44,5 @@ class Heuristic(KernelScheduler):
         _, kind, _ = type(self).choose.__annotations__.values()
         return kind(seed=self._seed, **self.parameters)
 
-    def new_memory(self, viewer: Viewer) -> Any:
-        return self.as_row()
+    def adapter(self, viewer: Viewer) -> Adapter:
+        return Adapter(viewer, type(self).choose, self.as_row())

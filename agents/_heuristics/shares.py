@@ -13,7 +13,6 @@ from agents._offers import is_option, largest_class
 from sched_sim.jit.kernels import inlined, kernel
 from sched_sim.jit.tables import Row, record
 from sched_sim.kernel_api import (
-    ALL_WAIT,
     NO_LIMIT,
     NONE,
     POOL,
@@ -22,7 +21,9 @@ from sched_sim.kernel_api import (
     StageOrder,
     State,
     catch_up,
+    change_is_coming,
     counted_executors,
+    decline_all,
     is_runnable,
     list_best_stages,
     may_wait,
@@ -164,8 +165,10 @@ def _choose_by_share(s: State, rule: Sharing) -> Answer:
     if s.rules.reclaim:
         return _share_by_spark(s, rule)
     answer = _share_by_decima(s, rule)
-    if answer.stage == NONE and len(s.classes) == 1 and _no_job_can_use_its_idle(s):
-        return send(ALL_WAIT, 0, NONE, False)  # as no job lacks its share
+    # No job lacks its share, so the other offers would be declined too, and there may be hundreds.
+    is_settled = answer.stage == NONE and len(s.classes) == 1 and change_is_coming(s)
+    if is_settled and _no_job_can_use_its_idle(s):
+        return decline_all()
     return answer
 
 

@@ -15,7 +15,6 @@ from agents._offers import (
     expected_wait,
     is_option,
     joining_time,
-    prefers_own,
     surprise,
     unstarted_work,
     wasted_memory,
@@ -190,7 +189,7 @@ def _room(s: State, f: Formula, stage: StageRow, log_cap: float, waste: float) -
 @kernel
 def follow_formula(s: State, f: Formula) -> Answer:
     meta = s.meta
-    meta.own_job_first, unit = prefers_own(s), typical_time(s)
+    unit = typical_time(s)
     common_cap = math.nan  # until there is a use for it
     best, best_kind, best_room, best_urgency = NONE, NONE, 0, -math.inf
     kept, kept_urgency = 0, -math.inf  # for a stage of their own job that cannot run yet
@@ -256,13 +255,6 @@ def follow_formula(s: State, f: Formula) -> Answer:
     return send(best, limit, best_kind, False)
 
 
-# A whole fit from before these terms leaves them at 0.
-_LATER_TERMS = (
-    "upward_rank regret later later_onward obstruction data_wait patience snug_class overdue "
-    "keep_moving keep_fetching cap_fetching width_surprise width_uneven"
-)
-
-
 def _formula_ranges() -> Mapping[str, tuple[float, float]]:
     slopes = "crowded waited cap_work cap_jobs cap_backlog cap_executors width_payoff"
     slopes += " width_job overdue"
@@ -282,5 +274,4 @@ class Tuned(Heuristic):
 
     def __init__(self, **parameters: float) -> None:
         general = read_parameters(files("agents") / "shipped" / "tuned.json").parameters
-        is_first_release = general.keys() - parameters.keys() == set(_LATER_TERMS.split())
-        super().__init__(**(parameters if is_first_release else general | parameters))
+        super().__init__(**(general | parameters))

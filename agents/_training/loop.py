@@ -14,9 +14,9 @@ import numpy as np
 import torch
 
 from agents._actor.familiarity import ranges_of
+from agents._actor.memory import ActorMemory
 from agents._actor.network.actor import build_network, load_weights, weights_of
 from agents._actor.network.widening import widened
-from agents._actor.player import Player
 from agents._actor.policy import Policy, Weights, load_policy
 from agents._objectives import check_scores, make_objective
 from agents._training import folder as store
@@ -151,7 +151,9 @@ def run_training(
     if start and "paced" not in recipe.model_fields_set:  # or its features would change meaning
         recipe = recipe.model_copy(update={"paced": start.architecture.paced})
     recipe = recipe.pinned_for(objective)
-    network = build_network(recipe.architecture, Player(recipe.architecture).recorder.names, seed)
+    network = build_network(
+        recipe.architecture, ActorMemory(recipe.architecture).recorder.names, seed
+    )
     if start:
         start = Policy(
             recipe.architecture, widened(start, recipe.architecture, weights_of(network))

@@ -38,10 +38,6 @@ class Recipe(Architecture):
     ageing: float = Field(default=0.0, ge=0)
     algorithm: str = "ppo"  # or reinforce, or a Loss as FILE.py:Class
 
-    paced: bool = True
-    # A stream has so many offers that even rare slips add up.
-    least_odds: float = Field(default=0.05, ge=0, le=1)
-
     # The start
     start_from: str | None = None  # a policy's folder or shipped name; it replaces imitation
     imitate: bool = True
@@ -92,7 +88,6 @@ class Recipe(Architecture):
             "features": "paper",
             "embedding_width": 8,
             "two_way": False,
-            "own_job_first": False,
             "standing_orders": True,
             "algorithm": "reinforce",
             "imitate": False,
@@ -115,10 +110,6 @@ class Recipe(Architecture):
         if self.preset == "default":
             vars(self).update({k: v for k, v in better.items() if k not in self.model_fields_set})
         return self
-
-    def from_version_1(self) -> Self:
-        then = {"validation_tasks": 5_000_000, "least_odds": 0.0, "paced": False}
-        return super().from_version_1().model_copy(update=then)
 
     def pinned_for(self, objective: Objective) -> Self:
         """A policy whose objective weighs the signal also sees it."""

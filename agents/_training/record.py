@@ -8,6 +8,9 @@ from math import isnan, nan
 from pathlib import Path
 from typing import Any, Self
 
+from pydantic import model_validator
+
+from agents._actor.migration import migrated
 from agents._training.recipe import Recipe
 from agents.stored import parse_stored, read_bytes
 from sched_sim.settings import Settings
@@ -24,7 +27,7 @@ class RunFile(Settings):
     """What stays the same while a run trains. `scenarios` is a fingerprint of them."""
 
     format: str = "dag-sched-sim training run"
-    version: int = 2
+    version: int = 3
     recipe: Recipe
     seed: int
     scenarios: str
@@ -32,12 +35,19 @@ class RunFile(Settings):
     baselines: dict[str, float]
     origin: dict[str, Any]
 
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, file: dict[str, Any]) -> dict[str, Any]:
+        if "version" not in file or not isinstance(file.get("recipe"), dict):
+            return file
+        recipe = migrated(file["recipe"], file["version"])
+        if file["version"] == 1:
+            recipe["validation_tasks"] = 5_000_000
+        return file | {"recipe": recipe}
+
 
 def read_run_file(folder: Path) -> RunFile:
-    run = parse_stored(read_bytes(folder / RUN_FILE), folder / RUN_FILE, RunFile)
-    return (
-        run.model_copy(update={"recipe": run.recipe.from_version_1()}) if run.version == 1 else run
-    )
+    return parse_stored(read_bytes(folder / RUN_FILE), folder / RUN_FILE, RunFile)
 
 
 def format_log(rows: Sequence[LogRow]) -> str:

@@ -58,10 +58,6 @@ class Engine:
         is_ready = library.is_ready(wait=not self._is_small)
         return library[function] if is_ready else interpreted(function)
 
-    def driving(self, choose: Any, memory: Any, entries: Iterable[Any] = ENTRIES) -> Driver:
-        """Return the decision loop with a rule in it, which is one of `entries`."""
-        return self.with_rule(drive, Rule(choose=choose, memory=memory), entries)
-
     def with_rule(self, function: Any, rule: Rule, entries: Iterable[Any]) -> Callable[..., Any]:
         library = library_of(*entries)
         if not library.is_ready(wait=not self._is_small):

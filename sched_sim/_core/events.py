@@ -30,12 +30,13 @@ from sched_sim._core.jobs.admission import end_job, has_ended
 from sched_sim._core.jobs.stages import child_slot, is_open, is_runnable
 from sched_sim._core.network.fetches import end_fetches
 from sched_sim._core.orders import (
-    UNDECIDED,
+    ASK_PYTHON,
     Answer,
     carry_out,
     follow_standing_order,
     offer_is_due,
     prepare_offer,
+    stop_for,
 )
 from sched_sim._core.rows import ExecutorRow
 from sched_sim._core.state import NEVER, NONE, POOL, State, Status, Stop
@@ -93,9 +94,9 @@ def _leave_stage(s: State, number: int) -> None:
 
 @inlined
 def _notice_standstill(s: State, job_slot: int) -> None:
-    """Nothing else would ever wake those who chose to wait. The first of them must then act."""
+    """The end of the last task or move is a change, or those who declined would wait for ever."""
     if s.meta.in_motion == 0:
-        announce_change(s, job_slot if s.meta.own_job_first else POOL)
+        announce_change(s, job_slot)
 
 
 @inlined
@@ -180,14 +181,14 @@ class Rule(Tables):
 
 @kernel
 def drive(s: State, rule: Rule, until: int) -> Stop:
-    """The decision loop. At Stop.DECISION the offer stands, and the next call makes it again."""
+    """The decision loop. If the rule has no answer yet, the next call makes the offer again."""
     while True:
         stop = _advance(s, until)
         if stop != Stop.DECISION:
             return stop
         answer = rule.choose(s, rule.memory)
-        if answer.stage == UNDECIDED:
-            return Stop.DECISION
+        if stop_for(answer) != Stop.DONE:
+            return stop_for(answer)
         if not carry_out(s, answer):
             return Stop.ILLEGAL
 
@@ -207,12 +208,13 @@ class Reply(Row):
 def pass_on(s: State, reply: Reply) -> Answer:
     """The rule of every scheduler that decides in Python."""
     answer = Answer(reply.stage, reply.limit, reply.kind, reply.standing != 0, reply.executor)
-    reply.stage = UNDECIDED
+    reply.stage = ASK_PYTHON
     return answer
 
 
 @kernel
-def ask(s: State, rule: Rule, reply: Reply) -> None:
-    reply.stage, reply.limit, reply.kind, reply.standing, reply.executor = rule.choose(
-        s, rule.memory
-    )
+def ask(s: State, rule: Rule, reply: Reply) -> Stop:
+    """Have the rule answer the current offer, without carrying the answer out."""
+    answer = rule.choose(s, rule.memory)
+    reply.stage, reply.limit, reply.kind, reply.standing, reply.executor = answer
+    return stop_for(answer)

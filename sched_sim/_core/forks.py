@@ -130,8 +130,8 @@ def copy_run(s: State, fork: State, now: int, seed: int) -> Copied:
     _copy_jobs(s, fork)
     _copy_cluster(s, fork)
     fork.metas[0] = s.meta
-    fork.meta.now, fork.meta.own_job_first = now, False
-    fork.meta.alarms = fork.meta.stop_at_job_end = fork.meta.patience = 0
+    fork.meta.now = now
+    fork.meta.alarms = fork.meta.stop_at_job_end = 0
     is_random = bool(s.rules.straggler_chance or s.rules.estimate_noise)
     for index in range(s.meta.active_jobs):
         slot = s.job_lists[index].active

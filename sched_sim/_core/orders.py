@@ -4,29 +4,31 @@ import math
 from typing import NamedTuple
 
 from sched_sim._core.executors.idle import (
-    decline_repeats,
+    decline_whole_line,
     end_idleness,
+    idle_classes,
     idle_list,
     is_due,
     offer_after_change,
-    only_repeats_are_due,
 )
 from sched_sim._core.executors.tasks import place
-from sched_sim._core.jobs.arrival_order import next_open_job
+from sched_sim._core.jobs.arrival_order import wanted_classes
 from sched_sim._core.jobs.stages import is_open, unclaimed
 from sched_sim._core.network.data import time_on
 from sched_sim._core.rows import StageRow
-from sched_sim._core.state import NEVER, NO_LIMIT, NONE, Fault, State, Status
+from sched_sim._core.state import NEVER, NONE, Fault, State, Status, Stop
 from sched_sim.jit.kernels import inlined, kernel
 
-ALL_WAIT = -2  # this offer is declined, and so would all others be until something changes
-UNDECIDED = -3  # the scheduler needs Python: to decide, or to make room in its tables
+# In place of a stage, an answer can hold NONE, which declines the offer, or one of these:
+DECLINE_ALL = -2  # this offer, and all others until something changes
+ASK_PYTHON = -3  # no answer yet: Python takes this decision, or a step of it
+NEEDS_ROOM = -4  # no answer yet: the scheduler's tables are full
 _MOST_COMPARED = 64  # idle executors of a class, for the one nearest to the data
 
 
 class Answer(NamedTuple):
-    stage: int  # a stage slot, NONE to wait, or one of the two codes above
-    limit: int  # when waiting: the time at which to be asked again, or 0
+    stage: int  # a stage slot, or one of the codes above
+    limit: int  # when declining: the latest time at which to be asked again, or 0
     kind: int  # an executor class, or NONE for the smallest that fits
     standing: bool
     executor: int  # the one that is to run a single task, or NONE
@@ -48,13 +50,37 @@ def wait() -> Answer:
 
 
 @inlined
-def undecided() -> Answer:
-    return send(UNDECIDED, 0, NONE, False)
+def decline_all() -> Answer:
+    return send(DECLINE_ALL, NEVER, NONE, False)
+
+
+@inlined
+def ask_python() -> Answer:
+    return send(ASK_PYTHON, 0, NONE, False)
+
+
+@inlined
+def needs_room() -> Answer:
+    return send(NEEDS_ROOM, 0, NONE, False)
+
+
+@inlined
+def stop_for(answer: Answer) -> Stop:
+    if answer.stage == ASK_PYTHON:
+        return Stop.DECISION
+    return Stop.NO_ROOM if answer.stage == NEEDS_ROOM else Stop.DONE
+
+
+@inlined
+def change_is_coming(s: State) -> bool:
+    """Whether a task, a move, a stage's delay or a scheduler's `Wait` is yet to end."""
+    meta = s.meta
+    return meta.in_motion > 0 or meta.pending_delays > 0 or meta.wake_at != NEVER
 
 
 @inlined
 def may_wait(s: State) -> bool:
-    return s.meta.in_motion > 0 or s.meta.wake_at != NEVER
+    return s.meta.may_wait != 0
 
 
 @inlined
@@ -71,8 +97,19 @@ def counted_executors(s: State, job_slot: int) -> int:
 
 
 @inlined
-def _some_stage_fits(s: State) -> bool:
-    return len(s.classes) == 1 or next_open_job(s, NONE, NO_LIMIT, False) != NONE
+def _can_serve(s: State, classes: int) -> bool:
+    """Whether one of these executor classes fits an open stage, given that there is one."""
+    return len(s.classes) == 1 or classes & wanted_classes(s) != 0
+
+
+@inlined
+def _another_offer_follows(s: State) -> bool:
+    owner = s.jobs[s.meta.offer_owner].next_owner
+    while owner != NONE and is_due(s, owner):
+        if _can_serve(s, idle_classes(s, owner)):
+            return True
+        owner = s.jobs[owner].next_owner
+    return False
 
 
 @inlined
@@ -87,13 +124,11 @@ def prepare_offer(s: State) -> bool:
     meta = s.meta
     owner = s.jobs[meta.first_owner]
     meta.offer_owner, meta.offer_stage, meta.offer_size = meta.first_owner, NONE, owner.idle
-    meta.offer_classes = 0
-    for kind in range(len(s.classes)):
-        if idle_list(s, meta.offer_owner, kind).length:
-            meta.offer_classes |= 1 << kind
-    if not _some_stage_fits(s):
+    meta.offer_classes = idle_classes(s, meta.offer_owner)
+    if not _can_serve(s, meta.offer_classes):
         offer_after_change(s, meta.offer_owner)
         return False
+    meta.may_wait = change_is_coming(s) or _another_offer_follows(s)
     if owner.exhausted_stage != NONE:
         stage = s.stages[owner.exhausted_stage]
         if stage.started == stage.tasks:
@@ -136,9 +171,11 @@ def quickest_offered(s: State, stage: StageRow, classes: int, most: int) -> int:
     best, best_time = NONE, math.inf
     for rank in range(len(s.classes)):
         kind = s.classes[rank].by_size
+        if not classes >> kind & 1:
+            continue
         idle = idle_list(s, s.meta.offer_owner, kind)
         number = idle.oldest
-        for _ in range(min(idle.length, most) * (classes >> kind & 1)):
+        for _ in range(min(idle.length, most)):
             time = time_on(s, stage, s.executors[number])
             if time < best_time:
                 best, best_time = number, time
@@ -178,15 +215,14 @@ def _place_idle(s: State, answer: Answer) -> int:
 
 
 @inlined
-def _decline(s: State, all_wait: bool) -> None:
-    """A large cluster has hundreds of jobs with idle executors, all due after every change."""
+def _decline(s: State, answer: Answer) -> None:
     meta = s.meta
+    if answer.limit > meta.now:
+        meta.wake_at = min(meta.wake_at, answer.limit)
+        meta.timer = min(meta.timer, meta.wake_at)
     offer_after_change(s, meta.offer_owner)
-    meta.declined_in_a_row += 1
-    if all_wait and only_repeats_are_due(s):
-        meta.decisions += decline_repeats(s)
-    elif 0 < meta.patience <= meta.declined_in_a_row and only_repeats_are_due(s):
-        meta.all_declined_at = meta.changes
+    if answer.stage == DECLINE_ALL:
+        decline_whole_line(s)
 
 
 @kernel
@@ -200,12 +236,8 @@ def carry_out(s: State, answer: Answer) -> bool:
     if meta.offer_stage != NONE:
         s.stages[meta.offer_stage].order_stage = NONE
     if answer.stage < 0:
-        if answer.limit > meta.now:
-            meta.wake_at = min(meta.wake_at, answer.limit)
-            meta.timer = min(meta.timer, meta.wake_at)
-        _decline(s, answer.stage == ALL_WAIT)
+        _decline(s, answer)
         return True
-    meta.declined_in_a_row = 0
     room = _place_idle(s, answer)
     target = s.stages[answer.stage]
     if target.gang > 1:

@@ -38,16 +38,13 @@ class Meta(Row):
     changes: int  # counts the changes after which idle executors are offered again
     first_owner: int  # of the line of owners that have idle executors, those due first
     last_owner: int
-    owners: int
     all_declined_at: int  # the value of `changes` when all owners were last declined at once
-    declined_in_a_row: int  # offers since the last order or change
-    patience: int  # above 0: after that many, the rest of the line waits for the next change
-    own_job_first: int  # at a standstill, before the pool
     gathering: int  # the stage whose gang has first call on idle executors, or NONE
     offer_owner: int
     offer_stage: int  # the exhausted stage whose running executors the offer covers, or NONE
     offer_size: int  # the idle executors and those
     offer_classes: int  # bit mask of the classes that are idle
+    may_wait: int  # whether the offer may be declined
     active_jobs: int
     open_jobs: int
     pending_jobs: int  # with unclaimed tasks
@@ -68,7 +65,8 @@ class Meta(Row):
     resizes: int  # executors that have joined or left
     log_size: int
     transfer_log_size: int
-    delays: int
+    delays: int  # that have begun
+    pending_delays: int
     arrived_jobs: int
     ended_jobs: int
     ended_stages: int

@@ -37,10 +37,12 @@ class Status(IntEnum):
 class Stop(IntEnum):
     """Why the core handed control back."""
 
-    TIME = 0
-    DECISION = 1
-    JOB_ENDED = 2
-    ILLEGAL = 3
+    TIME = 0  # it has run up to the time that it was given
+    JOB_ENDED = 1  # a SimPy process waits for that
+    DECISION = 2  # Python has to answer the offer
+    NO_ROOM = 3  # the scheduler's tables have to grow before it can answer
+    DONE = 4  # a kernel that is called for one step has taken it
+    ILLEGAL = 5
 
 
 class Fault(IntEnum):

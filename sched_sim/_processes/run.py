@@ -13,13 +13,12 @@ from sched_sim._cluster.feasibility import check_feasible
 from sched_sim._cluster.signal import SignalCourse
 from sched_sim._core.engine import Driver, Engine, Steps
 from sched_sim._core.jobs.packed import MICROSECONDS, packed
-from sched_sim._core.state import NEVER, NONE, Fault, Stop
+from sched_sim._core.state import NEVER, NONE, Stop
 from sched_sim._processes.arrivals import dependent_arrivals, timed_arrivals
 from sched_sim._processes.autoscaling import Autoscaling
 from sched_sim._processes.executors import Executors
 from sched_sim._results.power import power_of
 from sched_sim._results.result import Result, collect_result, ideal_times_s
-from sched_sim._scheduling.scheduler import SchedulerError
 from sched_sim._scheduling.views import View, Viewer
 from sched_sim.jit.tables import array_of
 from sched_sim.objectives import Stays
@@ -111,8 +110,6 @@ class Run:
                 started = perf_counter()
                 stop = drive(until)
                 self._scheduling_time_s += perf_counter() - started
-                if stop == Stop.ILLEGAL:
-                    raise SchedulerError(f"illegal answer: {Fault(meta.fault).name}")
                 if stop != Stop.TIME:
                     yield engine.sleep_until(meta.now)
                     if stop == Stop.JOB_ENDED:
@@ -129,6 +126,13 @@ class Run:
 
     def _describe_standstill(self) -> str:
         now_s = self.engine.env.now
-        if stages := self.viewer.cluster().open_stages:
-            return f"at {now_s:g} s no executor is left that fits {stages[0]!r}"
-        return f"at {now_s:g} s a source waits for an event that can no longer happen"
+        stages = self.viewer.cluster().open_stages
+        if not stages:
+            return f"at {now_s:g} s a source waits for an event that can no longer happen"
+        classes = enumerate(self.engine.state.classes)
+        if any(size.online and stages[0].fits(kind) for kind, size in classes):
+            return (
+                f"at {now_s:g} s the scheduler leaves {stages[0]!r} waiting for a change that "
+                "never comes, such as the return of an executor that has left the cluster"
+            )
+        return f"at {now_s:g} s no executor is left that fits {stages[0]!r}"

@@ -6,9 +6,9 @@ import numpy as np
 
 from sched_sim._core.engine import ForkedEngine
 from sched_sim._core.jobs.packed import MICROSECONDS
-from sched_sim._core.state import NEVER, NONE, Fault, Stop
-from sched_sim._scheduling.drivers import Replies, driver_of
-from sched_sim._scheduling.scheduler import Order, Scheduler, SchedulerError, Wait
+from sched_sim._core.state import NEVER, NONE, Stop
+from sched_sim._scheduling.adapters import Replies, adapter_of
+from sched_sim._scheduling.scheduler import Order, Scheduler, Wait
 from sched_sim._scheduling.views import ClusterView, StageView, View, Viewer, viewer_of
 from sched_sim.jit.tables import array_of
 from workloads import InputError
@@ -55,14 +55,14 @@ class Fork:
 
     def offer(self) -> View | None:
         """Run to the next decision, and return it, or None if there is no other."""
-        is_due = self._asking().run_until(NEVER) == Stop.DECISION
+        is_due = self._asking().drive(NEVER) == Stop.DECISION
         return self._viewer.offer() if is_due else None
 
     def answer(self, order: Order | Wait | None) -> None:
         """Answer the next offer: at first, that of the view that the fork was made from."""
         if (view := self.offer()) is None:
             raise InputError("the fork has no offer left to answer")
-        self._asking().send_order(view, order, self._viewer.state.meta.now, "a fork's answer")
+        self._asking().send_order(view, order, self._viewer.state.meta.now)
 
     def run(self, scheduler: Scheduler, until_s: float | None = None) -> None:
         """Reset a scheduler, and let it decide until all jobs have ended, or until that time."""
@@ -70,10 +70,8 @@ class Fork:
             raise InputError(f"until_s must be a time, not {until_s!r}")
         meta = self._viewer.state.meta
         until = NEVER if until_s is None else round(min(until_s * MICROSECONDS, NEVER))
-        self._viewer.memories.clear()
-        drive = driver_of(scheduler, self._viewer, np.random.default_rng(self._seed))
-        if drive(until) == Stop.ILLEGAL:
-            raise SchedulerError(f"illegal answer in a fork: {Fault(meta.fault).name}")
+        self._viewer.adapters.clear()
+        adapter_of(scheduler, self._viewer, np.random.default_rng(self._seed)).drive(until)
         if meta.active_jobs and until < NEVER:
             meta.now = max(meta.now, until)
 
@@ -89,5 +87,5 @@ class Fork:
         }
 
     def _asking(self) -> Replies:
-        self._replies = self._replies or Replies(self._viewer)
+        self._replies = self._replies or Replies(self._viewer, "a fork's answer")
         return self._replies

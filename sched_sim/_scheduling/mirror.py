@@ -13,10 +13,10 @@ from sched_sim._core.events import end_stage
 from sched_sim._core.jobs.estimates import remember_arrival
 from sched_sim._core.jobs.stages import count_unstarted_parent, refresh
 from sched_sim._core.rows import JobRow, Meta
-from sched_sim._core.state import State, Status, Stop
+from sched_sim._core.state import State, Status
 from sched_sim._processes.executors import Executors
-from sched_sim._scheduling.drivers import CompiledScheduler, asking_python, driver_of
-from sched_sim._scheduling.scheduler import Scheduler, SchedulerError
+from sched_sim._scheduling.adapters import CompiledScheduler, PythonAdapter, adapter_of
+from sched_sim._scheduling.scheduler import Scheduler
 from sched_sim._scheduling.views import JobView, Viewer
 from workloads import Job, JobSequence, Workload
 from workloads.limits import MAX_SECONDS
@@ -59,11 +59,10 @@ class Mirror:
         engine = self._engine(live, slots, now_s)
         state, viewer = engine.state, _LiveViewer(engine, live)
         if isinstance(self._scheduler, CompiledScheduler):  # its memory is of the last arrays
-            drive = driver_of(self._scheduler, viewer, np.random.default_rng(0))
+            adapter = adapter_of(self._scheduler, viewer, np.random.default_rng(0))
         else:
-            drive = asking_python(self._scheduler, viewer)
-        if drive(engine.now() + 1) == Stop.ILLEGAL:
-            raise SchedulerError(f"illegal answer at {now_s:g} s")
+            adapter = PythonAdapter(self._scheduler, viewer)
+        adapter.drive(engine.now() + 1)
         executors = (state.executors[number] for number in range(slots))
         counts = Counter(each.stage for each in executors if each.status != Status.IDLE)
         stages = ((viewer.stage(slot), count) for slot, count in counts.items())
@@ -86,6 +85,7 @@ class Mirror:
                     _skip_tasks(state, row.first_stage + position, ended)
         _move_clock(engine, now_s)
         state.meta.now = engine.now()
+        state.meta.pending_delays = 0  # they only hold back stages that Spark has not submitted
         for name in (*_ARRIVALS_SO_FAR, *_ARRIVAL_TIMES):
             setattr(state.meta, name, getattr(self._past, name))
         return engine

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import inf
 from types import MappingProxyType
 from typing import ClassVar
 
@@ -37,12 +38,14 @@ class Order:
 
 @dataclass(frozen=True, slots=True)
 class Wait:
-    """Leave the offered executors idle until something changes, or until that time at the latest.
+    """Leave the offered executors idle until something changes, or until `until_s` at the latest.
 
-    Unlike None, this is allowed while nothing runs.
+    Unlike None, this is always allowed. With `decline_all`, the idle executors of the other jobs
+    and of the pool are not offered until then either, which saves time on a large cluster.
     """
 
-    until_s: float
+    until_s: float = inf
+    decline_all: bool = False
 
 
 class Scheduler(ABC):
@@ -59,4 +62,4 @@ class Scheduler(ABC):
 
     @abstractmethod
     def decide(self, view: View) -> Order | Wait | None:
-        """Answer an offer of executors. None leaves them idle until something changes."""
+        """Answer an offer of executors. None, if `view.may_wait`, declines it."""

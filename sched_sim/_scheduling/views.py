@@ -40,7 +40,7 @@ class Viewer:
     def __init__(self, engine: Engine) -> None:
         self.engine, self.state = engine, engine.state
         self.offered = _NO_OFFER  # the offer's owner, its size, and the bit mask of its classes
-        self.memories: dict[int, Any] = {}  # what compiled schedulers keep for the run, by id
+        self.adapters: dict[int, Any] = {}  # of the compiled schedulers that Python asks, by id
         self.columns: dict[str, Any] = {}  # see `arrays`
         self._jobs: dict[int, JobView] = {}  # by slot
         self._first_stages: dict[JobView, int] = {}
@@ -165,6 +165,7 @@ class View(ClusterView):
 
     @property
     def may_wait(self) -> bool:
+        """Whether None is a legal answer: a change is sure to come, or another offer follows."""
         return may_wait(self._state)
 
 
@@ -180,7 +181,6 @@ class JobView:
         "name",
         "number",
         "stages",
-        "work_s",
     )
 
     def __init__(self, viewer: Viewer, slot: int) -> None:
@@ -188,7 +188,7 @@ class JobView:
         self._viewer, self._state, self._slot = viewer, viewer.state, slot
         self._job = viewer.engine.catalogue[row.spec]
         self.name, self.number = self._job.name, row.number
-        self.arrival_s, self.work_s = row.arrival / MICROSECONDS, row.work / MICROSECONDS
+        self.arrival_s = row.arrival / MICROSECONDS
         slots = enumerate(self._job.stages, row.first_stage)
         self.stages = tuple(StageView(self, stage, viewer.state, slot) for slot, stage in slots)
 
@@ -214,11 +214,16 @@ class JobView:
     def executors(self) -> int:
         """What a limit is compared with: its executors and incoming ones, less those on offer."""
         row, (owner, size, _) = self._state.jobs[self._slot], self._viewer.offered
-        return row.executors + row.incoming - size * (owner == self._slot)
+        return row.executors + row.incoming - (size if owner == self._slot else 0)
 
     @property
     def idle_executors(self) -> int:
         return self._state.jobs[self._slot].idle
+
+    @property
+    def work_s(self) -> float:
+        """The work of all its tasks. Where durations are not stated, it follows those that end."""
+        return self._state.jobs[self._slot].work / MICROSECONDS
 
     @property
     def remaining_work_s(self) -> float:

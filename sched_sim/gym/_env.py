@@ -11,7 +11,7 @@ from gymnasium import spaces
 
 from sched_sim._results.result import Result
 from sched_sim._scenario import Scenario, begin_run
-from sched_sim._scheduling.drivers import Replies
+from sched_sim._scheduling.adapters import Replies
 from sched_sim._scheduling.scheduler import Order, Wait
 from sched_sim._scheduling.views import ClusterView, ExecutorView, StageView, View
 from sched_sim._simulation import Process
@@ -111,8 +111,8 @@ class SchedulingEnv(gymnasium.Env[Observation, np.ndarray]):
         else:
             scenario, number = self._training, int(self.np_random.integers(2**62))
         self._run = begin_run(scenario, number, self._task_log)
-        self._replies = Replies(self._run.viewer)
-        self._offers = self._run.offers(self._replies.run_until)
+        self._replies = Replies(self._run.viewer, "the agent")
+        self._offers = self._run.offers(self._replies.drive)
         self._jobs = len(scenario.sequence(number))
         self._charged_until_s, self._charged_tasks = 0.0, 0
         self.result = None
@@ -125,7 +125,7 @@ class SchedulingEnv(gymnasium.Env[Observation, np.ndarray]):
             raise InputError(f"the action {action!r} is not in {self.action_space}")
         order, replaced = self._order(self._offer, *map(int, action))
         present_before = self._present()
-        self._replies.send_order(self._offer, order, 0, "the agent")
+        self._replies.send_order(self._offer, order, 0)
         observation, info = self._run_on()
         terminated = self._offer is None
         truncated = not terminated and bool(info["now_s"] >= self._time_limit_s)

@@ -8,6 +8,7 @@ from tests.sched_sim.plain_draws import microseconds
 from tests.sched_sim.plain_model import (
     DECISION_PRIORITY,
     WAKE_PRIORITY,
+    Decline,
     Executor,
     Moment,
     Offer,
@@ -155,6 +156,22 @@ class PlainCluster:
         jobs = sorted(self.jobs.values(), key=lambda job: (job.arrival, job.number))
         return [stage for job in jobs for stage in job.stages if stage.open]
 
+    def may_wait(self, open_stages):
+        delays = any(stage.delay_is_running for job in self.jobs.values() for stage in job.stages)
+        next_offered = [e for o in self.line[1:] if o not in self.declined for e in o.idle]
+        offer_follows = any(stage.fits(e.kind) for e in next_offered for stage in open_stages)
+        return self.in_motion or delays or self.wake_at is not None or offer_follows
+
+    def decline(self, owner, answer):
+        if answer.until < (math.inf if self.wake_at is None else self.wake_at):
+            self.wake_at = answer.until
+            self.alarm = Moment(self.env, answer.until, WAKE_PRIORITY)
+            self.alarm.callbacks.append(self.wake_up)
+        self.send_back(owner)
+        if answer.whole_line:
+            for other in list(self.line):
+                self.send_back(other)
+
     def offer(self, owner, stages):
         kinds = range(len(self.cluster.classes))
         by_class = [sum(e.kind == kind for e in owner.idle) for kind in kinds]
@@ -169,19 +186,15 @@ class PlainCluster:
         if not choices:
             self.send_back(owner)
             return
-        may_wait = self.in_motion or self.wake_at is not None
+        may_wait = self.may_wait(stages)
         offered = sorted((e.number, e.kind, e.machine) for e in owner.idle)
         answer = self.policy(
             Offer(self.env.now, owner.number, by_class, len(later), may_wait, offered, choices)
         )
         if exhausted:
             exhausted.order = None
-        if not isinstance(answer, tuple):  # None, or a time at which to be asked again
-            if answer is not None and (self.wake_at is None or answer < self.wake_at):
-                self.wake_at = answer
-                self.alarm = Moment(self.env, answer, WAKE_PRIORITY)
-                self.alarm.callbacks.append(self.wake_up)
-            self.send_back(owner)
+        if answer is None or isinstance(answer, Decline):
+            self.decline(owner, answer or Decline())
             return
         target = self.stage_of(answer)
         room = answer.limit - self.counted(target.job, group)

@@ -40,6 +40,11 @@ class Answer(NamedTuple):
     executor: int | None = None
 
 
+class Decline(NamedTuple):
+    until: float = math.inf
+    whole_line: bool = False
+
+
 class Moment(simpy.Event):
     """A timeout that takes its turn by priority among those of its instant."""
 
@@ -76,7 +81,7 @@ class PlainStage:
         self.is_delayed = spec.delay_s > 0 or spec.gang > 1
 
     def start_delay_if_ready(self):
-        if self.is_delayed and all(parent.ended for parent in self.parents):
+        if self.delay_is_running:
             env = self.model.env
             end = Moment(env, env.now + microseconds(self.spec.delay_s), DELAY_PRIORITY)
             end.callbacks.append(self.end_delay)
@@ -95,6 +100,10 @@ class PlainStage:
 
     def executors(self, *states):
         return [e for e in self.model.executors if e.stage is self and e.state in states]
+
+    @property
+    def delay_is_running(self):
+        return self.is_delayed and all(parent.ended for parent in self.parents)
 
     @property
     def ended(self):
@@ -158,7 +167,7 @@ class Executor:
                 continue
             self.finish_task() if self.state == "busy" else self.arrive()
             if not self.model.in_motion:
-                self.model.change()
+                self.model.change(self.owner)
             self.model.wake_scheduler()
 
     def become(self, state):

@@ -244,7 +244,7 @@ def observe(s: State, t: Trace) -> bool:
     if not _has_room(s, t):
         return False
     decision = t.decisions[c.decisions]
-    decision.first_candidate, decision.candidates = c.candidates, 0
+    decision.first_candidate, decision.candidates, decision.limits = c.candidates, 0, 0
     jobs = _shortlist_jobs(s, t)
     if jobs == 0:
         return True

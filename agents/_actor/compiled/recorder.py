@@ -23,7 +23,7 @@ from sched_sim.jit.tables import array_of, rows, zeros_like
 from sched_sim.kernel_api import MAX_CLASSES, NONE, State
 
 _MOST_CANDIDATES = MOST_STAGES * MAX_CLASSES + 1
-# Each counter of CONTROL, and the tables that it counts the rows of.
+# Each counter of `Control`, and the tables that it counts the rows of.
 TABLES = (
     ("nodes", ("nodes", "node_features")),
     ("edges", ("edges", "edge_features")),
@@ -99,7 +99,8 @@ class Recorder:
         self.trace.reserve(known_jobs=len(state.jobs), stage_nodes=len(state.stages))
         for counter, tables in TABLES:
             wanted = self.control.wanted if counter in ("nodes", "edges", "pooled") else 0
-            wanted += MOST_STAGES * len(state.classes) * (counter == "candidates")
+            if counter == "candidates":
+                wanted = MOST_STAGES * len(state.classes)
             self._reserve(counter, tables, wanted)
 
     def _reserve(self, counter: str, tables: tuple[str, ...], wanted: int) -> None:

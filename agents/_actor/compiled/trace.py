@@ -26,25 +26,35 @@ class Mode(IntEnum):
     OBEY_TEACHER = 2
 
 
+class Step(IntEnum):
+    """How far a decision has come, where Python takes part in it."""
+
+    OBSERVE = 0
+    CANDIDATES = 1  # they wait for their scores
+    LIMITS = 2
+
+
 @record
 class Control(Row):
-    standing: int
-    limit_control: int
-    own_job_first: int
-    paced: int
+    standing: int  # whether orders are standing ones
+    limit_control: int  # whether the actor chooses limits, and may wait
+    paced: int  # see `Architecture`
     graphs_change: int  # otherwise a job's first graph serves all its summaries
     mode: int
+    step: int
     seed: int
     least_odds: float  # against the best, of a choice that may be sampled
     heat: float  # added to the temperature of sampling
-    pass_over: int  # once, take the candidate after this many better ones; NONE if none is likely
+    skipped: int  # the next choice skips this many better ones; NONE says that none was likely
     imitate: int  # store the teacher's choice in place of the actor's
     keep_rate: float  # scales each decision's chance of being stored; 0 stores none
     piece_key: int  # the count of arrivals and ended stages when the last piece began
-    label_stage: int  # the teacher's answer to this offer
-    label_kind: int
-    label: int  # its candidate, and its executors
-    label_extra: int
+    label_stage: int  # of the teacher's answer to this offer
+    label_kind: int  # its executor class
+    label_extra: int  # the executors that it adds
+    label: int  # the candidate that matches it, or NONE
+    declined: int  # offers in a row,
+    declined_at: int  # and the value of Meta.changes then
     wanted: int  # rows that the next graph needs in `nodes`, `edges` or `pooled`
     # The rows in use:
     nodes: int

@@ -23,44 +23,22 @@ GROUPS: Mapping[Group, tuple[Feature, ...]] = MappingProxyType(
         "limit": table.LIMIT,
     }
 )
-_FIRST_RELEASE: Mapping[Group, str] = {
-    "node": "tasks work_share log_work_share task_over_path path_share path_work_share warm_up "
-    "work_over_joining slowdown children parents memory",
-    "edge": "",
-    "member": "remaining_work cluster_share weight slowdown",
-    "offer": "offered offered_share offered_later jobs open_jobs backlog load idle_share "
-    "pool_share executors move_delay reclaim has_source source_work source_executors "
-    "is_warm",
-    "job": "is_source remaining_work unstarted_work executors cluster_share idle incoming rank "
-    "work_ahead slowdown age weight urgency ideal_time stages open_stages",
-    "stage": "is_runnable wait task_time unclaimed workers time_left payoff joining "
-    "path_work_share critical_path slowdown wasted_memory class_memory class_speed "
-    "class_offered",
-    "limit": "extra executors cluster_share share_of_most is_most left_over payoff time_left",
-}
-_LIMITS_WITHOUT_ESTIMATES = 6
-
-
-def first_release(features: str) -> Columns:
-    """The columns of policies from before they were named."""
-    usual = {group: tuple(names.split()) for group, names in _FIRST_RELEASE.items()}
-    if features != "paper":
-        return usual
-    return {
-        group: _padded([f.name for f in GROUPS[group] if f.name.startswith("paper_")], len(names))
-        for group, names in usual.items()
+# All that a stored policy may name.
+KNOWN: Mapping[Group, tuple[Feature, ...]] = MappingProxyType(
+    {
+        group: (*features, *table.RETIRED.get(group, ()), table.UNUSED)
+        for group, features in GROUPS.items()
     }
+)
+_LIMITS_WITHOUT_ESTIMATES = 6  # the first columns of a limit
 
 
-def usual_columns(features: str, network: str) -> Columns:
-    """A user's network may rely on the released widths, so only ours gets later features."""
-    if features == "paper" or network != "default":
-        return first_release(features)
-    unusual = {*table.RETIRED, *table.SIGNAL}
+def usual_columns(features: str) -> Columns:
+    def is_usual(name: str) -> bool:
+        return name.startswith("paper_") == (features == "paper") and name not in table.SIGNAL
+
     return {
-        group: tuple(
-            f.name for f in listed if not (f.name.startswith("paper_") or f.name in unusual)
-        )
+        group: tuple(each.name for each in listed if is_usual(each.name))
         for group, listed in GROUPS.items()
     }
 
@@ -76,9 +54,9 @@ def _padded(names: Sequence[str], width: int) -> tuple[str, ...]:
 
 
 def features_named(group: Group, names: Sequence[str]) -> list[Feature]:
-    known = {each.name: each for each in (*GROUPS[group], table.UNUSED)}
-    for name in set(names) - known.keys():
-        raise InputError(unknown_name(f"{group} feature", name, known))
+    known = {each.name: each for each in KNOWN[group]}
+    if unknown := sorted(set(names) - known.keys()):
+        raise InputError(unknown_name(f"{group} feature", unknown[0], known))
     return [known[name] for name in names]
 
 

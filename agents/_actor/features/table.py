@@ -137,8 +137,6 @@ OFFER = (
     feature("has_network", "whether data takes time",
         lambda s, job, stage, at: s.rules.has_network),
     feature("fetch", "whether tasks fetch their data", lambda s, job, stage, at: s.rules.fetch),
-    feature("mean_speed", "the executors' mean speed",
-        lambda s, job, stage, at: min(max(math.log(s.rules.mean_speed), -1.0), 1.0)),
     feature("next_free", "on uneven clusters, the time until another executor is free",
         lambda s, job, stage, at:
         log_time(next_free_in(s) / at.pace, at) / 2 if s.rules.is_uneven else 0.0),
@@ -228,8 +226,6 @@ STAGE = (
         lambda s, job, stage, at: 2 * wasted_memory(s, stage, at.kind) * (len(s.classes) > 1)),
     feature("class_memory", "the class's memory against the largest", lambda s, job, stage, at:
         memory_share(s, s.classes[at.kind].memory) * (len(s.classes) > 1)),
-    feature("class_speed", "the class's speed", lambda s, job, stage, at:
-        math.log(s.classes[at.kind].speed) if len(s.classes) > 1 else 0.0),
     feature("class_offered", "the offered executors of the class", lambda s, job, stage, at:
         log_count(idle_list(s, s.meta.offer_owner, at.kind).length) if len(s.classes) > 1 else 0.0),
     feature("paper_work", "its unstarted work",
@@ -304,7 +300,13 @@ LIMIT = (
     feature("paper_limit", "the limit",
         lambda s, job, stage, at: (counted_executors(s, stage.job) + at.extra) / _PAPER_EXECUTORS),
 )
+# Only policies that earlier releases stored have these.
+RETIRED = {
+    "offer": (feature("mean_speed", "the executors' mean speed",
+        lambda s, job, stage, at: min(max(math.log(s.rules.mean_speed), -1.0), 1.0)),),
+    "stage": (feature("class_speed", "the class's speed", lambda s, job, stage, at:
+        math.log(s.classes[at.kind].speed) if len(s.classes) > 1 else 0.0),),
+}
 # fmt: on
 CHANGING = frozenset(("work_left", "started", "unended_parents"))  # of NODE
 SIGNAL = ("signal", "signal_soon", "signal_later")  # of OFFER, if the objective weighs a signal
-RETIRED = frozenset(("class_speed", "mean_speed"))  # only stored policies have them

@@ -16,17 +16,18 @@ from sched_sim.jit.tables import Row, Table, Tables, record
 from sched_sim.kernel_api import (
     NEVER,
     NONE,
-    UNDECIDED,
     Answer,
     Copied,
     Fault,
     Rule,
     State,
     Stop,
+    ask_python,
     fault_of,
     mix,
+    needs_room,
     seen_load,
-    undecided,
+    stop_for,
     uniform,
 )
 
@@ -75,8 +76,6 @@ class SearchControl(Row):
     trial_moves: int
     best_moves: int
     next_move: int  # of the best future
-    patience: int  # its author's, as is the next
-    own_job_first: int
     best_cost: float
 
 
@@ -101,7 +100,7 @@ class Search(Tables):
 @kernel
 def _ask_actor(s: State, search: Search) -> Answer:
     answer = search.choose(s, search.actor)
-    if answer.stage == UNDECIDED:  # its trace may only be full of old rows
+    if stop_for(answer) == Stop.NO_ROOM:  # its trace may only be full of old rows
         search.forget(search.actor)
         answer = search.choose(s, search.actor)
     return answer
@@ -112,9 +111,8 @@ def play(s: State, search: Search) -> Answer:
     c, planner = search.control, search.planner
     answer = planner.choose(s, planner.memory) if c.is_planning else _ask_actor(s, search)
     control = search.actor.trace.control
-    if control.pass_over != 0 and answer.stage != UNDECIDED:
-        control.pass_over = NONE  # also if there was no candidate to pass over
-        return undecided()
+    if control.skipped != 0 and stop_for(answer) == Stop.DONE:
+        return ask_python()  # which ends the trial: no likely candidate came after the skipped ones
     if c.trial_moves < len(search.trial):
         move = search.trial[c.trial_moves]
         move.time, move.owner = s.meta.now, s.meta.offer_owner
@@ -150,12 +148,12 @@ def _try(s: State, search: Search, choice: int, seed: int, mode: int, heat: floa
         return _FAILED
     search.forget(search.actor)
     c.is_random, c.actor_is_away, c.trial_moves = copied == Copied.RANDOM, True, 0
-    control.pass_over, control.seed, control.mode, control.heat = choice, seed, mode, heat
+    control.skipped, control.seed, control.mode, control.heat = choice, seed, mode, heat
     stop = search.drive(search.fork, search.playing, NEVER)
-    is_unlikely, control.pass_over = control.pass_over == NONE, 0
-    if stop == Stop.DECISION:
+    control.skipped = 0
+    if stop != Stop.TIME:
         search.budget.credit -= 1
-        return _UNLIKELY if is_unlikely else _FAILED
+        return _FAILED if stop == Stop.NO_ROOM else _UNLIKELY
     search.budget.trial_work = c.trial_moves + s.meta.unended_tasks / _TASKS_PER_MOVE
     search.budget.credit -= search.budget.trial_work
     search.budget.trials -= 1
@@ -166,7 +164,6 @@ def _try(s: State, search: Search, choice: int, seed: int, mode: int, heat: floa
 def _adopt(search: Search, moves: int, cost: float) -> None:
     c = search.control
     c.best_moves, c.next_move, c.best_cost = min(moves, len(search.best)), 0, cost
-    c.patience, c.own_job_first = search.fork.meta.patience, search.fork.meta.own_job_first
     for index in range(c.best_moves):
         search.best[index] = search.trial[index]
 
@@ -254,36 +251,38 @@ def _take_stock(s: State, search: Search) -> None:
 
 
 @inlined
-def _planned_answer(s: State, search: Search) -> Answer:
-    """The best future's next move, or `undecided` if the run has gone another way."""
+def _as_answer(move: Move) -> Answer:
+    return Answer(move.stage, move.limit, move.kind, move.standing != 0, move.executor)
+
+
+@inlined
+def _is_on_course(s: State, search: Search) -> bool:
+    """Whether the best future's next move answers this offer. If not, that future is dropped."""
     c = search.control
     if c.next_move < c.best_moves:
         move = search.best[c.next_move]
-        answer = Answer(move.stage, move.limit, move.kind, move.standing != 0, move.executor)
         is_due = move.time == s.meta.now and move.owner == s.meta.offer_owner
-        if is_due and fault_of(s, answer) == Fault.LEGAL:
-            return answer
+        if is_due and fault_of(s, _as_answer(move)) == Fault.LEGAL:
+            return True
     c.next_move = c.best_moves
-    return undecided()
+    return False
 
 
 @kernel
 def look_ahead(s: State, search: Search) -> Answer:
     c, control = search.control, search.actor.trace.control
     _take_stock(s, search)
-    has_no_future = _planned_answer(s, search).stage == UNDECIDED
+    has_no_future = not _is_on_course(s, search)
     if has_no_future and s.rules.has_network and search.budget.credit > -search.budget.paid:
         search.budget.trials = max(search.budget.trials, 1.0)  # a plan is worth an overdraft
     if c.is_random and search.budget.trials >= SAMPLES * 2:
         if not _compare_choices(s, search):
-            return undecided()
+            return needs_room()
     elif not c.is_random and search.budget.trials >= 1 and not _beat_the_best(s, search):
-        return undecided()
-    answer = _planned_answer(s, search)
-    if answer.stage != UNDECIDED:
+        return needs_room()
+    if _is_on_course(s, search):
         c.next_move += 1
-        s.meta.patience, s.meta.own_job_first = c.patience, c.own_job_first
-        return answer
+        return _as_answer(search.best[c.next_move - 1])
     if c.actor_is_away:
         search.forget(search.actor)
         c.actor_is_away, control.seed, control.mode, control.heat = False, c.seed, c.mode, 0.0

@@ -1,5 +1,6 @@
 """The actor in torch-geometric. `agents._actor.compiled.forward` is its compiled twin."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
@@ -12,7 +13,7 @@ from torch_geometric.nn import MessagePassing, global_mean_pool
 from agents._actor.compiled.weights import layer_sizes
 from agents._actor.network.state_change_batching import Batch
 from agents._actor.policy import Architecture, Weights
-from agents.user_code import make_user_object, names_user_code
+from agents.user_code import load_user_class, make_user_object, names_user_code
 from workloads import InputError
 
 
@@ -144,15 +145,27 @@ def build_network(
             raise InputError(
                 f"network: must be default or FILE.py:Class, not {architecture.network}"
             )
-        name = architecture.network
-        network = make_user_object(name, nn.Module, candidate_features=len(names["candidate"]))
+        name, widths = architecture.network, {kind: len(each) for kind, each in names.items()}
+        arguments: dict[str, object] = {"candidate_features": widths["candidate"]}
+        if "widths" in inspect.signature(load_user_class(name, nn.Module)).parameters:
+            arguments["widths"] = widths
+        network = make_user_object(name, nn.Module, **arguments)
     if not list(network.parameters()) or type(network).forward is nn.Module.forward:
         raise InputError(f"{name}: needs parameters to train, and a method `forward`")
     return network.eval()  # for good: rollouts and updates must see the same function
 
 
 def scores_of(network: nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
-    heads = network(batch)
+    try:
+        heads = network(batch)
+    except RuntimeError as error:
+        if "shapes cannot be multiplied" not in str(error):
+            raise
+        widths = {kind: len(columns) for kind, columns in batch.feature_names.items()}
+        raise InputError(
+            f"{type(network).__name__}: {error}; the features have the widths {widths}, "
+            "which `__init__` gets if its second argument is `widths`"
+        ) from error
     is_pair = isinstance(heads, tuple | list)
     shapes = [getattr(head, "shape", None) for head in heads] if is_pair else []
     if shapes != [batch.candidate_decision.shape, batch.limit_decision.shape]:

@@ -1,8 +1,7 @@
 """Per-state-change batching: decisions, and once each the pieces and graphs that they share."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -22,30 +21,29 @@ class Batch:
     two changes of the cluster's state. A candidate is a stage with an executor class, or waiting.
     """
 
-    node_features: Tensor  # [nodes, 12]; children come before parents
+    node_features: Tensor  # [nodes, columns]; children come before parents
     edge_index: Tensor  # [2, edges]: child and parent, sorted by parent
+    edge_features: Tensor  # [edges, columns]
     level_nodes: list[int]  # where each height above the leaves starts in the nodes, and their end
-    level_edges: list[int]  # the same for the edges to those nodes' children
     pooled_node: Tensor  # for each pair of a summary and one of its stages: the node
     pooled_summary: Tensor  # and the summary
     summaries: int  # how many there are
-    member_features: Tensor  # [members, 4]
+    member_features: Tensor  # [members, columns]
     member_summary: Tensor  # [members]
     member_piece: Tensor  # [members]
     pieces: int  # how many there are
-    offer_features: Tensor  # [decisions, 16, and 3 more under an objective with a signal]
+    offer_features: Tensor  # [decisions, columns]
     decision_piece: Tensor  # [decisions]
-    candidate_features: Tensor  # [candidates, 32 and a user's own]
+    candidate_features: Tensor  # [candidates, columns]; a user's own come last
     candidate_decision: Tensor  # [candidates]
     candidate_node: Tensor  # [candidates]; for waiting, the number of nodes
     candidate_summary: Tensor  # [candidates]; for waiting in the pool, the number of summaries
-    limit_features: Tensor  # [limits, 8], of the chosen candidates that have several
+    limit_features: Tensor  # [limits, columns], of the chosen candidates that have several
     limit_candidate: Tensor  # [limits]
     limit_decision: Tensor  # [limits]
     chosen_candidates: Tensor  # [decisions]; for losses, and no input for a network
     chosen_limits: Tensor  # [decisions that have limits]; likewise
-    feature_names: Names = field(default_factory=dict)  # the columns of each kind of features
-    edge_features: Tensor = field(default_factory=partial(torch.zeros, 0, 0))  # [edges, any]
+    feature_names: Names  # the columns of each kind of features
 
 
 def _ranges(firsts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -108,7 +106,6 @@ def make_batch(trace: Trace, names: Names, rows: np.ndarray, device: str = "cpu"
         node_features=tensor(array_of(trace.node_features)[node_rows]),
         edge_index=tensor(np.stack([new_node[array_of(trace.edges)[edge_rows]], parents])),
         level_nodes=level_nodes.tolist(),
-        level_edges=np.searchsorted(parents, level_nodes).tolist(),
         pooled_node=tensor(new_node[array_of(trace.pooled)[pooled_rows]]),
         pooled_summary=tensor(pooled_summary),
         summaries=len(summaries),

@@ -26,19 +26,17 @@ from sched_sim.kernel_api import (
     State,
     counted_executors,
     idle_list,
-    is_delay,
     is_open,
     is_runnable,
     list_best_stages,
     may_wait,
+    needs_room,
     next_open_job,
     send,
     unclaimed,
-    undecided,
     wait,
-    wait_until,
 )
-from sched_sim.runs import KernelScheduler, Viewer
+from sched_sim.runs import Adapter, CompiledScheduler, Viewer
 from workloads import InputError
 
 _LEAST_USE = 1 / 32  # of a plan, before it is made again only because times have drifted
@@ -103,15 +101,8 @@ def _next_to_go(s: State, plan: Plan, owner: int) -> int:
 
 
 @inlined
-def _at_standstill(s: State, plan: Plan) -> Answer:
-    """Wait for another owner's turn or a driver's delay. Failing that, the plan is void."""
-    owner = s.meta.first_owner
-    while owner != NONE:
-        if _next_to_go(s, plan, owner) != NONE:
-            return wait_until(s.meta.now + 1)
-        owner = s.jobs[owner].next_owner
-    if s.meta.alarms and is_delay(s.alarms[0].executor):
-        return wait_until(s.alarms[0].time)
+def _give_up_plan(s: State, plan: Plan) -> Answer:
+    """Nothing runs and no planned task can start, so start any task and plan again."""
     plan.control.arrived_jobs = NONE
     job = next_open_job(s, NONE, NO_LIMIT, False)
     list_best_stages(s, s.jobs[job], StageOrder.PATH, False, 1)
@@ -125,10 +116,10 @@ def _follow_plan(s: State, plan: Plan) -> Answer:
         number = _next_to_go(s, plan, s.meta.offer_owner)
     if _is_outdated(s, c):
         if not _make_plan(s, plan):
-            return undecided()
+            return needs_room()
         number = _next_to_go(s, plan, s.meta.offer_owner)
     if number == NONE:
-        return wait() if may_wait(s) else _at_standstill(s, plan)
+        return wait() if may_wait(s) else _give_up_plan(s, plan)
     lane = plan.lanes[number]
     entry = plan.entries[lane.first]
     lane.first, lane.busy_until = entry.next, entry.end
@@ -137,23 +128,12 @@ def _follow_plan(s: State, plan: Plan) -> Answer:
     return Answer(entry.stage, NO_LIMIT, NONE, True, number)
 
 
-class _Planner(KernelScheduler):
-    """It plans anew when a job arrives or executors come or go.
+class PlanFollower(Adapter):
+    """A planner in one run."""
 
-    With `replan`, it also does so when tasks do not take their estimated time.
-    """
-
-    choose = staticmethod(_follow_plan)
-    _method: ClassVar[Method]
-
-    def __init__(self, replan: bool = True) -> None:
-        if replan not in (True, False):
-            raise InputError(f"replan must be true or false, not {replan!r}")
-        self._replan = bool(replan)
-
-    def new_memory(self, viewer: Viewer) -> Plan:
-        return Plan(
-            control=PlanControl(method=self._method, replan=self._replan, arrived_jobs=NONE),
+    def __init__(self, viewer: Viewer, method: Method, replan: bool) -> None:
+        self.plan = Plan(
+            control=PlanControl(method=method, replan=replan, arrived_jobs=NONE),
             entries=rows(Entry),
             lanes=rows(Lane),
             stages=rows(PlannedStage),
@@ -161,20 +141,39 @@ class _Planner(KernelScheduler):
             ready_stages=rows(Alarm),
             queued_jobs=rows(Alarm),
         )
+        super().__init__(viewer, _follow_plan, self.plan)
 
-    def make_room(self, memory: Plan, state: State) -> None:
-        memory.reserve(
-            entries=max(memory.control.wanted_entries, len(state.stages)),
+    def make_room(self) -> None:
+        plan, state = self.plan, self.viewer.state
+        plan.reserve(
+            entries=max(plan.control.wanted_entries, len(state.stages)),
             lanes=len(state.executors),
             stages=len(state.stages),
             queued_jobs=len(state.jobs) + CHILDREN,
         )
-        memory.reserve(
-            optimistic_costs=len(memory.stages) * len(state.classes),
-            ready_stages=len(memory.stages) + CHILDREN,
+        plan.reserve(
+            optimistic_costs=len(plan.stages) * len(state.classes),
+            ready_stages=len(plan.stages) + CHILDREN,
         )
-        for heap in (memory.ready_stages, memory.queued_jobs):
+        for heap in (plan.ready_stages, plan.queued_jobs):
             array_of(heap)["time"] = NEVER
+
+
+class _Planner(CompiledScheduler):
+    """It plans anew when a job arrives or executors come or go.
+
+    With `replan`, it also does so when tasks do not take their estimated time.
+    """
+
+    _method: ClassVar[Method]
+
+    def __init__(self, replan: bool = True) -> None:
+        if replan not in (True, False):
+            raise InputError(f"replan must be true or false, not {replan!r}")
+        self._replan = bool(replan)
+
+    def adapter(self, viewer: Viewer) -> Adapter:
+        return PlanFollower(viewer, self._method, self._replan)
 
 
 class Heft(_Planner):

@@ -13,8 +13,6 @@ from workloads import InputError
 from workloads.io.errors import located, quoted, unknown_name
 from workloads.plans import PlanRow, read_plan
 
-_LONGEST_STANDSTILL_S = 1e7
-
 
 class OwnPlan(Scheduler):
     """Each executor runs its rows of the file in their order, each as soon as it can.
@@ -34,7 +32,6 @@ class OwnPlan(Scheduler):
         self._unsent: Counter[StageView] = Counter()
         self._last: dict[int, StageView] = {}  # by executor
         self._known: set[JobView] = set()
-        self._give_up_s = np.inf
 
     def decide(self, view: View) -> Order | Wait | None:
         jobs = view.jobs
@@ -44,14 +41,9 @@ class OwnPlan(Scheduler):
         self._known = set(jobs)
         for executor in view.offered_executors:
             if stage := self._next_for(executor.number):
-                self._last[executor.number], self._give_up_s = stage, np.inf
+                self._last[executor.number] = stage
                 return Order(stage, executor=executor.number)
-        if view.now_s >= self._give_up_s:
-            raise InputError(f"{self._file}: waits for an executor that has left the cluster")
-        if view.idle_executors < view.executors:
-            return None
-        self._give_up_s = min(self._give_up_s, view.now_s + _LONGEST_STANDSTILL_S)
-        return Wait(self._give_up_s)
+        return Wait()  # even if nothing runs, since the planned executor may be under repair
 
     def _next_for(self, executor: int) -> StageView | None:
         last, lane = self._last.get(executor), self._lanes[executor]

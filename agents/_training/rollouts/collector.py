@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from agents._actor.memory import ActorMemory
 from agents._actor.network.actor import build_network, weights_of
-from agents._actor.player import Player
 from agents._actor.policy import Policy
 from agents._objectives import make_objective
 from agents._training.recipe import Recipe
@@ -29,14 +29,14 @@ class Collector:
         self._recipe = recipe = recipe.pinned_for(objective)
         (self._case,) = plan_cases([scenario], recipe, objective)
         self._rng = np.random.default_rng(scenario.seed)
-        names = Player(recipe.architecture).recorder.names
+        names = ActorMemory(recipe.architecture).recorder.names
         self.network = build_network(recipe.architecture, names, scenario.seed)
 
     def collect(self) -> Rollouts:
         """Play new sequences with the network's present weights."""
-        player = Player(self._recipe.architecture)  # a new one, so that earlier rollouts stay good
-        player.set_weights(weights_of(self.network))
-        return collect(player, self._case, self._recipe, Lesson(), self._rng)
+        memory = ActorMemory(self._recipe.architecture)  # new, so earlier rollouts stay good
+        memory.set_weights(weights_of(self.network))
+        return collect(memory, self._case, self._recipe, Lesson(), self._rng)
 
     def save(self, folder: str | Path) -> None:
         """Write the policy, which `learned:FOLDER` then names."""

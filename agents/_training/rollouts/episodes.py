@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from agents._actor.compiled.trace import Mode, Trace
+from agents._actor.memory import ActorMemory
 from agents._actor.network.state_change_batching import Batch, make_batch
-from agents._actor.player import Player
-from agents._actor.scheduler import as_teacher
+from agents._actor.players import play_in_lockstep, player_for
 from agents._training.recipe import Recipe
 from agents._training.rollouts.cases import Case
 from agents._training.rollouts.critic_features import CriticSampler
@@ -19,7 +19,7 @@ from agents._training.updates.time_based_baseline import Group
 from sched_sim import Scheduler, View
 from sched_sim.jit.tables import array_of
 from sched_sim.objectives import Stays, costs_between
-from sched_sim.runs import MICROSECONDS, begin_run, driver_of
+from sched_sim.runs import MICROSECONDS, adapter_of, begin_run
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +70,9 @@ class _Played(NamedTuple):
 
 
 def collect(
-    player: Player, case: Case, recipe: Recipe, lesson: Lesson, rng: np.random.Generator
+    memory: ActorMemory, case: Case, recipe: Recipe, lesson: Lesson, rng: np.random.Generator
 ) -> Rollouts:
-    """They are good until the player gets new weights."""
+    """They are good until the memory gets new weights."""
     episodes, by_group = [], []
     for _ in range(case.sequences):
         until_s = case.episode_s
@@ -85,10 +85,10 @@ def collect(
                 sequence += 1
             seed = int(rng.integers(2**62))
             episodes.append(partial(_play, case, lesson, sequence, until_s, seed))
-    played = player.play(episodes)
+    played = play_in_lockstep(memory, episodes)
     rows, decisions = (
         np.concatenate([each.rows for each in played]),
-        array_of(player.trace.decisions),
+        array_of(memory.trace.decisions),
     )
     ages = np.concatenate([each.stays.end_s - each.stays.arrival_s for each in played])
     return Rollouts(
@@ -101,8 +101,8 @@ def collect(
         jct_s=ages[np.isfinite(ages)],
         jobs=len(ages),
         decisions_taken=sum(each.decisions_taken for each in played),
-        _trace=player.trace,
-        _names=player.recorder.names,
+        _trace=memory.trace,
+        _names=memory.recorder.names,
         _rows=rows,
         _episodes=by_group,
     )
@@ -113,7 +113,7 @@ def lag_behind(rival: Scheduler, rollouts: Rollouts, case: Case) -> float:
     ours, theirs = sum(group.costs.sum(axis=1).mean() for group in rollouts.groups), 0.0
     for sequence, until_s in rollouts._episodes:  # noqa: SLF001
         run = begin_run(case.training, sequence)
-        run.finish(driver_of(rival, run.viewer, run.scheduler_rng), until_s)
+        run.finish(adapter_of(rival, run.viewer, run.scheduler_rng).drive, until_s)
         stays = run.stays()
         span_s = np.array([0, until_s or stays.end_s.max()])
         theirs += costs_between(case.objective, stays, span_s).sum()
@@ -121,19 +121,19 @@ def lag_behind(rival: Scheduler, rollouts: Rollouts, case: Case) -> float:
 
 
 def _play(
-    case: Case, lesson: Lesson, sequence: int, until_s: float | None, seed: int, player: Player
+    case: Case, lesson: Lesson, sequence: int, until_s: float | None, seed: int, memory: ActorMemory
 ) -> Generator[View, None, _Played]:
     run = begin_run(case.training, sequence)
-    player.begin(lesson.mode, seed, case.keep_rate)
-    if lesson.teacher:
-        teacher = deepcopy(lesson.teacher)  # since runs may go in lockstep
-        teacher.reset(run.scheduler_rng)
-        player.imitate(as_teacher(teacher), run.viewer)
-    before = len(player.recorder.stored())
+    memory.begin(lesson.mode, seed, case.keep_rate)
+    teacher = None
+    if lesson.teacher:  # a copy, since runs may go in lockstep
+        teacher = adapter_of(deepcopy(lesson.teacher), run.viewer, run.scheduler_rng)
+    player = player_for(memory, run.viewer, teacher, in_lockstep=True)
+    before = len(memory.recorder.stored())
     tick, unit = round(case.tick_s * MICROSECONDS), case.jct_s * MICROSECONDS
-    sampler = CriticSampler(run.engine, player.driver(run.viewer, in_lockstep=True), tick, unit)
+    sampler = CriticSampler(run.engine, player.drive, tick, unit)
     yield from run.offers(sampler, until_s)
-    rows, taken = player.recorder.stored()[before:], run.engine.state.meta.decisions
+    rows, taken = memory.recorder.stored()[before:], run.engine.state.meta.decisions
     return _Played(rows, sampler.features, run.stays(), taken)
 
 

@@ -11,8 +11,8 @@ import torch
 from torch import nn
 
 from agents._actor.compiled.trace import Mode
+from agents._actor.memory import ActorMemory
 from agents._actor.network.actor import build_network, load_weights
-from agents._actor.player import Player
 from agents._actor.policy import Policy, Weights
 from agents._actor.scheduler import PolicyScheduler
 from agents._training.recipe import Recipe
@@ -82,14 +82,14 @@ class Worker:
     teachers: Sequence[Scheduler]  # by case
     seed: int
     device: str
-    _players: dict[int, Player] = field(default_factory=dict)
+    _players: dict[int, ActorMemory] = field(default_factory=dict)
     _experience: dict[int, _Experience] = field(default_factory=dict)
 
     def collect(self, task: Collect) -> Collected:
         """Play one group's episodes, and keep their decisions with their advantages."""
         started, seed = process_time(), (self.seed, task.iteration, task.group)
         if task.group not in self._players:
-            self._players[task.group] = Player(self.recipe.architecture, self.device)
+            self._players[task.group] = ActorMemory(self.recipe.architecture, self.device)
         player, rng = self._players[task.group], np.random.default_rng(seed)
         player.set_weights(task.weights)
         case, teacher = self.cases[task.case], self.teachers[task.case]

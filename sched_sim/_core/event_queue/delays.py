@@ -28,6 +28,7 @@ def submit_when_ready(s: State, slot: int) -> None:
     elif stage.unended_parents == 1 and (stage.delay or stage.gang > 1):
         push_alarm(s, _FIRST_CODE + (meta.delays << _SLOT_BITS) + slot, meta.now + stage.delay)
         meta.delays += 1
+        meta.pending_delays += 1
 
 
 @kernel
@@ -36,4 +37,5 @@ def end_delay(s: State, code: int) -> None:
     stage = s.stages[slot]
     stage.unstarted_parents = stage.unended_parents = 0
     stage.submitted_at = s.meta.now
+    s.meta.pending_delays -= 1
     refresh(s, slot)

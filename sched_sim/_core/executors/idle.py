@@ -1,4 +1,7 @@
-"""Idle executors, and the line in which their owners wait to be offered."""
+"""Idle executors, and the line in which their owners wait to be offered.
+
+An owner is a job or the pool. One that is due for an offer stands before all that are not.
+"""
 
 from sched_sim._core.jobs.arrival_order import note_change
 from sched_sim._core.state import NONE, POOL, IdleList, State, Status
@@ -64,33 +67,29 @@ def is_due(s: State, owner: int) -> bool:
 
 
 @inlined
-def only_repeats_are_due(s: State) -> bool:
-    """Whether owners are due, all of them for a change elsewhere and not for one of their own."""
-    first = s.meta.first_owner
-    return first != NONE and s.jobs[first].offered_at != NONE and is_due(s, first)
+def idle_classes(s: State, owner: int) -> int:
+    """A bit mask of the classes of which the owner has idle executors."""
+    classes = 0
+    for kind in range(len(s.classes)):
+        if idle_list(s, owner, kind).length:
+            classes |= 1 << kind
+    return classes
 
 
-@kernel
-def decline_repeats(s: State) -> int:
-    """Leave the line as if each due owner had been declined in turn, and return their number."""
-    meta = s.meta
-    due, last_due = meta.owners, meta.last_owner
-    while s.jobs[last_due].offered_at == meta.changes:
-        due, last_due = due - 1, s.jobs[last_due].previous_owner
-    if last_due != meta.last_owner:
-        s.jobs[meta.last_owner].next_owner = meta.first_owner
-        s.jobs[meta.first_owner].previous_owner = meta.last_owner
-        meta.first_owner, meta.last_owner = s.jobs[last_due].next_owner, last_due
-        s.jobs[meta.first_owner].previous_owner = s.jobs[last_due].next_owner = NONE
+@inlined
+def decline_whole_line(s: State) -> None:
+    """Offer nobody until the next change. The owners keep their places in line."""
+    meta, owner = s.meta, s.meta.first_owner
     meta.all_declined_at = meta.changes
-    return due
+    while owner != NONE and s.jobs[owner].offered_at == NONE:  # these are always at the front
+        s.jobs[owner].offered_at, s.jobs[owner].exhausted_stage = meta.changes, NONE
+        owner = s.jobs[owner].next_owner
 
 
 @kernel
 def announce_change(s: State, job_slot: int) -> None:
     """Offer all idle executors again: the changed job's, then the pool's, then the others."""
     s.meta.changes += 1
-    s.meta.declined_in_a_row = 0
     offer_next(s, POOL)
     offer_next(s, job_slot)
 
@@ -113,7 +112,6 @@ def make_idle(s: State, number: int, owner: int) -> None:
     job.idle += 1
     if job.idle == 1:
         note_change(s, owner)
-        s.meta.owners += 1
         _join_line(s, owner, s.meta.last_owner, NONE)
         job.offered_at = s.meta.changes
         job.exhausted_stage = NONE
@@ -135,5 +133,4 @@ def end_idleness(s: State, number: int) -> None:
     s.jobs[executor.job].idle -= 1
     if s.jobs[executor.job].idle == 0:
         note_change(s, executor.job)
-        s.meta.owners -= 1
         _leave_line(s, executor.job)

@@ -60,6 +60,13 @@ def catch_up(s: State) -> None:
     meta.changed_jobs = 0
 
 
+@inlined
+def wanted_classes(s: State) -> int:
+    """A bit mask of the executor classes that fit some open stage."""
+    catch_up(s)
+    return s.arrival_order[1].fits
+
+
 @kernel
 def next_open_job(s: State, after: int, below: int, runnable_only: bool) -> int:
     """Return the earliest job later than the slot `after` that can use the offer, or NONE.

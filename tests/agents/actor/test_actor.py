@@ -11,11 +11,12 @@ import torch
 
 from agents import Recipe, make_scheduler
 from agents._actor.familiarity import ranges_of
-from agents._actor.features.columns import GROUPS
+from agents._actor.features.columns import GROUPS, KNOWN
+from agents._actor.memory import ActorMemory
 from agents._actor.network.actor import build_network, weights_of
 from agents._actor.network.state_change_batching import make_batch
 from agents._actor.network.widening import widened
-from agents._actor.player import Player
+from agents._actor.players import play_in_lockstep
 from agents._actor.policy import Policy, load_policy
 from agents._actor.scheduler import PolicyScheduler
 from agents._training.rollouts.cases import plan_case
@@ -49,7 +50,7 @@ WITH_NETWORK = Scenario(
 
 
 def names_of(recipe):
-    return Player(recipe.architecture).recorder.names
+    return ActorMemory(recipe.architecture).recorder.names
 
 
 def batch_of(trace, rows):
@@ -69,11 +70,11 @@ def opinionated_network(recipe):
 
 def record(recipe, scenario, keep_rate=100.0, seed=5):
     network = opinionated_network(recipe)
-    player = Player(recipe.architecture)
-    player.set_weights(weights_of(network))
+    memory = ActorMemory(recipe.architecture)
+    memory.set_weights(weights_of(network))
     case = replace(plan_case(scenario, recipe, MeanJct(), 1), keep_rate=keep_rate, episode_s=None)
-    (played,) = player.play([partial(_play, case, Lesson(), 0, None, seed)])
-    return network, player.trace, played.rows
+    (played,) = play_in_lockstep(memory, [partial(_play, case, Lesson(), 0, None, seed)])
+    return network, memory.trace, played.rows
 
 
 @pytest.mark.parametrize(
@@ -149,7 +150,7 @@ def test_a_stage_hears_of_its_sibling_only_if_messages_go_both_ways():
 
 def test_a_widened_policy_acts_as_before():
     old = load_policy(Path(__file__).parents[2] / "stored/version-1/training")
-    recipe = Recipe(hidden_width=40, own_job_first=False)
+    recipe = Recipe(hidden_width=40)
     fresh = weights_of(build_network(recipe.architecture, names_of(recipe)))
     wider = Policy(recipe.architecture, widened(old, recipe.architecture, fresh))
     before, after = (STREAM.run(PolicyScheduler(each)).jct_s for each in (old, wider))
@@ -258,7 +259,7 @@ def test_a_long_run_does_not_grow_the_actors_memory():
         actor = scheduler()
         Scenario(generate("batch-trace", jobs=20), Poisson(jobs, load=0.1)).run(actor)
         sizes.append(
-            sum(len(v) for v in vars(actor.player.recorder.trace).values() if hasattr(v, "__len__"))
+            sum(len(v) for v in vars(actor.memory.recorder.trace).values() if hasattr(v, "__len__"))
         )
     assert sizes[1] <= sizes[0]
 
@@ -268,9 +269,9 @@ def test_a_policy_keeps_its_schedule_when_the_table_gains_a_feature(monkeypatch,
     names = (f"learned:{tmp_path}", "learned", "decima")
     before = [STREAM.run(make_scheduler(name)).end_s.tolist() for name in names]
     new = GROUPS["job"][0]._replace(name="new")
-    monkeypatch.setattr(
-        "agents._actor.features.columns.GROUPS", {**GROUPS, "job": (new, *GROUPS["job"])}
-    )
+    for name, table in (("GROUPS", GROUPS), ("KNOWN", KNOWN)):
+        more = {**table, "job": (new, *table["job"])}
+        monkeypatch.setattr(f"agents._actor.features.columns.{name}", more)
     assert names_of(Recipe())["candidate"][1] == "job.new"
     assert [STREAM.run(make_scheduler(name)).end_s.tolist() for name in names] == before
 

@@ -217,6 +217,17 @@ def test_unlikely_actions_are_left_out_of_the_probabilities():
     assert min(smallest[1]) > 0.2  # only the best is left, and any that tie with it
 
 
+def test_a_policy_that_takes_the_best_action_gives_it_all_the_probability():
+    def check(view):
+        (best, chance), *others = action_probabilities(policy, view).items()
+        assert (best, chance) == (policy.decide(view), 1)
+        seen.append(len(others))
+
+    seen, policy = [], make_scheduler("learned", None, {"sample": False})
+    replace(STREAM, arrivals=batch(2)).run(Watching(make_scheduler("fair"), check))
+    assert max(seen) > 3
+
+
 def test_asking_for_probabilities_changes_no_schedule():
     scenario, policy = replace(STREAM, arrivals=batch(2)), make_scheduler("learned")
     asking = Watching(policy, lambda view: action_probabilities(policy, view))

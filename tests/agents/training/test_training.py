@@ -277,8 +277,8 @@ def test_damaged_and_newer_policies_are_refused(finished, tmp_path):
     with pytest.raises(InputError, match=r"policy\.safetensors: is truncated"):
         make_scheduler(f"learned:{tmp_path}")
     config = json.loads((tmp_path / "policy.json").read_text())
-    (tmp_path / "policy.json").write_text(json.dumps(config | {"version": 3}))
-    with pytest.raises(InputError, match="has format version 3"):
+    (tmp_path / "policy.json").write_text(json.dumps(config | {"version": 4}))
+    with pytest.raises(InputError, match="has format version 4"):
         make_scheduler(f"learned:{tmp_path}")
 
 

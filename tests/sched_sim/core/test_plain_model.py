@@ -5,12 +5,13 @@ import random
 
 import pytest
 
-from sched_sim import Order, Wait, simulate, validate
+from agents import SCHEDULERS, make_scheduler
+from sched_sim import Order, Scheduler, Wait, simulate, validate
 from sched_sim._processes.executors import Executors
 from tests.sched_sim.cases import FEATURES, Deciding, random_case
 from tests.sched_sim.plain_cluster import PlainCluster
 from tests.sched_sim.plain_draws import microseconds
-from tests.sched_sim.plain_model import Answer, Offer
+from tests.sched_sim.plain_model import Answer, Decline, Offer
 
 
 class Whim:
@@ -28,7 +29,7 @@ class Whim:
         if offer.may_wait and rng.random() < self.waiting:
             return None
         if rng.random() < self.waiting / 4:
-            return offer.now + rng.choice((500_000, 2_000_000))
+            return Decline(offer.now + rng.choice((500_000, 2_000_000)), rng.random() < 0.5)
         job, position, _, _, held, kinds = rng.choice(offer.stages)
         limit = held + rng.choice((1, 2, 3, math.inf))
         kind = rng.choice((None, rng.choice(kinds)))
@@ -41,33 +42,61 @@ class Whim:
         return Answer(job, position, limit, kind, rng.random() < self.standing, executor)
 
 
+def offer_of(view):
+    by_class = view.offered_by_class
+    choices = []
+    for s in view.open_stages:
+        usable = [kind for kind, count in enumerate(by_class) if count and s.fits(kind)]
+        choices.append(
+            (s.job.number, s.position, s.is_runnable, s.unclaimed_tasks, s.job.executors, usable)
+        )
+    now, source = microseconds(view.now_s), view.source and view.source.number
+    return Offer(
+        now, source, by_class, view.offered_later, view.may_wait, view.offered_executors, choices
+    )
+
+
 def as_scheduler(policy):
     def decide(view):
-        by_class = view.offered_by_class
-        stages = {(stage.job.number, stage.position): stage for stage in view.open_stages}
-        choices = [
-            (*key, s.is_runnable, s.unclaimed_tasks, s.job.executors, usable)
-            for key, s in stages.items()
-            for usable in [[kind for kind, count in enumerate(by_class) if count and s.fits(kind)]]
-        ]
-        now, source = microseconds(view.now_s), view.source and view.source.number
-        answer = policy(
-            Offer(
-                now,
-                source,
-                by_class,
-                view.offered_later,
-                view.may_wait,
-                view.offered_executors,
-                choices,
-            )
-        )
+        answer = policy(offer_of(view))
         if not isinstance(answer, Answer):
-            return answer and Wait(answer / 1e6)
+            return answer and Wait(answer.until / 1e6, answer.whole_line)
+        stages = {(stage.job.number, stage.position): stage for stage in view.open_stages}
         limit = None if answer.limit == math.inf else answer.limit
         return Order(stages[answer[:2]], limit, answer.kind, answer.standing, answer.executor)
 
     return Deciding(decide)
+
+
+class PassingOn(Scheduler):
+    """Gives another scheduler's answers, and keeps them for the plain model to give again."""
+
+    def __init__(self, inner):
+        self.inner, self.turns = inner, []
+
+    def reset(self, rng):
+        self.inner.reset(rng)
+
+    def decide(self, view):
+        answer = order = self.inner.decide(view)
+        if isinstance(order, Wait):
+            until = math.inf if order.until_s == math.inf else microseconds(order.until_s)
+            answer = Decline(until, order.decline_all)
+        elif order:
+            stage, limit = order.stage, order.limit or math.inf
+            how = order.executor_class, order.standing, order.executor
+            answer = Answer(stage.job.number, stage.position, limit, *how)
+        self.turns.append((offer_of(view), answer))
+        return order
+
+    def replay(self, offer):
+        seen, answer = self.turns.pop(0)
+        assert offer == seen
+        return answer
+
+
+def log_of(result):
+    return [(*row[:4], *map(microseconds, row[4:])) for row in result.task_log.tolist()]
 
 
 def assert_same_run(seed, sequence, cluster, outages, processes=()):
@@ -76,9 +105,8 @@ def assert_same_run(seed, sequence, cluster, outages, processes=()):
     result = simulate(sequence, scheduler, cluster, seed=seed, task_log=True, processes=processes)
     validate(result)
     model = PlainCluster(sequence, cluster, seed, plain, outages)
-    log = [(*row[:4], *map(microseconds, row[4:])) for row in result.task_log.tolist()]
     assert fast.offers == plain.offers, f"seed {seed}"
-    assert log == model.log, f"seed {seed}"
+    assert log_of(result) == model.log, f"seed {seed}"
     assert (result.decisions, result.lost_tasks) == (len(plain.offers), model.lost_tasks)
     return result
 
@@ -120,6 +148,20 @@ def test_transfers_with_failures_on_streams(transfers, outages):
         moved, lost = moved + len(result.transfers), lost + result.lost_tasks
     assert moved > 300
     assert lost > 100
+
+
+@pytest.mark.parametrize("name", SCHEDULERS)
+def test_passing_on_a_built_in_schedulers_answers_gives_its_schedule(name, outages):
+    parameters = {"effort": 20} if name == "lookahead" else None
+    built_in = make_scheduler(name, None, parameters)
+    for seed in range(300, 325):
+        sequence, cluster = random_case(seed)
+        expected = log_of(simulate(sequence, built_in, cluster, seed=seed, task_log=True))
+        outages.clear()
+        wrapper = PassingOn(built_in)
+        assert log_of(simulate(sequence, wrapper, cluster, seed=seed, task_log=True)) == expected
+        assert PlainCluster(sequence, cluster, seed, wrapper.replay, outages).log == expected
+        assert not wrapper.turns
 
 
 def test_mixed_features(outages):

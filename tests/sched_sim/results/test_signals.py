@@ -8,7 +8,7 @@ import pytest
 from agents import make_scheduler
 from sched_sim import CapacityChange, Cluster, Order, Scenario, Signal, Wait, simulate
 from sched_sim._scenario import begin_run
-from sched_sim._scheduling.drivers import driver_of
+from sched_sim._scheduling.adapters import adapter_of
 from sched_sim.objectives import built_in_objective, costs_between
 from tests.sched_sim.cases import Deciding, stage
 from workloads import InputError, Job, JobSequence, Poisson, Workload, generate
@@ -103,11 +103,11 @@ def test_the_costs_that_training_sees_add_up_to_the_score():
     objective, fair = built_in_objective("signal:0.3"), make_scheduler("fair")
     for each in (scenario, scenario.for_training()):
         whole, cut = begin_run(each, 0), begin_run(each, 0)
-        whole.finish(driver_of(fair, whole.viewer, whole.scheduler_rng))
+        whole.finish(adapter_of(fair, whole.viewer, whole.scheduler_rng).drive)
         ticks_s = np.linspace(0, 2 * whole.result().end_s.max(), 41)
         costs = costs_between(objective, whole.stays(), ticks_s)
         assert costs.sum() / 6 == pytest.approx(objective.score(whole.result()))
-        cut.finish(driver_of(fair, cut.viewer, cut.scheduler_rng), ticks_s[9])
+        cut.finish(adapter_of(fair, cut.viewer, cut.scheduler_rng).drive, ticks_s[9])
         assert costs_between(objective, cut.stays(), ticks_s[:10]) == pytest.approx(costs[:9])
     plain = replace(scenario, cluster=Cluster()).run(fair)
     assert plain.end_s.tolist() == scenario.run(fair).end_s.tolist()
