@@ -3,7 +3,16 @@
 import math
 
 from sched_sim.jit.kernels import inlined
-from sched_sim.kernel_api import NONE, StageRow, State, fits_offer, idle_list, is_runnable
+from sched_sim.kernel_api import (
+    NONE,
+    JobRow,
+    StageRow,
+    State,
+    fits_offer,
+    idle_list,
+    is_runnable,
+    typical_jct,
+)
 
 
 @inlined
@@ -65,6 +74,12 @@ def backlog(s: State) -> float:
         total += s.jobs[s.job_lists[index].active].remaining_work
         counted += 1
     return total * jobs / max(counted, 1)
+
+
+@inlined
+def lateness(s: State, job: JobRow) -> float:
+    """The log of a job's cost per second, if that grows with the square of its age."""
+    return math.log1p(((s.meta.now - job.arrival) / typical_jct(s)) ** 2 / 4)
 
 
 @inlined

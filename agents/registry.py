@@ -31,6 +31,7 @@ _HEURISTICS: Mapping[str, type[Scheduler]] = MappingProxyType(
         "least-work": LeastWork,
         "sjf-cp": queues.SjfCp,
         "srpt": queues.Srpt,
+        "cfq": queues.Cfq,
         "edf": queues.Edf,
         "weighted-fair": shares.WeightedFair,
         "tetris": queues.Tetris,

@@ -7,7 +7,8 @@ from sched_sim._core.executors.idle import idle_list
 from sched_sim._core.forks import Copied, copy_run, empty_fork
 from sched_sim._core.jobs.arrival_order import catch_up, next_open_job
 from sched_sim._core.jobs.best_stages import WIDE, StageOrder, list_best_stages, open_classes
-from sched_sim._core.jobs.estimates import seen_load, typical_time
+from sched_sim._core.jobs.estimates import seen_load, typical_jct, typical_time
+from sched_sim._core.jobs.fair_sharing import virtual_time
 from sched_sim._core.jobs.stages import child_slot, is_open, is_runnable, open_stage_slot, unclaimed
 from sched_sim._core.network.data import (
     bytes_per_pair,

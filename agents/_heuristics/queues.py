@@ -10,6 +10,7 @@ from sched_sim.kernel_api import (
     NO_LIMIT,
     NONE,
     Answer,
+    JobRow,
     StageOrder,
     StageRow,
     State,
@@ -59,6 +60,16 @@ class _Least(IntEnum):
     WORK = 0
     REMAINING_WORK = 1
     DEADLINE = 2
+    VIRTUAL_END = 3
+
+
+@inlined
+def _key_of(job: JobRow, what: _Least) -> float:
+    if what == _Least.WORK:
+        return job.work
+    if what == _Least.REMAINING_WORK:
+        return job.remaining_work
+    return job.deadline if what == _Least.DEADLINE else float(job.virtual_end)
 
 
 @inlined
@@ -67,8 +78,7 @@ def _serve_least(s: State, what: _Least) -> Answer:
     for index in range(s.meta.open_jobs):
         slot = s.job_lists[index].open
         job = s.jobs[slot]
-        key = job.work if what == _Least.WORK else job.remaining_work
-        key = job.deadline if what == _Least.DEADLINE else key
+        key = _key_of(job, what)
         if best == NONE or key < least or (key == least and is_earlier(job, best_job)):
             stage = next_stage(s, slot, StageOrder.PATH)
             if stage != NONE:
@@ -91,6 +101,11 @@ def _choose_first_due(s: State, _: Seed) -> Answer:
     return _serve_least(s, _Least.DEADLINE)
 
 
+@kernel
+def _choose_first_to_end_if_shared(s: State, _: Seed) -> Answer:
+    return _serve_least(s, _Least.VIRTUAL_END)
+
+
 class Fifo(Heuristic):
     """The earliest job gets every executor that it can use."""
 
@@ -107,6 +122,15 @@ class Srpt(Heuristic):
     """The job with the least remaining work first, and its critical path first inside it."""
 
     choose = staticmethod(_choose_nearest_its_end)
+
+
+class Cfq(Heuristic):
+    """Cluster Fair Queueing: jobs in the order in which ideal fair sharing would end them.
+
+    Inside a job, the critical path goes first.
+    """
+
+    choose = staticmethod(_choose_first_to_end_if_shared)
 
 
 class Edf(Heuristic):

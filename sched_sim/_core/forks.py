@@ -44,6 +44,8 @@ def _copy_jobs(s: State, fork: State) -> None:
         fork.stage_trees[row] = s.stage_trees[row]
     for row in range(s.meta.outputs):
         fork.outputs[row] = s.outputs[row]
+    for row in range(max(s.meta.sharing_jobs, fork.meta.sharing_jobs)):
+        fork.virtual_ends[row] = s.virtual_ends[min(row, s.meta.sharing_jobs)]
     for row in range(len(s.fair_pools)):
         fork.fair_pools[row] = s.fair_pools[row]
 
@@ -108,6 +110,7 @@ def _has_room(s: State, fork: State) -> bool:
         and len(fork.executors) >= len(s.executors)
         and len(fork.alarms) >= len(s.alarms)
         and len(fork.move_alarms) >= len(s.move_alarms)
+        and len(fork.virtual_ends) >= len(s.virtual_ends)
         and len(fork.outcomes) >= len(s.outcomes)
         and len(fork.outputs) >= len(s.outputs)
         and len(fork.arrival_order) >= len(s.arrival_order)
@@ -157,6 +160,6 @@ def empty_fork(s: State) -> State:
     own = {name: zeros_like(getattr(s, name)) for name in tables - shared.keys() - logs.keys()}
     rules = copy(s.rules)
     rules.keep_log = False
-    for name in ("alarms", "move_alarms"):
+    for name in ("alarms", "move_alarms", "virtual_ends"):
         array_of(own[name])["time"] = NEVER
     return State(outlook=Outlook(), rules=rules, meta=own["metas"][0], **logs, **shared, **own)

@@ -87,6 +87,10 @@ class Meta(Row):
     ended_time: float  # that all ended tasks took
     ended_estimates: float  # and were expected to take
     fetched_time: float  # that all ended fetches took
+    ended_jct: float  # the sum over the ended jobs
+    sharing_jobs: int  # see `fair_sharing`, for the next two as well
+    virtual_time: float
+    virtual_time_at: float
     # Sums over past arrivals that fade, so that they follow a changing workload:
     seen_jobs: float
     seen_work: float
@@ -129,6 +133,7 @@ class JobRow(Row):
     work: float
     remaining_work: float
     unstarted_work: float
+    virtual_end: int  # see `fair_sharing`
     critical_path: float
     upward_rank: float  # the highest of its stages
     mean_task: float  # on the mean executor

@@ -181,6 +181,7 @@ class State(Tables):
     idle: Table[IdleList]  # at job slot * number of classes + class
     alarms: Table[Alarm]  # a heap of the ends of tasks and delays
     move_alarms: Table[Alarm]  # a heap of the ends of moves
+    virtual_ends: Table[Alarm]  # a heap; see `fair_sharing`
     lost: Table[LostTask]  # linked lists of tasks to run again
     outcomes: Table[Outcome]  # by job number
     log: Table[LoggedTask]

@@ -92,6 +92,7 @@ class Storage:
             idle=rows(IdleList, len(cluster.classes)),
             alarms=rows(Alarm),
             move_alarms=rows(Alarm),
+            virtual_ends=rows(Alarm),
             lost=rows(LostTask),
             outcomes=rows(Outcome),
             log=rows(LoggedTask),
@@ -117,6 +118,7 @@ class Storage:
         if stage_slots > len(s.stages):
             s.reserve(stages=stage_slots, stage_lists=stage_slots)
             self._reserve_alarms()
+        self._reserve_heap("virtual_ends", s.meta.sharing_jobs + 1)
         if spec.stages > WIDE:
             s.reserve(stage_trees=2 * stage_slots)
         s.reserve(outcomes=number + 1, log=self._admitted_tasks * s.rules.keep_log)
@@ -132,11 +134,13 @@ class Storage:
     def _reserve_alarms(self) -> None:
         # Every executor and stage may yet set one, beside the stale ones that outages leave behind.
         s = self.state
-        for name in ("alarms", "move_alarms"):
-            size = getattr(s.meta, name) + len(s.executors) + len(s.stages) + CHILDREN
-            if (before := len(getattr(s, name))) < size:
-                s.reserve(**{name: size})
-                array_of(getattr(s, name))["time"][before:] = NEVER
+        self._reserve_heap("alarms", s.meta.alarms + len(s.executors) + len(s.stages))
+        self._reserve_heap("move_alarms", s.meta.move_alarms + len(s.executors) + len(s.stages))
+
+    def _reserve_heap(self, name: str, entries: int) -> None:
+        if (before := len(getattr(self.state, name))) < entries + CHILDREN:
+            self.state.reserve(**{name: entries + CHILDREN})
+            array_of(getattr(self.state, name))["time"][before:] = NEVER
 
     def add_spec(self, addition: PackedJobs) -> int:
         """Append one packed job to those that can arrive, and return its index."""

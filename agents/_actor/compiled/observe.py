@@ -3,11 +3,11 @@
 import numpy as np
 
 from agents._actor.compiled.trace import (
-    LARGEST_JOBS,
     MOST_LIMITS,
     MOST_MEMBERS,
     MOST_STAGES,
     MOST_STAGES_PER_JOB,
+    OLDEST_JOBS,
     SMALLEST_JOBS,
     Option,
     Ranked,
@@ -36,6 +36,7 @@ from sched_sim.kernel_api import (
     survey,
     typical_time,
     unclaimed,
+    virtual_time,
     weigh,
 )
 
@@ -49,13 +50,22 @@ def _describe(values: Table[Value], s: State, t: Trace, slot: int, x: Vector, fi
 
 
 @inlined
-def _describe_job(s: State, t: Trace, slot: int, rank: int, ahead: float, x: Vector) -> None:
+def _describe_job(s: State, t: Trace, slot: int, x: Vector) -> None:
     """Begin a candidate's row, whose first column says whether it is waiting."""
     for column in range(len(x)):
         x[column] = np.float32(0)
     if slot != POOL:
-        t.context.rank, t.context.ahead = rank, ahead
         _describe(t.values.job, s, t, slot, x, 1)
+
+
+@inlined
+def _compare_with_listed(s: State, t: Trace, job: JobRow, jobs: int) -> None:
+    at = t.context
+    at.older = at.fair_rank = 0
+    for index in range(jobs):
+        other = s.jobs[t.listed_jobs[index].slot]
+        at.older += other.arrival < job.arrival
+        at.fair_rank += other.virtual_end < job.virtual_end
 
 
 @inlined
@@ -123,16 +133,30 @@ def _begin_piece(s: State, t: Trace) -> bool:
 
 
 @inlined
-def _rank(ranked: Table[Ranked], size: int, capacity: int, slot: int, key: float) -> int:
+def _goes_before(key: float, tie: float, other: Ranked) -> bool:
+    return key < other.key or (key == other.key and tie < other.tie)
+
+
+@inlined
+def _insert(ranked: Table[Ranked], size: int, most: int, slot: int, key: float, tie: float) -> int:
     """Insert into a short list that keeps the lowest keys in order, and return its new size."""
-    if size == capacity and key >= ranked[size - 1].key:
+    if size == most and not _goes_before(key, tie, ranked[size - 1]):
         return size
-    hole = min(size, capacity - 1)
-    while hole and key < ranked[hole - 1].key:
+    hole = min(size, most - 1)
+    while hole and _goes_before(key, tie, ranked[hole - 1]):
         ranked[hole] = ranked[hole - 1]
         hole -= 1
-    ranked[hole].slot, ranked[hole].key = slot, key
-    return min(size + 1, capacity)
+    ranked[hole].slot, ranked[hole].key, ranked[hole].tie = slot, key, tie
+    return min(size + 1, most)
+
+
+@inlined
+def _append_if_missing(ranked: Table[Ranked], size: int, slot: int) -> int:
+    for index in range(size):
+        if ranked[index].slot == slot:
+            return size
+    ranked[size].slot = slot
+    return size + 1
 
 
 @inlined
@@ -150,74 +174,79 @@ def _has_candidate(s: State, t: Trace, job_slot: int) -> bool:
 
 @inlined
 def _shortlist_jobs(s: State, t: Trace) -> int:
-    """List the smallest jobs with candidates in order, then the offer's own and the largest."""
-    smallest, largest, owner = t.smallest_jobs, t.largest_jobs, s.meta.offer_owner
-    listed = large = 0
-    owner_is_missing = False
+    """List the smallest jobs with candidates in order, then the oldest and the offer's own."""
+    listed = old = 0
     for index in range(s.meta.open_jobs):
         slot = s.job_lists[index].open
-        job = s.jobs[slot]
         if _has_candidate(s, t, slot):
-            listed = _rank(smallest, listed, SMALLEST_JOBS, slot, job.remaining_work / job.weight)
-            large = _rank(largest, large, LARGEST_JOBS, slot, -job.remaining_work / job.weight)
-            owner_is_missing |= slot == owner
-    for index in range(large - 1, -1, -1):
-        if -largest[index].key > smallest[min(listed, SMALLEST_JOBS) - 1].key:
-            smallest[listed].slot = largest[index].slot
-            listed += 1
-    for index in range(listed):
-        owner_is_missing &= smallest[index].slot != owner
-    smallest[listed].slot = owner
-    return listed + owner_is_missing
+            job = s.jobs[slot]
+            size = job.remaining_work / job.weight
+            listed = _insert(t.listed_jobs, listed, SMALLEST_JOBS, slot, size, job.rank)
+            old = _insert(t.oldest_jobs, old, OLDEST_JOBS, slot, job.arrival, -size)
+    if listed == SMALLEST_JOBS:
+        for index in range(old - 1, -1, -1):
+            listed = _append_if_missing(t.listed_jobs, listed, t.oldest_jobs[index].slot)
+        if _has_candidate(s, t, s.meta.offer_owner):
+            listed = _append_if_missing(t.listed_jobs, listed, s.meta.offer_owner)
+    return listed
+
+
+@inlined
+def _add_candidate(s: State, t: Trace, slot: int, kind: int, summary: int, first: Vector) -> None:
+    """`first` is the row of the job's first candidate, which already describes the job."""
+    decision, stage = t.decisions[t.control.decisions], s.stages[slot]
+    row = decision.first_candidate + decision.candidates
+    candidate, x = t.candidates[row], t.candidate_features[row]
+    candidate.node, candidate.summary = t.stage_nodes[slot], summary
+    candidate.stage, candidate.kind, t.context.kind = slot, kind, kind
+    for column in range(1 + len(t.values.job)):
+        x[column] = first[column]
+    if s.rules.is_uneven:
+        weigh(s, stage, kind)
+        compare_classes(s, stage, t.context)
+    describe(t.values.stage, s, s.jobs[stage.job], stage, t.context, x, 1 + len(t.values.job))
+    decision.candidates += 1
 
 
 @inlined
 def _add_stages(s: State, t: Trace, job_slot: int, summary: int, most: int) -> None:
-    """Add the job's candidates. The first one's row already describes the job."""
+    """Add a candidate for each of the job's best stages on each offered class that fits it."""
     decision, job = t.decisions[t.control.decisions], s.jobs[job_slot]
     runnable_only = _takes_only_runnable(s, t, job_slot)
     if s.rules.has_network and job.open_stages <= WIDE:
         listed = list_best_stages(s, job, StageOrder.RANK, False, WIDE)
     else:
         listed = list_best_stages(s, job, StageOrder.PATH_AS_LISTED, runnable_only, most)
-    described, at = t.candidate_features[decision.first_candidate + decision.candidates], t.context
+    first, at = t.candidate_features[decision.first_candidate + decision.candidates], t.context
     at.top_rank = at.task = at.fastest_task = at.faster_rate = at.faster = at.misfits = 0.0
     for index in range(listed):
         at.top_rank = max(at.top_rank, s.stages[s.shortlist[index]].upward_rank)
     for index in range(listed):
         slot, stage = s.shortlist[index], s.stages[s.shortlist[index]]
-        is_candidate = is_runnable(stage) or not runnable_only
         if s.rules.is_uneven:
             survey(s, stage)
-        for kind in range(len(s.classes) * is_candidate):
-            if (stage.fits & s.meta.offer_classes) >> kind & 1:
-                row = decision.first_candidate + decision.candidates
-                candidate, x = t.candidates[row], t.candidate_features[row]
-                candidate.node, candidate.summary = t.stage_nodes[slot], summary
-                candidate.stage, candidate.kind, at.kind = slot, kind, kind
-                for column in range(1 + len(t.values.job)):
-                    x[column] = described[column]
-                if s.rules.is_uneven:
-                    weigh(s, stage, kind)
-                    compare_classes(s, stage, at)
-                describe(t.values.stage, s, job, stage, at, x, 1 + len(t.values.job))
-                decision.candidates += 1
-        if s.rules.is_uneven:
+        if is_runnable(stage) or not runnable_only:
+            for kind in range(len(s.classes)):
+                if (stage.fits & s.meta.offer_classes) >> kind & 1:
+                    _add_candidate(s, t, slot, kind, summary, first)
+            most -= 1
+        if s.rules.is_uneven:  # a stage that cannot run yet still needs an executor soon
             pencil_in(s, stage)
-        most -= is_candidate
         if not most:
             break
 
 
 @inlined
-def _add_waiting(s: State, t: Trace) -> bool:
+def _add_waiting(s: State, t: Trace, jobs: int) -> bool:
     decision, owner = t.decisions[t.control.decisions], s.meta.offer_owner
     row = decision.first_candidate + decision.candidates
     candidate = t.candidates[row]
     candidate.node = candidate.summary = candidate.stage = candidate.kind = NONE
     if owner != POOL:
         candidate.summary = _summary(s, t, owner)
-    _describe_job(s, t, owner, 0, 0.0, t.candidate_features[row])
+    t.context.rank, t.context.ahead = 0, 0.0
+    _compare_with_listed(s, t, s.jobs[owner], jobs)
+    _describe_job(s, t, owner, t.candidate_features[row])
     t.candidate_features[row][0] = np.float32(1)
     decision.candidates += 1
     return owner == POOL or candidate.summary != NONE
@@ -249,6 +278,7 @@ def observe(s: State, t: Trace) -> bool:
     if jobs == 0:
         return True
     t.context.time, t.context.executors = typical_time(s), max(meta.executors, 1)
+    t.context.virtual_time = virtual_time(s)
     t.context.pace = pace_of(s) if c.paced else 1.0
     if c.piece_key != meta.arrived_jobs + meta.ended_stages and not _begin_piece(s, t):
         return False
@@ -257,16 +287,17 @@ def observe(s: State, t: Trace) -> bool:
     most, ahead = min(MOST_STAGES // jobs, MOST_STAGES_PER_JOB), 0.0
     erase_pencil(s)
     for rank in range(jobs):
-        slot = t.smallest_jobs[rank].slot
+        slot = t.listed_jobs[rank].slot
         summary = _summary(s, t, slot)
         if summary == NONE:
             return False
-        x = t.candidate_features[c.candidates + decision.candidates]
-        _describe_job(s, t, slot, rank, ahead, x)
+        t.context.rank, t.context.ahead = rank, ahead
+        _compare_with_listed(s, t, s.jobs[slot], jobs)
+        _describe_job(s, t, slot, t.candidate_features[c.candidates + decision.candidates])
         _add_stages(s, t, slot, summary, most)
         ahead += s.jobs[slot].remaining_work
     can_wait = may_wait(s) or t.context.may_idle != 0
-    return _add_waiting(s, t) if can_wait and c.limit_control else True
+    return _add_waiting(s, t, jobs) if can_wait and c.limit_control else True
 
 
 @kernel

@@ -3,8 +3,8 @@
 import numpy as np
 
 from agents._actor.compiled.trace import (
-    LARGEST_JOBS,
     MOST_STAGES,
+    OLDEST_JOBS,
     SMALLEST_JOBS,
     Choice,
     Control,
@@ -41,7 +41,7 @@ SPARE_ROWS = 4096
 class Recorder:
     def __init__(self, columns: Columns, own_features: int) -> None:
         self.names = input_names(columns, own_features)
-        ranked = SMALLEST_JOBS + LARGEST_JOBS + 1
+        ranked = SMALLEST_JOBS + OLDEST_JOBS + 1
         values = {
             group: tuple(each.value for each in features_named(group, names))
             for group, names in columns.items()
@@ -59,7 +59,7 @@ class Recorder:
             decisions=rows(Choice),
             candidates=rows(Option),
             scores=np.zeros(_MOST_CANDIDATES),
-            **{name: rows(Ranked, ranked) for name in ("smallest_jobs", "largest_jobs")},
+            **{name: rows(Ranked, ranked) for name in ("listed_jobs", "oldest_jobs")},
             **{
                 name: np.zeros(0, np.int64)
                 for name in ("stage_nodes", "edges", "pooled", "members", "limits")

@@ -12,9 +12,9 @@ from sched_sim.jit.tables import Matrix, Row, Table, Tables, record
 from sched_sim.kernel_api import Rule
 
 # Bounds that keep a decision's cost independent of the size of the system.
-MOST_MEMBERS = 64
+MOST_MEMBERS = 64  # jobs that the cluster's summary is pooled from
 SMALLEST_JOBS = 20
-LARGEST_JOBS = 4
+OLDEST_JOBS = 4  # so that a long queue hides no job for ever
 MOST_STAGES_PER_JOB = 8
 MOST_STAGES = 80
 MOST_LIMITS = 48
@@ -119,6 +119,7 @@ class KnownJob(Row):
 class Ranked(Row):
     slot: int
     key: float
+    tie: float  # decides between equal keys
 
 
 class Values(Tables):
@@ -156,6 +157,6 @@ class Trace(Tables):
     limits: Table[int]  # how many executors each limit adds
     limit_features: Matrix
     # Scratch space:
-    smallest_jobs: Table[Ranked]
-    largest_jobs: Table[Ranked]
+    listed_jobs: Table[Ranked]  # whose stages are candidates
+    oldest_jobs: Table[Ranked]
     scores: Table[float]  # of the current candidates or limits

@@ -21,6 +21,9 @@ class Context(Row):
     executors: float
     rank: int  # of the job among the open ones, smallest first
     ahead: float  # the work of those before it
+    older: int  # the listed jobs that arrived before it
+    fair_rank: int  # and those that ideal fair sharing would end before it
+    virtual_time: float  # the clock of that sharing
     kind: int  # the executor class that would serve the stage
     task: float  # the stage's task on that class
     fastest_task: float
@@ -96,6 +99,13 @@ def against_task(time: float, task: float) -> float:
 
 
 @inlined
+def against_work(work: float, job: JobRow) -> float:
+    """An amount of either sign, against the job's own work."""
+    ratio = work / (job.work + 1)
+    return 3 * ratio / (2 + abs(ratio))
+
+
+@inlined
 def move_time(s: State, at: Context) -> float:
     return s.rules.move_delay / at.pace
 
@@ -149,7 +159,7 @@ def is_source(s: State, job: JobRow) -> bool:
 @inlined
 def held(s: State, job: JobRow) -> int:
     """The executors that the job has without the idle ones on offer."""
-    return job.executors + job.incoming - job.idle * is_source(s, job)
+    return job.executors + job.incoming - (job.idle if is_source(s, job) else 0)
 
 
 @inlined

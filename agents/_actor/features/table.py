@@ -10,6 +10,7 @@ import math
 from agents._actor.features.scales import (
     against_faster,
     against_task,
+    against_work,
     feature,
     held,
     in_tasks,
@@ -25,7 +26,7 @@ from agents._actor.features.scales import (
     time_to_join,
     workers,
 )
-from agents._offers import backlog, doubt, expected_wait, unstarted_work, wasted_memory
+from agents._offers import backlog, doubt, expected_wait, lateness, unstarted_work, wasted_memory
 from sched_sim.kernel_api import (
     POOL,
     counted_executors,
@@ -94,6 +95,8 @@ MEMBER = (
     feature("weight", "its weight", lambda s, job, stage, at: math.log(job.weight) / 2),
     feature("slowdown", "how its tasks slow with parallelism",
         lambda s, job, stage, at: 3 * job.slowdown),
+    feature("lateness", "its age against the mean JCT so far",
+        lambda s, job, stage, at: min(lateness(s, job), 8.0) / 2),
     feature("paper_work", "its remaining work",
         lambda s, job, stage, at: job.remaining_work / _PAPER_WORK / 10),
     feature("paper_executors", "its executors",
@@ -190,6 +193,14 @@ JOB = (
         against_task(move_time(s, at), job.mean_task * s.rules.mean_speed)),
     feature("fetch_over_task", "the fetch of a task's output against it", lambda s, job, stage, at:
         2 * against_task(job.mean_transfer * s.rules.fetch, job.mean_task)),
+    feature("lateness", "its age against the mean JCT so far",
+        lambda s, job, stage, at: min(lateness(s, job), 8.0)),
+    feature("older", "the open jobs that arrived before it",
+        lambda s, job, stage, at: 2 * log_count(at.older)),
+    feature("fair_rank", "those that ideal fair sharing would end before it",
+        lambda s, job, stage, at: 2 * log_count(at.fair_rank)),
+    feature("fair_work", "the work that it would have left under that sharing; negative if overdue",
+        lambda s, job, stage, at: against_work(job.virtual_end - at.virtual_time, job)),
     feature("paper_is_source", "whether it holds the offer",
         lambda s, job, stage, at: 2 if is_source(s, job) else -2),
     feature("paper_executors", "its executors", lambda s, job, stage, at:

@@ -3,6 +3,7 @@
 from sched_sim._core.executors.idle import announce_change, end_idleness, make_idle
 from sched_sim._core.jobs.admission import count_provisioned, release_slot_if_unused
 from sched_sim._core.jobs.arrival_order import note_change
+from sched_sim._core.jobs.fair_sharing import settle_virtual_time
 from sched_sim._core.jobs.stages import child_slot, count_unstarted_parent, refresh
 from sched_sim._core.network.fetches import cancel_fetch
 from sched_sim._core.state import NONE, POOL, State, Status
@@ -12,6 +13,7 @@ from sched_sim.jit.kernels import inlined, kernel
 @inlined
 def _count_online(s: State, number: int, difference: int) -> None:
     count_provisioned(s)
+    settle_virtual_time(s)
     s.meta.executors += difference
     s.meta.resizes += 1
     s.classes[s.executors[number].kind].online += difference

@@ -5,6 +5,7 @@ from sched_sim._core.event_queue.delays import submit_when_ready
 from sched_sim._core.executors.idle import announce_change, end_idleness, idle_list, make_idle
 from sched_sim._core.jobs.arrival_order import forget_job
 from sched_sim._core.jobs.estimates import estimate_job, remember_arrival
+from sched_sim._core.jobs.fair_sharing import start_sharing
 from sched_sim._core.jobs.stages import refresh
 from sched_sim._core.network.data import drop_outputs
 from sched_sim._core.rows import JobRow
@@ -104,6 +105,7 @@ def admit(s: State, now: int, spec_index: int, number: int, fair_pool: int) -> N
         set_up_stage(s, slot, position)
     estimate_job(s, job)
     remember_arrival(meta, job)
+    start_sharing(s, job)
     outcome = s.outcomes[number]
     outcome.admitted, outcome.spec, outcome.arrival = True, spec_index, now
     outcome.start = outcome.end = NONE
@@ -131,6 +133,7 @@ def end_job(s: State, slot: int) -> None:
     s.job_lists[job.active_index].active = last
     s.jobs[last].active_index = job.active_index
     meta.ended_jobs += 1
+    meta.ended_jct += meta.now - job.arrival
     meta.last_ended_job = job.number
     s.outcomes[job.number].end = meta.now
     count_provisioned(s)

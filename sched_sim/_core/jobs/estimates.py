@@ -23,6 +23,13 @@ def typical_time(s: State) -> float:
 
 
 @inlined
+def typical_jct(s: State) -> float:
+    """The mean JCT so far. Before any job has ended, it is a guess."""
+    guess = 2 * typical_time(s) / s.rules.mean_speed
+    return (s.meta.ended_jct + guess) / (s.meta.ended_jobs + 1)
+
+
+@inlined
 def seen_load(s: State) -> float:
     """The estimated work that has been arriving, as a share of the cluster. 0 for a batch."""
     meta = s.meta
