@@ -67,6 +67,7 @@ class SearchControl(Row):
     seed: int
     mode: int  # the policy's own
     makespan: int  # the objective, or else the sum of weighted JCTs
+    has_begun: int
     is_random: int
     actor_is_away: int
     is_planning: int  # the planner plays the trial, and not the policy
@@ -271,6 +272,9 @@ def _is_on_course(s: State, search: Search) -> bool:
 @kernel
 def look_ahead(s: State, search: Search) -> Answer:
     c, control = search.control, search.actor.trace.control
+    if not c.has_begun:  # failed trials cost credit, so the tables are sized at a fixed moment
+        c.has_begun = True
+        return needs_room()
     _take_stock(s, search)
     has_no_future = not _is_on_course(s, search)
     if has_no_future and s.rules.has_network and search.budget.credit > -search.budget.paid:
