@@ -197,6 +197,7 @@ class Config(ScenarioSettings):
     @field_validator("training")
     @classmethod
     def _check_recipe(cls, training: dict[str, Any]) -> dict[str, Any]:
+        training.pop("own_job_first", None)  # stored by earlier releases; offers have one order now
         if training:  # kept as a table, so that a preset can still tell what was set
             agents.Recipe(**training)
         return training

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from agents import Recipe, make_scheduler
+from agents import make_scheduler
 from agents.names import SchedulerName
 from sched_sim import Scenario, validate
 from workloads import BUILT_IN, Poisson, load
@@ -22,9 +22,7 @@ def test_a_shipped_policy_is_small_and_says_how_it_was_made(name):
     origin = json.loads((folder / "policy.json").read_text())["origin"]
     assert origin["command"].startswith("sched-sim train")
     assert f"--seed {origin['config']['seed']}" in origin["command"]
-    assert Recipe(**origin["recipe"]).preset == (
-        "paper" if name.startswith("decima") else "default"
-    )
+    assert origin["recipe"]["preset"] == ("paper" if name.startswith("decima") else "default")
     scenario = Scenario(load("synthetic"), Poisson(15, load=0.4))
     validate(scenario.run(make_scheduler(name), task_log=True))
 

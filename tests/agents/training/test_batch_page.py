@@ -17,9 +17,9 @@ INTRODUCTION = """# The batch
 """
 COLUMNS = """## Columns
 
-Most are logarithms or shares, free of units. Your network gets those with a number, at that place,
-in every version. For others, list them in the recipe, as in `columns.edge = ["transfer"]`, and look
-them up in `feature_names`. A candidate's first column says whether it is waiting. Its job's and its
+Most are logarithms or shares, free of units. A new network gets those with a number. Later versions may
+add some, so take the widths from `widths` and the places from `feature_names`. To choose the columns yourself,
+list them in the recipe, as in `columns.edge = ["transfer"]`. A candidate's first column says whether it is waiting. Its job's and its
 stage's columns follow, and your own come last.
 """
 TITLES = {"job": "candidate_features: the job", "stage": "candidate_features: the stage"}
@@ -30,7 +30,7 @@ def page():
     lines = [INTRODUCTION, inspect.getdoc(Batch), "", "| Field | Holds |", "|---|---|"]
     lines += [f"| `{field.name}` | {comments[field.name]} |" for field in fields(Batch)]
     lines += ["", COLUMNS]
-    given = usual_columns("default", "a user's")
+    given = usual_columns("default")
     for group, features in GROUPS.items():
         first = {"job": 1, "stage": 1 + len(given["job"])}.get(group, 0)
         places = {name: place for place, name in enumerate(given[group], first)}

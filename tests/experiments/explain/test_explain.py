@@ -80,6 +80,7 @@ def test_an_opened_decision_is_the_one_that_the_run_took(batch, sample):
         assert taken == noting.orders[decision.number]
         assert sample or chosen is decision.candidates[0]
         weights = np.exp([candidate.score for candidate in decision.candidates])
+        weights[weights / weights[0] < (0.05 if sample else 1)] = 0  # those are never drawn
         chances = [candidate.probability for candidate in decision.candidates]
         assert chances == pytest.approx(weights / weights.sum())
         assert sum(limit.probability for limit in decision.limits) == pytest.approx(len(limits))

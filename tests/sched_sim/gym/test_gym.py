@@ -202,6 +202,8 @@ def test_the_agent_sees_deadlines_and_data_and_chooses_the_machine():
         observation, *_, info = env.step([0, 0, 0, 0])
     node = dict(zip(env.columns["graph"], observation["graph"].nodes[0], strict=True))
     assert (node["job_weight"], node["job_time_to_deadline_s"], node["input_bytes"]) == (2, -1, 30)
+    assert observation["placements"][0, 0].tolist() == [1, 6, 0, 1]  # the job's own has the data
+    observation, *_ = env.step([0, 0, 0, 0])
     assert observation["placements"][0, 0].tolist() == [1, 3, 3, 0]  # the pool's faster machine
     env.step([1, 0, 0, 1])
     assert env.result.task_log[["executor", "end_s"]].tolist() == [(0, 4), (1, 10)]

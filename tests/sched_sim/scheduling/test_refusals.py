@@ -26,7 +26,7 @@ def always(position, **order):
 @pytest.mark.parametrize(
     ("decide", "message"),
     [
-        (lambda view: None, "waiting is not allowed while no task runs and no executor moves"),
+        (lambda view: None, "waiting is not allowed at the last offer while nothing runs"),
         (
             lambda view: view.open_stages[0],
             "decide must return an Order, a Wait or None, not stage 0 of",
