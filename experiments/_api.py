@@ -13,11 +13,13 @@ from experiments._compare.metrics import Metrics
 from experiments._compare.report import ComparisonReport
 from experiments._compare.results import Results
 from experiments._compare.storage import read_results
-from experiments._folders import check_free, replacing_run
+from experiments._outputs.folders import save_report
+from experiments._outputs.guards import check_folder
 from experiments._report.paper.latex import comparison_latex
-from experiments._report.report import check_formats, write_report
+from experiments._report.report import check_formats
 from experiments._text import as_text
 from sched_sim import Scenario
+from workloads.io.files import exclusive
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -53,9 +55,9 @@ class Comparison:
     ) -> None:
         """Write the run, its tables, its `figures` (any of png, svg and pdf) and `report.html`."""
         check_formats(figures)
-        check_free(Path(folder), overwrite)
-        with replacing_run(Path(folder)) as draft:
-            write_report(ComparisonReport(self._results), draft, figures)
+        check_folder(Path(folder), overwrite)
+        with exclusive(Path(folder)):
+            save_report(ComparisonReport(self._results), Path(folder), figures)
 
     @staticmethod
     def load(folder: str | Path) -> Comparison:

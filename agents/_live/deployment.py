@@ -59,8 +59,12 @@ def deploy(
     parameters: Mapping[str, Any] | None = None,
     move_delay_s: float = 0.0,
     watch: bool = False,
+    draft: Path | None = None,
 ) -> Deployment:
-    """Try the scheduler and build the jar, and only then write anything."""
+    """Try the scheduler and build the jar, and only then write anything.
+
+    With a `draft`, the files go there, for the caller to move into `folder`.
+    """
     folder = folder.resolve()
     scheduler = make_scheduler(name, parameters=parameters)
     deployed, files = _self_contained(name, parameters or {}, folder)
@@ -82,7 +86,7 @@ def deploy(
     files[folder / JAR_FILE] = build_jar(spark, stored.model_dump_json())
     files[folder / SETTINGS_FILE] = "".join(f"{k} {v}\n" for k, v in settings.items()).encode()
     for path, content in files.items():
-        write_atomically(path, content)
+        write_atomically((draft or folder) / path.relative_to(folder), content)
     queries = len({run["fingerprint"] for run in runs})
     return Deployment(deployed, spark.release, bool(stored.command), queries, settings)
 

@@ -15,18 +15,40 @@ from experiments._config.files import (
     parse_assignment,
     parse_value,
     read_config,
+    shipped_configs,
 )
+from experiments._config.named_files import named_files
 from experiments._config.pools import merged, parse_pool
 from experiments._config.scenarios import ScenarioBuilder, warn_about_fitting
 from experiments._config.settings import Config
 from sched_sim import Scenario
-from workloads import InputError, Workload, load
+from workloads import BUILT_IN, InputError, Workload, load
 from workloads.io.errors import located, quoted, warn_about
 
 _MOST_DESCRIBED = 8  # scenarios of a mix
 
 
-def config_from(flags: ScenarioFlags, more: Sequence[Override] = ()) -> Config:
+def config_from(
+    terminal: Terminal,
+    flags: ScenarioFlags,
+    more: Sequence[Override] = (),
+    schedulers: Sequence[str] = (),
+) -> Config:
+    """Also note what the config and the `schedulers` read, so that no output replaces it."""
+    config = _read_flags(flags, more)
+    terminal.inputs += named_files(config, schedulers)
+    if flags.config and flags.config not in shipped_configs():
+        terminal.inputs.append(Path(flags.config))
+    return config
+
+
+def note_source(terminal: Terminal, source: str | None) -> None:
+    """For a source that no config names."""
+    if source and source not in BUILT_IN:
+        terminal.inputs.append(Path(source))
+
+
+def _read_flags(flags: ScenarioFlags, more: Sequence[Override]) -> Config:
     overrides = [
         _override(flag, key, getattr(flags, flag))
         for flag, key in SETTINGS.items()

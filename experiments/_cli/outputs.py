@@ -1,26 +1,29 @@
 """Where a command writes, and what it saves there. This is slow to import."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any
 
 import tomli_w
 
+from agents.stored import read_bytes
 from experiments._cli.options import OutputFlags
 from experiments._cli.terminal import Terminal
 from experiments._compare.descriptions import describe_recorded
 from experiments._config.files import relative_to
 from experiments._config.settings import Config
-from experiments._folders import replacing_run, run_folder
+from experiments._outputs.folders import drafting, run_folder
+from experiments._outputs.guards import check_replaceable, own_files
 from experiments._report.inventory import inventory_blocks, inventory_document
 from experiments._report.report import Report, check_formats, write_report
 from experiments._text import as_text
-from workloads import InputError, Workload
-from workloads.io.errors import located
+from workloads import Workload
 from workloads.io.files import write_atomically
+
+CONFIG_FILE = "config.toml"
 
 
 def figure_formats(text: str) -> list[str]:
@@ -28,23 +31,6 @@ def figure_formats(text: str) -> list[str]:
     formats = [] if names == ["none"] else list(dict.fromkeys(names))
     check_formats(formats)
     return formats
-
-
-def check_writable(file: Path, overwrite: bool = True) -> None:
-    """Fail now, and not after the slow work."""
-    with located(file):
-        if file.exists() and not file.is_file():
-            raise InputError("is a folder or a device; name a file")
-        if not overwrite and file.exists() and file.stat().st_size:
-            raise InputError("already exists; choose another name, or --overwrite")
-        TemporaryFile(dir=next(p for p in file.absolute().parents if p.exists())).close()
-
-
-def check_not_an_input(file: Path, inputs: Iterable[str | None]) -> None:
-    for name in filter(None, inputs):
-        with suppress(OSError):  # one of the two does not exist
-            if file.samefile(name):
-                raise InputError(f"{file}: this run reads that file; choose another name")
 
 
 def announce(folder: Path, terminal: Terminal) -> None:
@@ -56,10 +42,15 @@ def origin_of(config: Config, terminal: Terminal) -> Mapping[str, Any]:
     return {"command": terminal.command, "config": config.document()}
 
 
-def save_config(config: Config, folder: Path, draft: Path | None = None) -> None:
-    """Write the config with which `--config` repeats the run, from any directory."""
-    text = tomli_w.dumps(relative_to(config, folder))
-    write_atomically((draft or folder) / "config.toml", text.encode(errors="backslashreplace"))
+def config_file(config: Config, folder: Path) -> bytes:
+    """Return the config with which `--config` repeats the run, from any directory."""
+    return tomli_w.dumps(relative_to(config, folder)).encode(errors="backslashreplace")
+
+
+def save_training_config(config: Config, folder: Path) -> None:
+    """A resumed run keeps the one that it has, which it may be reading."""
+    if not os.path.lexists(folder / CONFIG_FILE):
+        write_atomically(folder / CONFIG_FILE, config_file(config, folder))
 
 
 @dataclass(frozen=True)
@@ -75,20 +66,28 @@ class Publisher:
         """
         if not self.flags.as_json:
             self.terminal.show(report.blocks(is_wide), is_wide)
-        with self.terminal.progress("Saving"), replacing_run(self.folder) as draft:
+        with self.terminal.progress("Saving"), drafting(self.folder, self.terminal.inputs) as draft:
             write_report(report, draft, figure_formats(self.flags.figures))
             if config:
-                save_config(config, self.folder, draft)
+                write_atomically(draft / CONFIG_FILE, config_file(config, self.folder))
         if self.flags.as_json:
             self.terminal.json(report.document() | {"folder": str(self.folder)})
         announce(self.folder, self.terminal)
 
 
 @contextmanager
-def publishing(terminal: Terminal, flags: OutputFlags, command: str) -> Iterator[Publisher]:
-    """Check and hold the run's folder, before the slow work starts."""
+def publishing(
+    terminal: Terminal, flags: OutputFlags, command: str, config: Config | None = None
+) -> Iterator[Publisher]:
+    """Check and hold the run's folder, before the slow work starts.
+
+    Pass the `config` if one will be saved, since users often have one of the same name.
+    """
     figure_formats(flags.figures)
-    with run_folder(flags.out, command, flags.overwrite) as folder:
+    with run_folder(flags.out, command, flags.overwrite, terminal.inputs) as folder:
+        path = folder / CONFIG_FILE
+        if config and path.is_file() and read_bytes(path) != config_file(config, folder):
+            check_replaceable(path, CONFIG_FILE in own_files(folder), terminal.inputs)
         yield Publisher(terminal, flags, folder)
 
 

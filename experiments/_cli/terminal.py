@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from math import inf
+from pathlib import Path
 from time import monotonic
 from typing import Any, Protocol
 
@@ -27,6 +28,7 @@ class Terminal:
         self.command = printable(shlex.join(["sched-sim", *words]))
         self._results = sys.stdout
         self.warnings: list[str] = []
+        self.inputs: list[Path] = []  # what the command reads, and so must never write
         self._compilations = 0
 
     def result(self, text: str) -> None:

@@ -12,6 +12,7 @@ from pydantic import Field, field_validator
 
 from experiments._compare.outcome import JOB, PLACE, SPAN, Run
 from experiments._compare.results import Results, Setup
+from experiments._outputs.listing import finish_swap
 from experiments._report.report import Files, read_stored
 from sched_sim.runs import CAPACITY
 from sched_sim.settings import Settings
@@ -66,6 +67,7 @@ def results_files(results: Results) -> Files:
 
 
 def read_results(folder: Path) -> Results:
+    finish_swap(folder)
     marker = folder / RUN_FILE
     stored = read_stored(marker, _RunFile)
     setup = stored.setup

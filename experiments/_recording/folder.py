@@ -7,7 +7,7 @@ from pathlib import Path
 from experiments._report.report import read_stored
 from sched_sim.settings import Settings
 from workloads import InputError, Workload, load
-from workloads.io.files import exclusive, write_atomically
+from workloads.io.files import LOCK_FILE, exclusive, write_atomically
 
 WORKLOAD_FILE = "workload.json"
 _MARKER = "recording.json"
@@ -25,7 +25,7 @@ def claimed(folder: Path) -> Iterator[None]:
     with exclusive(folder):
         if marker.exists():
             read_stored(marker, _Marker)
-        elif any(path.name != ".lock" for path in folder.iterdir()):
+        elif any(path.name != LOCK_FILE for path in folder.iterdir()):
             raise InputError(f"{folder}: is not empty, and holds no recording; choose another one")
         else:
             write_atomically(marker, _Marker().model_dump_json())

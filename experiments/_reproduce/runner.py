@@ -15,8 +15,8 @@ from experiments._compare.results import Results
 from experiments._config.files import Override
 from experiments._config.scenarios import ScenarioBuilder
 from experiments._config.settings import ScenarioSettings
-from experiments._folders import replacing_run
-from experiments._report.report import Files, draw_report, read_stored, write_files, write_report
+from experiments._outputs.folders import drafting, redraw, save_report
+from experiments._report.report import Files, read_stored, write_files
 from experiments._report.training import TrainingReport
 from experiments._reproduce.design import Budget, Design, PolicyDesign
 from experiments._reproduce.findings import answer
@@ -129,7 +129,8 @@ class Runner:
             "findings.json": results_document({name: results}),
             "findings.csv": csv_of(findings),
         }
-        write_files(files, self.folder / name)
+        with drafting(self.folder / name, owner="findings") as draft:
+            write_files(files, draft)
         return results
 
     def _train(self, title: str, training: Training) -> agents.TrainingRun:
@@ -148,7 +149,7 @@ class Runner:
                     origin={"command": self.command, "config": config},
                     progress=lambda share, _: report(share),
                 )
-            draw_report(TrainingReport(run), run.folder, self.formats)
+            redraw(TrainingReport(run), run.folder, self.formats)
         return self._trained[key]
 
     def _test(
@@ -187,8 +188,7 @@ class Runner:
             )
             config = settings.model_dump(mode="json", exclude_unset=True, exclude_none=True)
             comparison = comparison.made_by(self.command, config)
-            with replacing_run(self.folder / name / test) as draft:
-                write_report(ComparisonReport(comparison), draft, self.formats)
+            save_report(ComparisonReport(comparison), self.folder / name / test, self.formats)
         return comparison
 
     def _rival(self, name: str, settings: ScenarioSettings) -> Scheduler:

@@ -4,12 +4,10 @@ import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from agents.names import SchedulerName
 from agents.registry import resolve
-from agents.tuning.parameters import read_parameters
 from agents.user_code import names_user_code
-from agents.workers.sent_code import users_sources
 from experiments._compare.compare import default_schedulers
+from experiments._config.named_files import files_of
 from experiments._config.settings import Config
 from experiments._systems.lookup import SYSTEM_SETTINGS
 from sched_sim import Scenario
@@ -49,28 +47,13 @@ def _inputs(config: Config, scenario: Scenario) -> Iterator[Path]:
     files = config.arrivals.file, config.pools_file, config.signal and config.signal.file
     yield from (Path(file) for file in files if file)
     for name in (*config.processes, *config.sources, *config.compare.metrics):
-        yield from _files_of(name)
+        yield from files_of(name)
     members = [member for group in config.compare.groups.values() for member in group]
     for name in (*(config.compare.schedulers or default_schedulers(scenario)), *members):
         if name in SYSTEM_SETTINGS:
             continue
         resolve(name)  # refuses a wrong name, and imports what a user's file imports
-        yield from _files_of(name)
+        yield from files_of(name)
         for value in config.parameters.get(name, {}).values():
             if isinstance(value, str) and names_user_code(value):
-                yield from _files_of(value)
-
-
-def _files_of(name: str) -> Iterator[Path]:
-    parsed = SchedulerName.parse(name)
-    yield from parsed.files
-    if file := parsed.parameter_file:
-        yield from _files_of(read_parameters(file).scheduler)
-    elif parsed.is_user_code:
-        for module, source in sorted(users_sources().items()):
-            beside = Path(parsed.base).resolve().parent / module.partition(".")[0]
-            if (
-                Path(source.file) == beside.with_suffix(".py")
-                or beside in Path(source.file).parents
-            ):
-                yield Path(source.file)
+                yield from files_of(value)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +14,10 @@ from experiments._compare.compare import compare_as_configured
 from experiments._compare.report import ComparisonReport
 from experiments._compare.storage import RUN_FILE
 from experiments._config.settings import Config
-from experiments._folders import check_free, clear_run, our_files, replacing_run
-from experiments._report.report import read_stored, write_files, write_report
+from experiments._outputs.folders import drafting, remove_run, save_report
+from experiments._outputs.guards import check_folder, own_files
+from experiments._outputs.listing import PENDING
+from experiments._report.report import read_stored, write_files
 from experiments._sweep.input_digest import InputDigest
 from experiments._sweep.report import StoredPoint, SweepFile, SweepReport
 from experiments._sweep.results import Values, point_label
@@ -49,16 +51,15 @@ def run_sweep(
     if resume and marker.exists():  # a newer format's points are not ours to judge
         read_stored(marker, SweepFile)
     elif resume and not any(home.exists() for home in homes):
-        check_free(folder, overwrite=False)
+        check_folder(folder, overwrite=False)
         warn_about(folder, ["holds no sweep to resume, so a new one starts"])
     cases = list(zip(points, homes, strict=True))
     stored = [StoredPoint(values=point.values, folder=home.name) for point, home in cases]
     file = SweepFile(command=command, points=stored)
-    if our_files(folder) in ([], [marker]):
-        write_files({marker.name: file.model_dump()}, folder)
-    missing = [
-        (point, home) for point, home in cases if not (resume and (home / RUN_FILE).exists())
-    ]
+    if own_files(folder).keys() <= {marker.name}:  # so that `plot` can show the points so far
+        with drafting(folder) as draft:
+            write_files({marker.name: file.model_dump()}, draft)
+    missing = [(point, home) for point, home in cases if not (resume and _has_ended(home))]
     for done, (point, home) in enumerate(missing):
         label = point_label(point.values)
 
@@ -68,14 +69,19 @@ def run_sweep(
         with located(label):
             results = compare_as_configured(point.scenario, point.config, workers, report)
         results = results.made_by(command, point.config.document())
-        with exclusive(home), replacing_run(home) as draft:
-            write_report(ComparisonReport(results), draft, formats=())
+        with exclusive(home):
+            save_report(ComparisonReport(results), home, formats=())
     return SweepReport.of(file, folder)
+
+
+def _has_ended(home: Path) -> bool:
+    return (home / RUN_FILE).exists() and not (home / PENDING).exists()
 
 
 def remove_other_points(report: SweepReport, folder: Path) -> None:
     """Remove what earlier sweeps in the folder wrote for their points."""
-    for old in set(folder.glob("point-*/")) - {folder / each.folder for each in report.file.points}:
-        clear_run(old)
-        with suppress(OSError):
-            old.rmdir()
+    current = {point.folder for point in report.file.points}
+    for old in folder.iterdir():
+        is_point = re.fullmatch(r"point-[0-9a-f]{12}", old.name) and not old.is_symlink()
+        if is_point and old.is_dir() and old.name not in current:
+            remove_run(old)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from workloads.io.errors import InputError
 
+LOCK_FILE = ".sched-sim.lock"
 _SCRATCH = re.compile(r"\..*\.\d+\.partial(\.\w+)?")
 
 
@@ -18,16 +19,25 @@ def atomic_path(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{path.stem}.{os.getpid()}.partial{path.suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists():  # its mode may be private, so the new content is too until it has that
+            scratch.touch(0o600)
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
-        scratch.replace(path)
-        _sync_names(path.parent)
+        replace_file(scratch, path)
     except OSError as error:
         raise cannot_write(path, error) from error
     finally:
         with suppress(OSError):
             scratch.unlink()
+
+
+def replace_file(source: Path, target: Path) -> None:
+    """Rename `source`. It takes the mode of the file that it replaces."""
+    with suppress(FileNotFoundError):
+        shutil.copymode(target, source)
+    source.replace(target)
+    _sync_names(target.parent)
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -44,7 +54,7 @@ def exclusive(folder: Path) -> Iterator[None]:
     """Hold the folder against other processes. If it is new and stays empty, it goes again."""
     from filelock import FileLock, Timeout  # slow to import, and readers do without it
 
-    lock = FileLock(folder / ".lock")
+    lock = FileLock(folder / LOCK_FILE)
     try:
         is_new = not folder.exists()
         folder.mkdir(parents=True, exist_ok=True)

@@ -21,7 +21,7 @@ def benchmark(
     from experiments._compare.outcome import measure
 
     more = inputs.table_overrides("compare", sequences=sequences)
-    config = inputs.config_from(flags, [*more, *inputs.parameter_overrides(params)])
+    config = inputs.config_from(terminal, flags, [*more, *inputs.parameter_overrides(params)])
     scenario = inputs.scenario_from(config, terminal)
     names = inputs.names_in(schedulers or "") or ["fair", "tuned", "learned"]
     numbers = sequence_numbers(scenario, config.compare.sequences)

@@ -49,7 +49,9 @@ def challenge(
     names = list(dict.fromkeys([scheduler, *(inputs.names_in(against or "") or _RIVALS)]))
     if len(names) < 2:
         raise InputError(f"--against: name a scheduler other than {scheduler}")
-    config = inputs.config_from(ScenarioFlags(), inputs.parameter_overrides(params))
+    config = inputs.config_from(
+        terminal, ScenarioFlags(), inputs.parameter_overrides(params), names
+    )
     parameters = parameters_in_use(config, names)
     built = {name: make_scheduler(name, None, parameters.get(name)) for name in names}
     output = OutputFlags(out, overwrite, "none", as_json)

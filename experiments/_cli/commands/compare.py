@@ -34,8 +34,8 @@ def compare(
     if is_demo:
         flags = replace(flags, config="demo")
         terminal.note("This is --config demo: recorded TPC-H queries in a made-up day.")
-    config = inputs.config_from(flags, inputs.compare_overrides(comparing))
-    with outputs.publishing(terminal, output, "compare") as publisher:
+    config = inputs.config_from(terminal, flags, inputs.compare_overrides(comparing))
+    with outputs.publishing(terminal, output, "compare", config) as publisher:
         with workers_from(backend, needing="experiments._compare.runner") as workers:
             scenario = inputs.scenario_from(config, terminal)
             warn_about_idleness(scenario)

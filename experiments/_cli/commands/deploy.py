@@ -35,24 +35,25 @@ def deploy(
 
     Needs a JDK, and Spark 3.5 or 4.x. It prints the settings to start Spark with.
     """
-    from agents.deploying import JAR_FILE, SETTINGS_FILE, find_spark
+    from agents.deploying import SETTINGS_FILE, find_spark
     from agents.deploying import deploy as write_deployment
     from experiments._cli import inputs
-    from workloads import InputError
-    from workloads.io.files import exclusive
+    from experiments._config.named_files import named_files
+    from experiments._config.settings import Config
+    from experiments._outputs.folders import drafting, run_folder
 
     parameters = {
         each.path[-1]: each.value for each in inputs.parameter_overrides(params, scheduler)
     }
     spark = find_spark(spark_home)
-    with exclusive(out):
-        for name in (JAR_FILE, SETTINGS_FILE, "parameters.json", "policy"):
-            if (out / name).exists() and not overwrite:
-                raise InputError(
-                    f"{out}: already holds {name}; choose another folder, or --overwrite"
-                )
+    inputs.note_source(terminal, workload)
+    terminal.inputs += named_files(Config(parameters={scheduler: parameters}), [scheduler])
+    with (
+        run_folder(out, "deploy", overwrite, terminal.inputs, "deployment"),
+        drafting(out, terminal.inputs, "deployment") as draft,
+    ):
         logs = inputs.read_source(terminal, workload, None) if workload else None
-        built = write_deployment(scheduler, spark, out, logs, parameters, move_delay, watch)
+        built = write_deployment(scheduler, spark, out, logs, parameters, move_delay, watch, draft)
     runs_in = "a Python process, so keep this environment and the folder in place"
     terminal.facts(
         {

@@ -36,8 +36,11 @@ def diagnose(
     from experiments._diagnose.report import DiagnosisReport
     from experiments._systems.lookup import system_of
 
-    config = inputs.config_from(flags, inputs.parameter_overrides(params, scheduler))
-    with outputs.publishing(terminal, output, "diagnose") as publisher:
+    named = [scheduler or "", *inputs.names_in(schedulers or "")]
+    config = inputs.config_from(
+        terminal, flags, inputs.parameter_overrides(params, scheduler), named
+    )
+    with outputs.publishing(terminal, output, "diagnose", config) as publisher:
         scenario = inputs.scenario_from(config, terminal)
         system = system_of(scenario.workload)
         name = scheduler or system.usual_scheduler(scenario)

@@ -43,8 +43,9 @@ def explain(
     if decision is not None and decision < 0:
         raise InputError(f"--decision counts from 0, so it cannot be {decision}")
     overrides = inputs.table_overrides("compare", sequences=sequences)
-    config = inputs.config_from(flags, [*overrides, *inputs.parameter_overrides(params, scheduler)])
+    overrides += inputs.parameter_overrides(params, scheduler)
     names = list(dict.fromkeys([scheduler, *inputs.names_in(baseline)]))
+    config = inputs.config_from(terminal, flags, overrides, names)
     with outputs.publishing(terminal, output, "explain") as publisher:
         scenario = inputs.scenario_from(config, terminal)
         wanted = config.compare.sequences if sequence is None else [sequence]

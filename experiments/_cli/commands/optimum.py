@@ -35,7 +35,7 @@ def optimum(
     cluster = Cluster(executors=executors, move_delay_s=0)
     scenario = Scenario(source, batch(jobs), cluster, seed)
     names = inputs.names_in(schedulers or "") or default_schedulers(scenario)
-    config = inputs.config_from(ScenarioFlags(), inputs.parameter_overrides(params))
+    config = inputs.config_from(terminal, ScenarioFlags(), inputs.parameter_overrides(params))
     with terminal.progress("Solving") as report:
         built = build_schedulers(scenario, names, parameters_in_use(config, names), 1)
         gaps = measure_gaps(scenario, built, instances, report)

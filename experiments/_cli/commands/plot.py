@@ -25,8 +25,8 @@ def plot(
     trainings give curves with bands over their seeds.
     """
     from experiments._cli import outputs
+    from experiments._outputs.folders import drafting, redraw
     from experiments._report.kinds import kind_in, load_report
-    from experiments._report.report import draw_report
     from workloads import InputError
 
     formats, folder = outputs.figure_formats(figures), paper or folders[0]
@@ -34,14 +34,15 @@ def plot(
         raise InputError("give one folder, or several trainings with --paper OUT")
     reports = {each: load_report(each) for each in folders}
     if not paper:
-        draw_report(reports[folder], folder, formats)
+        redraw(reports[folder], folder, formats)
     elif kind_in(paper):
         raise InputError(f"{paper}: has a run's own figures; give --paper another folder")
     else:
         from experiments._report.paper.saving import write_for_paper
 
         formats = list(dict.fromkeys(["pdf", *formats]))
-        write_for_paper(reports, paper, formats)
+        with drafting(paper, owner="paper", adds=True) as draft:
+            write_for_paper(reports, draft, formats)
     if as_json:
         drawn = sorted(path.name for format in formats for path in folder.glob(f"*.{format}"))
         terminal.json({"folder": str(folder), "figures": drawn})

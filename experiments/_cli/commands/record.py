@@ -37,6 +37,7 @@ def record(
     Each query runs alone at each level. Needs Java and the extra [spark].
     """
     from experiments._cli import outputs
+    from experiments._outputs.folders import drafting
     from experiments._recording import record as recording
     from experiments._recording import spark, tpch
     from experiments._recording.folder import WORKLOAD_FILE, claimed
@@ -72,7 +73,8 @@ def record(
                 with terminal.progress("Recording") as report:
                     recording.run_steps(plan, steps, out, lambda at, step: report(at, str(step)))
             workload = recording.recorded_workload(plan, out)
-            save(workload, out / WORKLOAD_FILE)
+            with drafting(out, owner="recording") as draft:
+                save(workload, draft / WORKLOAD_FILE)
     except KeyboardInterrupt as interrupt:
         interrupt.add_note("The finished runs are kept; the same command continues.")
         raise

@@ -36,16 +36,19 @@ def simulate(
     from experiments._compare import compare, outcome
     from experiments._compare.report import SimulationReport
     from experiments._compare.results import Results
+    from experiments._outputs.guards import check_file
     from experiments._report import task_log
+    from workloads import InputError
 
     grouping = inputs.table_overrides("compare", by=None if by is None else inputs.names_in(by))
-    config = inputs.config_from(flags, [*inputs.parameter_overrides(params, scheduler), *grouping])
-    sources = config.workload.source, config.workload.training_source
-    settings_files = flags.config, config.pools_file, config.signal.file if config.signal else None
+    config = inputs.config_from(
+        terminal, flags, [*inputs.parameter_overrides(params, scheduler), *grouping], [scheduler]
+    )
     for file in filter(None, (tasks_csv, trace)):
-        outputs.check_writable(file)
-        outputs.check_not_an_input(file, (*sources, config.arrivals.file, *settings_files))
-    with outputs.publishing(terminal, output, "simulate") as publisher:
+        check_file(file, output.overwrite, terminal.inputs)
+    if tasks_csv and trace and tasks_csv.resolve() == trace.resolve():
+        raise InputError(f"{trace}: --tasks-csv and --trace need a file each")
+    with outputs.publishing(terminal, output, "simulate", config) as publisher:
         scenario = inputs.scenario_from(config, terminal)
         fields = compare.breakdowns(scenario, config.compare.by)
         compare.warn_about_pools(scenario, [scheduler])

@@ -63,8 +63,10 @@ def size(
     question = Question(wanted, timing, executor_cores, max_executors, not fixed, standing)
     overrides = inputs.table_overrides("compare", sequences=sequences)
     overrides += inputs.parameter_overrides(params, scheduler)
-    config = inputs.config_from(replace(flags, start_up=None, idle_timeout=None), overrides)
-    with outputs.publishing(terminal, output, "size") as publisher:
+    config = inputs.config_from(
+        terminal, replace(flags, start_up=None, idle_timeout=None), overrides, [scheduler or ""]
+    )
+    with outputs.publishing(terminal, output, "size", config) as publisher:
         builder = inputs.builder_for(terminal)
         config = advise.as_it_ran(config, builder.build(config), scheduler)
         scenario = builder.build(config)

@@ -32,8 +32,9 @@ def inspect(
     is given.
     """
     from experiments._cli import inputs, outputs
-    from experiments._folders import replacing_run, run_folder
+    from experiments._outputs.folders import drafting, run_folder
 
+    inputs.note_source(terminal, source)
     formats = outputs.figure_formats(output.figures)
     workload = inputs.read_source(terminal, source, format, with_notes=True)
     drawn = _job_to_draw(workload, job)
@@ -42,8 +43,10 @@ def inspect(
         from experiments._report.figures.workload import dag_chart, sizes_chart
 
         with (
-            run_folder(output.out, "inspect", output.overwrite) as folder,
-            replacing_run(folder) as draft,
+            run_folder(
+                output.out, "inspect", output.overwrite, terminal.inputs, "inspection"
+            ) as folder,
+            drafting(folder, terminal.inputs, "inspection") as draft,
         ):
             for chart in (dag_chart(drawn), sizes_chart(workload)):
                 save_chart(chart, draft, formats)
@@ -63,24 +66,15 @@ def convert(
 ) -> None:
     """Write any source in the project's own format."""
     from experiments._cli import inputs, outputs
+    from experiments._outputs.guards import check_file
     from workloads import save
 
-    outputs.check_writable(file, overwrite or _holds_a_workload(file))
+    inputs.note_source(terminal, source)
+    check_file(file, overwrite, terminal.inputs)
     workload = inputs.read_source(terminal, source, format, with_notes=True)
     save(workload, file)
     outputs.show_inventory(workload, terminal, as_json)
     terminal.note(f"Saved as {file}")
-
-
-def _holds_a_workload(file: Path) -> bool:
-    """An earlier conversion may be replaced; another file may be a source given second."""
-    from workloads import InputError
-    from workloads.io.text import TextFile
-
-    try:
-        return file.is_file() and '"dag-sched-sim workload"' in TextFile(file).head[:200]
-    except (InputError, OSError):
-        return False
 
 
 def _job_to_draw(workload: "Workload", name: str | None) -> "Job":

@@ -33,6 +33,7 @@ def sweep(
     from experiments._cli import inputs, outputs
     from experiments._compare.descriptions import describe
     from experiments._config.files import Override, parse_assignment, parse_value
+    from experiments._sweep.report import SweepReport
     from experiments._sweep.sweep import Point, remove_other_points, run_sweep
     from workloads import InputError
 
@@ -50,10 +51,11 @@ def sweep(
         axes[".".join(path)] = [Override(path, value, f"{place}={value}") for value in values]
     fixed = inputs.compare_overrides(comparing)
     grid = list(product(*axes.values()))
-    configs = [inputs.config_from(flags, [*fixed, *chosen]) for chosen in grid]
+    configs = [inputs.config_from(terminal, flags, [*fixed, *chosen]) for chosen in grid]
     output = replace(output, overwrite=output.overwrite or resume)
     with outputs.publishing(terminal, output, "sweep") as publisher:
         folder, builder = publisher.folder, inputs.builder_for(terminal)
+        replaces_a_sweep = not resume and (folder / SweepReport.marker).exists()
         points = [
             Point(
                 {".".join(path): value for path, value, _ in chosen}, config, builder.build(config)
@@ -68,5 +70,5 @@ def sweep(
             interrupt.add_note(f"Finished points are kept; continue with --out {folder} --resume.")
             raise
         publisher.publish(done)
-        if not resume:
+        if replaces_a_sweep:
             remove_other_points(done, folder)

@@ -45,7 +45,7 @@ def train(
     from agents.names import name_of_policy
     from agents.user_code import names_user_code
     from experiments._cli import inputs, outputs
-    from experiments._report.report import draw_report
+    from experiments._outputs.folders import redraw
     from experiments._report.training import TrainingReport
 
     recipe_flags = inputs.table_overrides(
@@ -56,7 +56,7 @@ def train(
         imitate=imitate,
         start_from=start_from,
     )
-    config = inputs.config_from(flags, recipe_flags)
+    config = inputs.config_from(terminal, flags, recipe_flags)
     formats = outputs.figure_formats(figures)
     scenarios = inputs.mix_from(config, terminal)
     terminal.note("Starting; the first training on a machine also compiles the policy's code.")
@@ -86,16 +86,15 @@ def train(
             )
         except KeyboardInterrupt as interrupt:
             if (out / TrainingReport.marker).exists():
-                if not (out / "config.toml").exists():
-                    outputs.save_config(config, out)
+                outputs.save_training_config(config, out)
                 interrupt.add_note(f"The run is saved in {out}; add --resume to continue it.")
             raise
     if not has_trained:
         done = f"{len(run.log)} iterations in {run.log[-1]['minutes']:.1f} minutes"
         terminal.warn(f"{out} has used its budget ({done}); raise --minutes or --iterations")
-    outputs.save_config(config, out)
+    outputs.save_training_config(config, out)
     found, name = TrainingReport(run), name_of_policy(out)
-    draw_report(found, out, formats)
+    redraw(found, out, formats, terminal.inputs)
     terminal.answer(found.document(), found.blocks(), as_json)
     test = ["compare", "--config", str(out / "config.toml"), "--schedulers", f"fair,tuned,{name}"]
     for key in ("features", "network"):

@@ -37,9 +37,12 @@ def tune(
     from agents.tuning.cma_es import TuningInterrupt
     from experiments._cli import inputs, outputs
     from experiments._compare.compare import parameters_in_use
+    from experiments._outputs.guards import check_file
 
-    config = inputs.config_from(flags, inputs.parameter_overrides(params, scheduler))
-    outputs.check_writable(out, overwrite)
+    config = inputs.config_from(
+        terminal, flags, inputs.parameter_overrides(params, scheduler), [scheduler, objective or ""]
+    )
+    check_file(out, overwrite, terminal.inputs)
     scenarios = inputs.mix_from(config, terminal)
     limits: dict[str, Any] = {"generations": generations, "minutes": minutes}
 
@@ -60,7 +63,7 @@ def tune(
                 **{key: limit for key, limit in limits.items() if limit is not None},
             )
         except TuningInterrupt as interrupt:
-            if out.exists():  # a finished fit is worth more
+            while out.exists():  # a finished fit is worth more
                 out = out.with_stem(f"{out.stem}-interrupted")
             save(interrupt.fitted)
             interrupt.add_note(f"The search so far is saved, not validated, as tuned:{out}")

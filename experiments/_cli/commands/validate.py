@@ -25,6 +25,7 @@ def validate(
     from experiments._validation import replay
     from experiments._validation.report import ValidationReport
 
+    inputs.note_source(terminal, log)
     with outputs.publishing(terminal, output, "validate") as publisher:
         workload = inputs.read_source(terminal, log, None)
         with terminal.progress("Replaying") as report:

@@ -177,7 +177,7 @@ def test_a_run_folder_is_protected(finished, tmp_path):
         train(STREAM, finished, Recipe(**QUICK | {"rollouts": 4}), iterations=7, resume=True)
     with pytest.raises(InputError, match="another workload, arrivals or cluster"):
         train(replace(STREAM, arrivals=batch(3)), finished, Recipe(**QUICK), resume=True)
-    with FileLock(finished / ".lock"), pytest.raises(InputError, match="another process"):
+    with FileLock(finished / ".sched-sim.lock"), pytest.raises(InputError, match="another process"):
         train(STREAM, finished, Recipe(**QUICK), iterations=7, resume=True)
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(InputError, match="is not empty"):

@@ -20,7 +20,7 @@ def test_its_findings_repeat_in_compare_and_can_be_trained_on(cli):
     assert "already holds a run" in cli(LINE).err
     again = cli(f"{LINE} --keep 0 --overwrite")
     assert "Over 8 random scenarios" in again.out
-    assert [path.name for path in Path("found").iterdir()] == ["challenge.json"]
+    assert [path.name for path in Path("found").glob("[!.]*")] == ["challenge.json"]
 
 
 def test_tests_share_no_generated_jobs_with_training():

@@ -90,7 +90,7 @@ def test_the_carbon_example_trades_carbon_for_time_and_goes_into_a_paper(cli):
     assert strict["signal_total"] < 0.95 * lax["signal_total"]
     assert strict["mean_jct_s"] > 1.5 * lax["mean_jct_s"]
     cli("plot run --paper paper --figures none")
-    assert {path.name for path in Path("paper").iterdir()} == {
+    assert {path.name for path in Path("paper").glob("[!.]*")} == {
         "results.tex",
         "sweep.pdf",
         "trade-off-1.pdf",
