@@ -4,12 +4,14 @@ Scores come as a table with a row per training seed (one row for a heuristic) an
 job sequence.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from math import exp
 from typing import NamedTuple
 
 import numpy as np
 
 _RESAMPLES = 4000
+_MOST_JACKKNIFE_GROUPS = 100
 _LEVEL = 0.95
 _FEWEST_JOBS_FOR_A_TREND = 20
 _NEARLY_FULL = 0.85
@@ -35,7 +37,9 @@ class Estimate(NamedTuple):
 
 
 def mean_of(scores: np.ndarray) -> Estimate:
-    return difference(scores, np.zeros((1, scores.shape[1])))
+    """If no score is negative, the interval stops at zero."""
+    value, ends = difference(scores, np.zeros((1, scores.shape[1])))
+    return Estimate(value, (max(ends[0], 0.0), ends[1]) if ends and scores.min() >= 0 else ends)
 
 
 def difference(scores: np.ndarray, baseline: np.ndarray) -> Estimate:
@@ -51,9 +55,33 @@ def difference(scores: np.ndarray, baseline: np.ndarray) -> Estimate:
 
 
 def change(scores: np.ndarray, baseline: np.ndarray) -> Estimate:
-    """Estimate by what share the mean of `scores` lies above that of `baseline`."""
-    (value, ends), scale = difference(scores, baseline), float(baseline.mean()) or np.inf
-    return Estimate(value / scale, ends and (ends[0] / scale, ends[1] / scale))
+    """Estimate by what share the mean of `scores` lies above that of `baseline`; all are times.
+
+    The baseline's mean is uncertain too, so the interval is that of the logarithm of the ratio. By
+    the delta method, its error is that of the difference of the scores, each over its own mean.
+    """
+    ours, theirs = float(scores.mean()), float(baseline.mean())
+    if not (ours and theirs):
+        value = -1.0 if theirs else 0.0
+        return Estimate(value, (value, value) if scores.shape[1] > 1 else None)
+    ratio, errors = ours / theirs, difference(scores / ours, baseline / theirs).interval
+    return Estimate(ratio - 1, errors and (ratio * exp(errors[0]) - 1, ratio * exp(errors[1]) - 1))
+
+
+def pseudo_values(
+    statistic: Callable[[np.ndarray], float], samples: Sequence[np.ndarray]
+) -> np.ndarray:
+    """Return scores whose spread gives the error of a statistic of all the samples together.
+
+    This is the jackknife, which leaves out one sample at a time, or one group if there are many.
+    """
+    groups = np.array_split(np.arange(len(samples)), min(len(samples), _MOST_JACKKNIFE_GROUPS))
+    parts = [np.concatenate([samples[index] for index in group]) for group in groups]
+    whole, count = statistic(np.concatenate(parts)), len(parts)
+    if count == 1:
+        return np.array([whole])
+    rest = np.array([statistic(np.concatenate(parts[:k] + parts[k + 1 :])) for k in range(count)])
+    return np.asarray(whole + (count - 1) * (rest.mean() - rest))
 
 
 def _margins(sample: np.ndarray) -> np.ndarray:

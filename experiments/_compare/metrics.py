@@ -1,6 +1,7 @@
 """Figures of a run beside its mean JCT, each with its paired interval."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
 from math import isfinite
 from numbers import Real
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from agents.user_code import load_user_function, names_user_code
 from experiments import _statistics as statistics
-from experiments._compare.rows import MetricChange, MetricRow
+from experiments._compare.rows import MetricChange, MetricRow, Row
 from sched_sim import Result
 from workloads import InputError
 from workloads.io.errors import located, unknown_name
@@ -17,6 +18,7 @@ Metric = Callable[[Result], float]
 Metrics = Sequence[str] | Mapping[str, Metric]
 
 SHOWN_IF_KNOWN = ("deadline_miss_rate", "mean_tardiness_s", "signal_total")
+_TAKEN = frozenset(field.name for field in fields(Row))
 _VERDICTS = {"better": "lower", "worse": "higher"}  # which is better is the user's to say
 
 
@@ -29,10 +31,14 @@ def metrics_named(metrics: Metrics) -> dict[str, Metric | None]:
         ):
             raise InputError("give the metrics as a list of names, or as {name: function}")
         if isinstance(metrics, Mapping):
+            if name in _TAKEN:
+                raise InputError(f"the metric {name}: results have a figure of that name already")
             found[name] = metrics[name]
         elif names_user_code(name):
             short = name.rpartition(":")[2]
-            found[name if short in found else short] = load_user_function(name, "result")
+            found[name if short in found or short in _TAKEN else short] = load_user_function(
+                name, "result"
+            )
         else:
             found[name] = None
     return found
@@ -53,12 +59,17 @@ def values_of(metrics: Mapping[str, Metric | None], result: Result) -> dict[str,
     return values
 
 
-def estimate(values: np.ndarray, baseline: np.ndarray | None) -> MetricRow:
-    """Both have a row for each training seed, with a column for each sequence."""
+def estimate(
+    values: np.ndarray, baseline: np.ndarray | None, per_sequence: np.ndarray
+) -> MetricRow:
+    """All have a row for each training seed, with a column for each sequence."""
     mean, against = statistics.mean_of(values), None
     if baseline is not None:
         change, scale = statistics.difference(values, baseline), abs(float(baseline.mean()))
         verdict = _VERDICTS.get(change.verdict, change.verdict)
         share = change.value / scale if scale else None
         against = MetricChange(change.value, change.ends, share, verdict)
-    return MetricRow(mean.value, mean.ends, against, values.mean(axis=0).tolist())
+    ends = mean.ends
+    if ends and per_sequence.min() >= 0:
+        ends[0] = max(ends[0], 0.0)
+    return MetricRow(mean.value, ends, against, per_sequence.mean(axis=0).tolist())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -19,6 +19,20 @@ from sched_sim import Cluster
 from sched_sim.runs import peak_counts
 from sched_sim.settings import Settings
 from workloads.io.errors import counted, warn_about
+
+
+def _slowdown(jobs: np.ndarray) -> np.ndarray:
+    return np.asarray(jct_s(jobs) / jobs["ideal_s"])
+
+
+# The figures that are taken over the jobs of all sequences together, after the warm-up.
+_OF_ALL_JOBS: dict[str, Callable[[np.ndarray], float]] = {
+    "p50_jct_s": lambda jobs: float(np.percentile(jct_s(jobs), 50)),
+    "p95_jct_s": lambda jobs: float(np.percentile(jct_s(jobs), 95)),
+    "p99_jct_s": lambda jobs: float(np.percentile(jct_s(jobs), 99)),
+    "mean_slowdown": lambda jobs: float(_slowdown(jobs).mean()),
+    "max_slowdown": lambda jobs: float(_slowdown(jobs).max()),
+}
 
 
 class Setup(Settings):
@@ -151,8 +165,6 @@ class Results:
     def _row(self, name: str) -> Row:
         runs = [run for member in self.members(name) for run in member]
         jobs, means = self.pooled_jobs(name), self.mean_jcts(name)
-        p50, p95, p99 = np.percentile(jct_s(jobs), [50, 95, 99]).tolist()
-        slowdown = jct_s(jobs) / jobs["ideal_s"]
         mean = statistics.mean_of(means)
 
         def average(key: str) -> float:
@@ -167,11 +179,7 @@ class Results:
         return Row(
             mean_jct_s=mean.value,
             mean_jct_interval_s=mean.ends,
-            p50_jct_s=p50,
-            p95_jct_s=p95,
-            p99_jct_s=p99,
-            mean_slowdown=float(slowdown.mean()),
-            max_slowdown=float(slowdown.max()),
+            **{key: figure(jobs) for key, figure in _OF_ALL_JOBS.items()},
             makespan_s=average("makespan_s"),
             utilisation=average("utilisation"),
             fragmentation=average_if_known("fragmentation"),
@@ -204,12 +212,26 @@ class Results:
         return [key for key in first if all(key in other for other in rest)]
 
     def _metric_row(self, name: str, key: str) -> MetricRow:
+        scores, per_sequence = self._metric_scores(name, key)
         baseline = self.setup.baseline
-        theirs = None if name == baseline else self._metric(baseline, key)
-        return estimate(self._metric(name, key), theirs)
+        theirs = None if name == baseline else self._metric_scores(baseline, key)[0]
+        return estimate(scores, theirs, per_sequence)
 
-    def _metric(self, name: str, key: str) -> np.ndarray:
-        return np.array([[run.metrics[key] for run in runs] for runs in self.members(name)])
+    def _metric_scores(self, name: str, key: str) -> tuple[np.ndarray, np.ndarray]:
+        """Return scores whose mean is the metric, and its value in each sequence.
+
+        A metric that is named after a figure of the row is that figure, and not a second one.
+        """
+        members = self.members(name)
+        if key == "mean_jct_s":
+            return self.mean_jcts(name), self.mean_jcts(name)
+        if not (figure := _OF_ALL_JOBS.get(key)):
+            values = np.array([[run.metrics[key] for run in runs] for runs in members])
+            return values, values
+        jobs = [[self._counted_jobs(run) for run in runs] for runs in members]
+        scores = np.array([statistics.pseudo_values(figure, own) for own in jobs])
+        scores += figure(self.pooled_jobs(name)) - scores.mean()  # over all training seeds
+        return scores, np.array([[figure(each) for each in own] for own in jobs])
 
     def _against_baseline(self, name: str, means: np.ndarray) -> Change | None:
         if name == self.setup.baseline:

@@ -11,6 +11,7 @@ from experiments._config.files import Override, read_config
 from experiments._config.pools import merged, read_pools
 from experiments._config.settings import (
     ArrivalSettings,
+    Config,
     ScenarioSettings,
     SignalSettings,
     WorkloadSettings,
@@ -75,9 +76,7 @@ class ScenarioBuilder:
         self._signals: dict[SignalSettings, Signal] = {}
 
     def build(self, settings: ScenarioSettings) -> Scenario:
-        if settings.workload not in self._workloads:
-            self._workloads[settings.workload] = self._test_and_training(settings.workload)
-        workload, training = self._workloads[settings.workload]
+        workload, training = self.workloads(settings.workload)
         arrivals = _arrivals(settings.arrivals, workload)
         system = system_of(workload)
         cluster = system.complete_cluster(_cluster(settings, workload), workload)
@@ -102,6 +101,12 @@ class ScenarioBuilder:
         if _has_a_rate(scenario):
             _warn_about_load(scenario)
         return scenario
+
+    def workloads(self, settings: WorkloadSettings) -> tuple[Workload, Workload | None]:
+        """Return the jobs to test on, and those to fit on if they differ."""
+        if settings not in self._workloads:
+            self._workloads[settings] = self._test_and_training(settings)
+        return self._workloads[settings]
 
     def unfiltered(self, settings: WorkloadSettings) -> Workload:
         source = settings.source or (_STAND_IN if settings.intended else _DEFAULT_SOURCE)
@@ -195,6 +200,15 @@ def _arrivals(settings: ArrivalSettings, workload: Workload) -> Arrivals:
     if workload.format == "decima":
         return drawn(interarrival_s=_DECIMA_GAP_S)
     return drawn(load=_RECORDED_LOAD if workload.format == "recording" else _STREAM_LOAD)
+
+
+def with_fixed_rate(config: Config, scenario: Scenario) -> Config:
+    """Return a config whose jobs arrive as in the scenario, on a cluster of any size."""
+    if not isinstance(scenario.arrivals, Poisson):
+        return config
+    gap_s = scenario.arrivals.mean_gap_s(scenario.workload, scenario.cluster.total_speed)
+    arrivals = config.arrivals.model_copy(update={"load": None, "interarrival_s": gap_s})
+    return config.model_copy(update={"arrivals": arrivals})
 
 
 def _has_a_rate(scenario: Scenario) -> bool:

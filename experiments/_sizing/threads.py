@@ -9,7 +9,8 @@ from experiments._sizing.sizing import Sizing
 from experiments._sizing.targets import Question, Target
 from experiments._text import Blocks, Table, bulleted, number
 from sched_sim import Scenario
-from workloads import InputError, Workload
+from workloads import InputError, Job, Workload
+from workloads.edit.threads import for_threads
 
 
 class ThreadSizing(Sizing):
@@ -21,10 +22,16 @@ class ThreadSizing(Sizing):
             raise InputError(
                 "dbt has a fixed number of threads; drop --executor-cores and --autoscale"
             )
+        for job in scenario.workload.jobs:
+            if cause := job.attributes.get("dbt_partial"):
+                raise InputError(
+                    f"{scenario.workload.name}: no advice from this run, since {cause}; "
+                    "give the target folder of a whole run"
+                )
         return 1
 
     def search(self, search: Search, scenario: Scenario, question: Question, present: int) -> None:
-        jobs = scenario.workload.jobs
+        jobs = _unhindered(scenario.workload)
         search.most = min(search.most, sum(job.tasks for job in jobs))
         search.fewest(present, max(job.critical_path_s for job in jobs))
 
@@ -36,6 +43,11 @@ class ThreadSizing(Sizing):
 
     def blocks(self, answer: Answer) -> Blocks:
         return [_verdict(answer), bulleted(answer.notes), _table(answer)]
+
+
+def _unhindered(workload: Workload) -> Sequence[Job]:
+    """The jobs with a thread for every node, since a model's batches overlap only given enough."""
+    return for_threads(workload, sum(job.tasks for job in workload.jobs)).jobs
 
 
 def _verdict(answer: Answer) -> str:
@@ -63,7 +75,7 @@ def _table(answer: Answer) -> Table:
 
 
 def _doubts(answer: Answer, workload: Workload, targets: Sequence[Target]) -> Iterator[str]:
-    job = max(workload.jobs, key=lambda job: job.critical_path_s)
+    job = max(_unhindered(workload), key=lambda job: job.critical_path_s)
     threads, real_s = (float(job.attributes.get(f"dbt_{k}", 0)) for k in ("threads", "elapsed_s"))
     replays_s = [trial.others_s["max JCT"] for trial in answer.trials if trial.maximum == threads]
     if real_s and replays_s and answer.scheduler == "fifo":

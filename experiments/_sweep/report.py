@@ -1,6 +1,6 @@
 """The report of `sweep`. Its file lists the points, each of which is a comparison in a folder."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,7 +15,7 @@ from experiments._compare.tables import metric_label
 from experiments._report.page import Page, page_about
 from experiments._report.paper.latex import table_latex
 from experiments._report.report import Files, Report, read_stored
-from experiments._sweep.results import PointResults
+from experiments._sweep.results import PointResults, point_label
 from experiments._text import Blocks, Table, csv_of, duration, number
 from sched_sim.settings import Settings
 from workloads import InputError
@@ -82,10 +82,21 @@ class SweepReport(Report):
         values, first = self.points[0]
         page = page_about(first.setup, f"Sweep over {', '.join(values)}", sweep_charts(self.points))
         facts = {f"{key} (first point)": text for key, text in page.facts.items()}
-        return replace(page, command=self.file.command, facts=facts)
+        return replace(page, command=self.file.command, facts=facts, warnings=self._warnings())
 
     def latex(self) -> str:
         return "\n".join(map(table_latex, self._tables()))
+
+    def _warnings(self) -> list[str]:
+        """Each names its points, unless it holds for all."""
+        places = defaultdict(list)
+        for values, results in self.points:
+            for warning in results.setup.warnings:
+                places[warning].append(point_label(values))
+        return [
+            warning if len(labels) == len(self.points) else f"at {'; '.join(labels)}: {warning}"
+            for warning, labels in places.items()
+        ]
 
     def _tables(self) -> Iterator[Table]:
         def mean_jct(row: Row) -> str:

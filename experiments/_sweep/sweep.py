@@ -5,7 +5,9 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +15,8 @@ from agents.workers.pool import WorkerChoice
 from experiments._compare.compare import compare_as_configured
 from experiments._compare.report import ComparisonReport
 from experiments._compare.storage import RUN_FILE
-from experiments._config.settings import Config
+from experiments._config.scenarios import ScenarioBuilder, with_fixed_rate
+from experiments._config.settings import Config, WorkloadSettings
 from experiments._outputs.folders import drafting, remove_run, save_report
 from experiments._outputs.guards import check_folder, own_files
 from experiments._outputs.listing import PENDING
@@ -22,19 +25,61 @@ from experiments._sweep.input_digest import InputDigest
 from experiments._sweep.report import StoredPoint, SweepFile, SweepReport
 from experiments._sweep.results import Values, point_label
 from sched_sim import Scenario
+from workloads import InputWarning
 from workloads.io.errors import located, warn_about
 from workloads.io.files import exclusive
 
 
+@contextmanager
+def noting_warnings() -> Iterator[list[str]]:
+    """Yield a list that has the block's InputWarnings once it has ended. They are still shown."""
+    noted: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InputWarning)
+        yield noted
+    for each in caught:
+        warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
+    noted += (str(each.message) for each in caught if each.category is InputWarning)
+
+
 class Point(NamedTuple):
+    """`warnings` are those that building the scenario gave."""
+
     values: Values
     config: Config
     scenario: Scenario
+    warnings: Sequence[str]
 
     def folder_name(self, inputs_digest: str) -> str:
         """Follows from all settings and files, so that only what is the same is reused."""
         settings = json.dumps([self.config.document(), inputs_digest], sort_keys=True)
         return f"point-{hashlib.sha256(settings.encode()).hexdigest()[:12]}"
+
+
+def build_points(configs: Sequence[tuple[Values, Config]], builder: ScenarioBuilder) -> list[Point]:
+    # The builder warns of a source only when it first reads it, but that holds for later points.
+    of_source: dict[WorkloadSettings, list[str]] = {}
+    points, smallest = [], min(config.cluster.executors or 1 for _, config in configs)
+    for values, config in configs:
+        with noting_warnings() as noted:
+            builder.workloads(config.workload)
+        general = of_source.setdefault(config.workload, noted)
+        with noting_warnings() as own:
+            if "cluster.executors" in values:
+                config = _with_arrivals_for(smallest, config, builder)
+            scenario = builder.build(config)
+        points.append(Point(values, config, scenario, [*general, *own]))
+    return points
+
+
+def _with_arrivals_for(executors: int, config: Config, builder: ScenarioBuilder) -> Config:
+    """The default load is a share of the cluster, so more executors would also get more jobs."""
+    if config.arrivals.load is not None or config.arrivals.interarrival_s is not None:
+        return config
+    cluster = config.cluster.model_copy(update={"executors": executors})
+    with warnings.catch_warnings(action="ignore"):  # that cluster's own point gives them
+        scenario = builder.build(config.model_copy(update={"cluster": cluster}))
+    return with_fixed_rate(config, scenario)
 
 
 def run_sweep(
@@ -66,9 +111,11 @@ def run_sweep(
         def report(share: float, done: int = done, label: str = label) -> None:
             progress((done + share) / len(missing), label)
 
-        with located(label):
+        with located(label), noting_warnings() as noted:
             results = compare_as_configured(point.scenario, point.config, workers, report)
-        results = results.made_by(command, point.config.document())
+        results = results.made_by(
+            command, point.config.document(), list(dict.fromkeys([*point.warnings, *noted]))
+        )
         with exclusive(home):
             save_report(ComparisonReport(results), home, formats=())
     return SweepReport.of(file, folder)

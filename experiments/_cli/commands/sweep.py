@@ -34,7 +34,7 @@ def sweep(
     from experiments._compare.descriptions import describe
     from experiments._config.files import Override, parse_assignment, parse_value
     from experiments._sweep.report import SweepReport
-    from experiments._sweep.sweep import Point, remove_other_points, run_sweep
+    from experiments._sweep.sweep import build_points, remove_other_points, run_sweep
     from workloads import InputError
 
     if resume and (output.out is None or output.overwrite):
@@ -50,18 +50,15 @@ def sweep(
             raise InputError(f"{place}: give each setting once, with one or more distinct values")
         axes[".".join(path)] = [Override(path, value, f"{place}={value}") for value in values]
     fixed = inputs.compare_overrides(comparing)
-    grid = list(product(*axes.values()))
-    configs = [inputs.config_from(terminal, flags, [*fixed, *chosen]) for chosen in grid]
+    configs = []
+    for chosen in product(*axes.values()):
+        config = inputs.config_from(terminal, flags, [*fixed, *chosen])
+        configs.append(({".".join(path): value for path, value, _ in chosen}, config))
     output = replace(output, overwrite=output.overwrite or resume)
     with outputs.publishing(terminal, output, "sweep") as publisher:
         folder, builder = publisher.folder, inputs.builder_for(terminal)
         replaces_a_sweep = not resume and (folder / SweepReport.marker).exists()
-        points = [
-            Point(
-                {".".join(path): value for path, value, _ in chosen}, config, builder.build(config)
-            )
-            for chosen, config in zip(grid, configs, strict=True)
-        ]
+        points = build_points(configs, builder)
         terminal.facts(describe(points[0].scenario) | {"Points": f"{len(points)}, the first above"})
         try:
             with workers_from(backend) as workers, terminal.progress("Sweeping") as report:

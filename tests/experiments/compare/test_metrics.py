@@ -11,7 +11,7 @@ from agents import Recipe, TrainingRun, make_scheduler
 from experiments import Comparison, compare
 from experiments._report.paper.bands import band_charts
 from sched_sim import Cluster, Scenario
-from workloads import InputError, Poisson, generate
+from workloads import Constant, InputError, Job, Poisson, Stage, Workload, batch, generate
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 SCENARIO = Scenario(generate("batch-trace", 12), Poisson(8, load=0.8), Cluster(executors=6))
@@ -39,6 +39,7 @@ def test_any_function_of_a_result_gets_a_paired_interval_and_is_saved(tmp_path):
     ("metrics", "message"),
     [
         ({"all": lambda result: result.jct_s}, "the metric all: must be a finite number"),
+        ({"p99_jct_s": longest_task}, "a figure of that name already"),
         (["p99_jct"], "did you mean 'p99_jct_s'"),
         (["signal_total"], "unknown metric of this scenario"),
         ([longest_task], "as {name: function}"),
@@ -47,6 +48,27 @@ def test_any_function_of_a_result_gets_a_paired_interval_and_is_saved(tmp_path):
 def test_a_faulty_metric_gets_a_message(metrics, message):
     with pytest.raises(InputError, match=message):
         compare(SCENARIO, ["fair"], sequences=1, workers=1, metrics=metrics)
+
+
+@pytest.mark.parametrize("warm_up", [0, 0.25])
+def test_a_figure_has_one_value_in_a_comparison(warm_up):
+    keys = ["mean_jct_s", "p50_jct_s", "p99_jct_s", "mean_slowdown", "max_slowdown", "makespan_s"]
+    groups = {"both": ["fifo", "srpt"]}
+    found = compare(SCENARIO, ["fair"], sequences=4, metrics=keys, warm_up=warm_up, groups=groups)
+    for row in found.summary()["schedulers"].values():
+        for key in keys:
+            low, high = row["metrics"][key]["interval"]
+            assert 0 <= low < row[key] == pytest.approx(row["metrics"][key]["mean"])
+            assert row[key] < high
+
+
+def test_no_interval_of_a_change_goes_below_minus_100_percent():
+    jobs = [Job(f"{s} s", [Stage(1, Constant(s))]) for s in (1, 2, 3, 100)]
+    scenario = Scenario(Workload(jobs, executors=1), batch(6))
+    rows = compare(scenario, ["fifo", "srpt"], sequences=2).summary()["schedulers"]
+    against = rows["srpt"]["against_baseline"]
+    assert against["interval_s"][0] < -rows["fifo"]["mean_jct_s"]
+    assert -1 < against["change_interval"][0] < against["change"]
 
 
 def test_deadlines_are_reported_beside_an_own_metric(cli):

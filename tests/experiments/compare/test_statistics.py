@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from experiments._statistics import backlog_grows, difference, mean_of
+from experiments._statistics import backlog_grows, change, difference, mean_of, pseudo_values
 
 
 def test_pairing_finds_a_gain_that_the_spread_between_sequences_hides():
@@ -32,6 +32,41 @@ def test_equal_methods_are_rarely_told_apart(seeds, sequences):
         baseline = rng.normal(0, 1, (1, sequences))
         false_alarms += difference(scores, baseline).verdict != "no clear difference"
     assert 1 <= false_alarms <= 15  # 7.5 are expected
+
+
+def test_no_interval_of_a_time_reaches_below_nothing():
+    ours, theirs = np.array([[10.0, 12, 11]]), np.array([[15.0, 20, 130]])
+    assert difference(ours, theirs).interval[0] < -theirs.mean()
+    low, high = change(ours, theirs).interval
+    assert -1 < low < 11 / 55 - 1 < high
+    assert change(theirs, ours).interval == pytest.approx(
+        (1 / (1 + high) - 1, 1 / (1 + low) - 1), 0.1
+    )
+    assert mean_of(theirs).interval[0] == 0
+
+
+def test_a_change_by_one_factor_in_every_sequence_is_certain():
+    times = np.array([[10.0, 200, 3000]])
+    assert change(0.8 * times, times).interval == pytest.approx((-0.2, -0.2))
+
+
+@pytest.mark.parametrize("sequences", [3, 10])
+def test_the_interval_of_a_change_covers_the_true_one(sequences):
+    rng, missed = np.random.default_rng(5), 0
+    for _ in range(200):
+        ours, theirs = rng.lognormal(0, 0.4, sequences) * rng.lognormal(0, 0.2, (2, 1, sequences))
+        low, high = change(0.5 * ours, theirs).interval
+        missed += not low < -0.5 < high
+    assert 3 <= missed <= 22  # 10 are expected
+
+
+def test_the_interval_of_a_percentile_of_all_jobs_covers_the_true_one():
+    rng, missed = np.random.default_rng(6), 0
+    for _ in range(200):
+        scores = pseudo_values(lambda all: np.percentile(all, 95), rng.exponential(1, (10, 200)))
+        low, high = mean_of(scores[None]).interval
+        missed += not low < np.log(20) < high
+    assert 3 <= missed <= 22  # 10 are expected
 
 
 def test_one_lucky_seed_is_no_clear_gain():

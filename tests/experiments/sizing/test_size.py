@@ -140,7 +140,7 @@ def test_a_saved_answer_is_redrawn_and_not_overwritten_unasked(cli):
     for line in ("size --target=max<9s --workload logs", "validate logs", "compare"):
         assert "already holds a run" in cli(f"{line} --out sized").err
     assert size(cli, "--workload logs --out sized --overwrite", "max under 1s").status == 0
-    assert {path.name for path in Path("sized").iterdir()} == {"size.json", "size.csv"}
+    assert {path.name for path in Path("sized").glob("[!.]*")} == {"size.json", "size.csv"}
 
 
 def test_equal_shares_need_a_fair_default_pool_in_spark(cli):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -37,10 +38,27 @@ def test_the_answer_is_in_dbts_terms(cli, target):
     assert "reported 13.00 s for this run, and its replay takes 12.00 s" in outcome.out
     assert "the advice misses the target, and 10 threads meet it" in " ".join(outcome.out.split())
     assert not re.search("(?i)spark|executor|slot|core", outcome.out + outcome.err)
-    files = {path.name for path in Path("answer").iterdir()}
+    files = {path.name for path in Path("answer").glob("[!.]*")}
     assert files == {"size.json", "size.csv", "config.toml"}
 
 
 def test_compare_holds_schedulers_against_dbts_order(cli, target):
     results = cli(f"compare {target} --schedulers fair,fifo --workers 1 --json").json
     assert results["baseline"] == "fifo"
+
+
+def test_batches_that_overlap_only_on_many_threads_are_tried_on_them(cli):
+    batches = Path(__file__).parents[2] / "workloads/samples/dbt-batches"
+    found = cli(f"size --workload {batches} --target wall<115s --figures none --json").json
+    assert found["advice"]["maximum"] == 15
+
+
+def test_a_run_of_part_of_the_project_gets_no_advice(cli):
+    target = Path(
+        shutil.copytree(Path(__file__).parents[2] / "workloads/samples/dbt-batches", "dbt")
+    )
+    results = json.loads((target / "run_results.json").read_text())
+    results["args"]["which"] = "retry"
+    (target / "run_results.json").write_text(json.dumps(results))
+    outcome = cli("size --workload dbt --target wall<1h")
+    assert (outcome.status, "no advice from this run" in outcome.err) == (2, True)

@@ -1,4 +1,5 @@
 import csv
+import re
 from pathlib import Path
 
 from experiments._sweep import sweep as _sweep
@@ -41,3 +42,25 @@ def test_resuming_runs_only_the_points_that_are_missing_or_changed(cli, monkeypa
     afresh = cli(line, "--overwrite").json["points"]
     assert list(map(means, resumed)) == list(map(means, afresh))
     assert len(list(Path("run").glob("point-*"))) == 2
+
+
+def test_the_report_has_the_warnings_of_every_point(cli):
+    line = f"sweep {SCENARIO} --jobs 60 --exclude nobody --over load=0.2,1.5 --out run"
+    assert "cannot sustain" in cli(line).err
+    assert cli("plot run").status == 0
+    shown = re.findall("<li>Warning: (.*?)</li>", Path("run/report.html").read_text("utf-8"))
+    general, load, backlog = shown
+    assert general.startswith("exclude: ")
+    assert load.startswith("at arrivals.load = 1.5: load: the cluster cannot sustain")
+    assert backlog.startswith("at arrivals.load = 1.5: fifo, fair: the backlog keeps growing")
+
+
+def test_a_larger_cluster_meets_the_same_arrivals_unless_a_load_is_given(cli):
+    def arrivals(flags):
+        folder = Path(cli(f"sweep {SCENARIO} --over executors=8,2 {flags}").json["folder"])
+        tables = (path.read_text().splitlines() for path in folder.glob("*/per-job.csv"))
+        return {tuple(row["arrival_s"] for row in csv.DictReader(lines)) for lines in tables}
+
+    assert len(arrivals("")) == 1
+    assert len(arrivals("--load 0.4")) == 2
+    assert arrivals("") < arrivals("--load 0.4")
