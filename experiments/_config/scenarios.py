@@ -11,7 +11,6 @@ from experiments._config.files import Override, read_config
 from experiments._config.pools import merged, read_pools
 from experiments._config.settings import (
     ArrivalSettings,
-    Config,
     ScenarioSettings,
     SignalSettings,
     WorkloadSettings,
@@ -200,15 +199,6 @@ def _arrivals(settings: ArrivalSettings, workload: Workload) -> Arrivals:
     if workload.format == "decima":
         return drawn(interarrival_s=_DECIMA_GAP_S)
     return drawn(load=_RECORDED_LOAD if workload.format == "recording" else _STREAM_LOAD)
-
-
-def with_fixed_rate(config: Config, scenario: Scenario) -> Config:
-    """Return a config whose jobs arrive as in the scenario, on a cluster of any size."""
-    if not isinstance(scenario.arrivals, Poisson):
-        return config
-    gap_s = scenario.arrivals.mean_gap_s(scenario.workload, scenario.cluster.total_speed)
-    arrivals = config.arrivals.model_copy(update={"load": None, "interarrival_s": gap_s})
-    return config.model_copy(update={"arrivals": arrivals})
 
 
 def _has_a_rate(scenario: Scenario) -> bool:

@@ -11,8 +11,7 @@ from experiments._compare.compare import (
     warn_about_pools,
 )
 from experiments._compare.descriptions import estimates_of
-from experiments._config.scenarios import with_fixed_rate
-from experiments._config.settings import CompareSettings, Config
+from experiments._config.settings import Config
 from experiments._sizing.answer import Answer, Billing, Scaling, Trial
 from experiments._sizing.search import MOST_SLOTS, Search, cheapest, largest_gang, smallest
 from experiments._sizing.targets import Question
@@ -33,15 +32,17 @@ _USUAL_TRIALS = 45
 
 def as_it_ran(config: Config, scenario: Scenario, scheduler: str | None) -> Config:
     """Pin what must not change with the cluster's size, and choose the scheduler."""
-    workload, cluster = scenario.workload, scenario.cluster
+    workload, cluster, arrivals = scenario.workload, scenario.cluster, config.arrivals
     if len(cluster.classes) > 1 or cluster.capacity:
         raise InputError("size needs one class of executors and no `capacity`; use sweep instead")
     name = scheduler or system_of(workload).usual_scheduler(scenario)
     sequences = config.compare.sequences
     if isinstance(scenario.arrivals, Poisson):
+        gap_s = scenario.arrivals.mean_gap_s(workload, scenario.cluster.total_speed)
+        arrivals = arrivals.model_copy(update={"load": None, "interarrival_s": gap_s})
         sequences = sequences or _DRAWN_SEQUENCES
-    compare = CompareSettings(schedulers=(name,), sequences=sequences, by=config.compare.by)
-    return with_fixed_rate(config, scenario).model_copy(update={"compare": compare})
+    compare = type(config.compare)(schedulers=(name,), sequences=sequences, by=config.compare.by)
+    return config.model_copy(update={"arrivals": arrivals, "compare": compare})
 
 
 def on_the_advised_cluster(config: Config, answer: Answer) -> Config | None:

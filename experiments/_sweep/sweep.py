@@ -15,7 +15,7 @@ from agents.workers.pool import WorkerChoice
 from experiments._compare.compare import compare_as_configured
 from experiments._compare.report import ComparisonReport
 from experiments._compare.storage import RUN_FILE
-from experiments._config.scenarios import ScenarioBuilder, with_fixed_rate
+from experiments._config.scenarios import ScenarioBuilder
 from experiments._config.settings import Config, WorkloadSettings
 from experiments._outputs.folders import drafting, remove_run, save_report
 from experiments._outputs.guards import check_folder, own_files
@@ -59,27 +59,15 @@ class Point(NamedTuple):
 def build_points(configs: Sequence[tuple[Values, Config]], builder: ScenarioBuilder) -> list[Point]:
     # The builder warns of a source only when it first reads it, but that holds for later points.
     of_source: dict[WorkloadSettings, list[str]] = {}
-    points, smallest = [], min(config.cluster.executors or 1 for _, config in configs)
+    points = []
     for values, config in configs:
         with noting_warnings() as noted:
             builder.workloads(config.workload)
         general = of_source.setdefault(config.workload, noted)
         with noting_warnings() as own:
-            if "cluster.executors" in values:
-                config = _with_arrivals_for(smallest, config, builder)
             scenario = builder.build(config)
         points.append(Point(values, config, scenario, [*general, *own]))
     return points
-
-
-def _with_arrivals_for(executors: int, config: Config, builder: ScenarioBuilder) -> Config:
-    """The default load is a share of the cluster, so more executors would also get more jobs."""
-    if config.arrivals.load is not None or config.arrivals.interarrival_s is not None:
-        return config
-    cluster = config.cluster.model_copy(update={"executors": executors})
-    with warnings.catch_warnings(action="ignore"):  # that cluster's own point gives them
-        scenario = builder.build(config.model_copy(update={"cluster": cluster}))
-    return with_fixed_rate(config, scenario)
 
 
 def run_sweep(

@@ -53,14 +53,3 @@ def test_the_report_has_the_warnings_of_every_point(cli):
     assert general.startswith("exclude: ")
     assert load.startswith("at arrivals.load = 1.5: load: the cluster cannot sustain")
     assert backlog.startswith("at arrivals.load = 1.5: fifo, fair: the backlog keeps growing")
-
-
-def test_a_larger_cluster_meets_the_same_arrivals_unless_a_load_is_given(cli):
-    def arrivals(flags):
-        folder = Path(cli(f"sweep {SCENARIO} --over executors=8,2 {flags}").json["folder"])
-        tables = (path.read_text().splitlines() for path in folder.glob("*/per-job.csv"))
-        return {tuple(row["arrival_s"] for row in csv.DictReader(lines)) for lines in tables}
-
-    assert len(arrivals("")) == 1
-    assert len(arrivals("--load 0.4")) == 2
-    assert arrivals("") < arrivals("--load 0.4")
