@@ -12,6 +12,7 @@ from pydantic import Field
 from agents._live.build import Spark, build_jar
 from agents._live.least_work import LeastWork
 from agents._live.planner import Planner
+from agents._live.settings import plugin_settings, properties_text, submit_script
 from agents.names import SchedulerName
 from agents.registry import make_scheduler, resolve
 from agents.stored import read_bytes
@@ -22,7 +23,7 @@ from workloads.history import RUNS_KEPT, stages_by_fingerprint
 from workloads.io.files import write_atomically
 from workloads.limits import MAX_SECONDS
 
-JAR_FILE, SETTINGS_FILE = "sched-sim-plugin.jar", "spark.conf"
+JAR_FILE, SETTINGS_FILE, SUBMIT_FILE = "sched-sim-plugin.jar", "spark.conf", "submit.sh"
 
 _MOST_STAGES = 25_000  # the JVM counts each run twice, and keeps 50,000 stages in all
 
@@ -81,10 +82,11 @@ def deploy(
     )
     if stored.command:
         Planner(scheduler, move_delay_s).warm_up()
-    settings = {"spark.plugins": "schedsim.Plugin", "spark.jars": (folder / JAR_FILE).as_uri()}
+    settings = plugin_settings(spark, folder / JAR_FILE)
     settings |= {"spark.schedsim.watch": "true"} if watch else {}
     files[folder / JAR_FILE] = build_jar(spark, stored.model_dump_json())
-    files[folder / SETTINGS_FILE] = "".join(f"{k} {v}\n" for k, v in settings.items()).encode()
+    files[folder / SETTINGS_FILE] = properties_text(settings).encode()
+    files[folder / SUBMIT_FILE] = submit_script(settings).encode()
     for path, content in files.items():
         write_atomically((draft or folder) / path.relative_to(folder), content)
     queries = len({run["fingerprint"] for run in runs})

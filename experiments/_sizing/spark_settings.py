@@ -1,14 +1,14 @@
 """An answer in Spark's terms."""
 
-import shlex
-from collections.abc import Mapping, Sequence
-from math import ceil, inf
+from collections.abc import Sequence
+from math import ceil
 from pathlib import Path
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
+from agents.deploying import properties_text, submit_script
 from experiments._sizing.answer import Answer
-from experiments._text import aligned, printable
+from experiments._text import printable
 from sched_sim import Pool
 
 POOLS_FILE, PROPERTIES_FILE, SUBMIT_FILE = "size-pools.xml", "size-spark.conf", "size-submit.sh"
@@ -62,18 +62,6 @@ def settings_files(answer: Answer) -> dict[str, str | bytes]:
     if POOLS_SETTING in settings:
         files[POOLS_FILE] = pools_xml(answer)
     return files
-
-
-def properties_text(settings: Mapping[str, str]) -> str:
-    escaped = {key: value.replace("\\", "\\\\") for key, value in settings.items()}
-    advice = "# Append this to spark-defaults.conf. As a --properties-file it would replace that."
-    return f"{advice}\n{aligned(list(escaped.items()), left=(0, 1), width=inf)}\n"
-
-
-def submit_script(settings: Mapping[str, str]) -> str:
-    flags = "".join(f"  --conf {shlex.quote(f'{k}={v}')} \\\n" for k, v in settings.items())
-    advice = "# Use this in place of spark-submit. The site's other defaults stay."
-    return f'#!/bin/sh\n{advice}\nexec spark-submit \\\n{flags}  "$@"\n'
 
 
 def _pools(answer: Answer) -> Sequence[Pool]:

@@ -133,6 +133,7 @@ class Launcher:
         }
         logs = self._folder / f"logs-{self._count}"
         output = self._output, self._output.stat().st_size if self._output.exists() else 0
+        given.pop("spark.driver.extraClassPath", None)  # the JVM is already running
         if self._class_path:
             self._class_path.use(given.get("spark.jars", ""))
         all_settings = spark.spark_settings("local", SLOTS, given)

@@ -8,6 +8,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from agents._live.build import compile_java, find_spark
+from benchmarks.one_jvm import ClassPath
 from experiments._validation.replay import validate
 from tests.spark.live import PATIENCE_S, SLOTS, most_at_once, sleeping, wait_until
 from workloads import load
@@ -179,6 +181,53 @@ def test_no_query_starves_and_a_policy_that_throws_hands_back_to_spark(launcher,
     assert line.startswith("back to Spark's own order: ")
     assert "RuntimeError: a bug in two lines (policies.py, line" in line
     assert any("the plug-in left the order to Spark" in each for each in load(live.logs).warnings)
+
+
+def test_a_slow_task_gets_its_speculative_copy(launcher, policy, tmp_path):
+    compile_java(find_spark(), [Path(__file__).with_name("OtherHost.java")], tmp_path)
+    speculation = {"spark.speculation": "true", "spark.speculation.task.duration.threshold": "1s"}
+    with launcher.application({**policy, **speculation, "spark.executor.cores": "4"}) as live:
+        live.wait_for_policy()
+        slow = live.start("slow", sleeping(2, 600_000))
+        live.wait_for_tasks("slow", 2)
+        # Spark looks for slow tasks only on a cluster, and copies them only to another host.
+        scheduler = live.context._jsc.sc().taskScheduler()
+        time.sleep(1.1)
+        assert scheduler.rootPool().checkSpeculatableTasks(0)
+        live.wait_for_policy()
+        ClassPath().use(f"{tmp_path.as_uri()}/")
+        assert live.context._jvm.OtherHost.tasksLaunched(scheduler) == 2
+        live.context.cancelJobGroup("slow")
+        assert slow.exception(PATIENCE_S)
+
+
+def test_tasks_that_must_run_together_all_start(launcher, policy):
+    with launcher.application(policy) as live:
+        live.wait_for_policy()
+        rate = live.session.readStream.format("rate").option("numPartitions", SLOTS).load()
+        stream = rate.writeStream.format("noop").trigger(continuous="10 seconds").start()
+        live.wait_for_tasks(str(stream.runId), 1)
+        time.sleep(1)
+        stream.stop()
+    assert len(live.events("TaskStart")) == SLOTS
+
+
+def test_a_limit_yields_if_the_running_tasks_never_end(launcher, policy):
+    with launcher.application({**policy, "spark.schedsim.patience": "1s"}) as live:
+        live.wait_for_policy()
+        live.run("warm-up", sleeping(SLOTS, 1))
+        stuck = live.start("stuck", sleeping(SLOTS, 600_000))
+        live.wait_for_tasks("stuck", SLOTS)
+        live.context.cancelJobGroup("stuck")
+        assert stuck.exception(PATIENCE_S)
+
+
+def test_under_dynamic_allocation_a_limit_leaves_no_slot_idle(launcher, policy):
+    dynamic = {f"spark.dynamicAllocation.{key}": "true" for key in ("enabled", "testing")}
+    with launcher.application({**policy, **dynamic}) as live:
+        live.wait_for_policy()
+        live.run("alone", sleeping(8, 400))
+    assert most_at_once(live.tasks("alone")) == SLOTS
 
 
 def test_a_lost_executor_loses_no_job(launcher, policy):

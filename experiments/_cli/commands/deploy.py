@@ -35,7 +35,7 @@ def deploy(
 
     Needs a JDK, and Spark 3.5 or 4.x. It prints the settings to start Spark with.
     """
-    from agents.deploying import SETTINGS_FILE, find_spark
+    from agents.deploying import SETTINGS_FILE, SUBMIT_FILE, find_spark
     from agents.deploying import deploy as write_deployment
     from experiments._cli import inputs
     from experiments._config.named_files import named_files
@@ -63,8 +63,9 @@ def deploy(
         }
     )
     advice = (
-        f"Start Spark with these settings, which {out / SETTINGS_FILE} holds too. If you already "
-        "set one, add to its list. `sched-sim validate` shows the gain in its event logs."
+        f"Start Spark with these settings: use `sh {out / SUBMIT_FILE}` in place of spark-submit, "
+        f"or append {out / SETTINGS_FILE} to spark-defaults.conf. `sched-sim validate` shows the "
+        "gain in its event logs."
     )
     terminal.note(f"\n{wrapped(advice)}\n")
     if as_json:

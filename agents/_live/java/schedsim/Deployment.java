@@ -15,6 +15,7 @@ import java.util.function.Consumer;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 import org.apache.spark.scheduler.TaskSchedulerImpl;
+import org.apache.spark.util.Utils;
 
 /** Joins the parts, as the file that `sched-sim deploy` put into the jar describes them. */
 final class Deployment {
@@ -54,7 +55,10 @@ final class Deployment {
     tracker = new Tracker(new History(stored.get("runs")), hasPools, this::changed, giveUp);
     policy = new PolicyProcess(command, scheduler, tracker, this::revive, giveUp);
     long patienceMs = 1000 * conf.getTimeAsSeconds("spark.schedsim.patience", "60s");
-    dispatcher = new Dispatcher(tracker, policy, stored.get("ageing").asDouble(), patienceMs);
+    // Dynamic allocation asks for executors for tasks that a limit holds back, so none may idle.
+    boolean mayIdle = !Utils.isDynamicAllocationEnabled(conf);
+    double ageing = stored.get("ageing").asDouble();
+    dispatcher = new Dispatcher(tracker, policy, ageing, patienceMs, mayIdle);
     hook = new Hook(scheduler, dispatcher, watching, giveUp);
   }
 

@@ -1,14 +1,18 @@
 package schedsim;
 
+import java.lang.reflect.Method;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Properties;
 import java.util.WeakHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.spark.scheduler.Pool;
 import org.apache.spark.scheduler.Schedulable;
+import org.apache.spark.scheduler.TaskSet;
 import org.apache.spark.scheduler.TaskSetManager;
 
 /**
@@ -18,10 +22,18 @@ import org.apache.spark.scheduler.TaskSetManager;
 final class Dispatcher {
   static final int NO_LIMIT = Integer.MAX_VALUE;
 
+  // Null before Spark 4.3.
+  private static final Method IS_PIPELINED =
+      Arrays.stream(TaskSet.class.getMethods())
+          .filter(method -> method.getName().equals("isPipelined"))
+          .findAny()
+          .orElse(null);
+
   private final Tracker tracker;
   private final PolicyProcess policy;
   private final double ageing;
   private final long patienceMs;
+  private final boolean mayIdle;
   private final Map<TaskSetManager, Long> firstOffered = new WeakHashMap<>();
   private final AtomicBoolean held = new AtomicBoolean();
   private volatile long plannedOffers;
@@ -41,6 +53,7 @@ final class Dispatcher {
     private final int pool;
     private Tier tier = Tier.UNPLANNED;
     private double rank;
+    private boolean takesSpareSlots; // those that no other stage wants, beyond its limit
 
     private Turn(TaskSetManager set, Query query, int pool) {
       this.set = set;
@@ -57,16 +70,39 @@ final class Dispatcher {
     }
   }
 
-  Dispatcher(Tracker tracker, PolicyProcess policy, double ageing, long patienceMs) {
+  /** `mayIdle` is whether a limit may leave a slot empty. */
+  Dispatcher(Tracker tracker, PolicyProcess policy, double ageing, long patienceMs,
+      boolean mayIdle) {
     this.tracker = tracker;
     this.policy = policy;
     this.ageing = ageing;
     this.patienceMs = patienceMs;
+    this.mayIdle = mayIdle;
   }
 
-  /** Barrier stages start whole, and other resource profiles have other slots. */
+  /** Other resource profiles have other slots. */
   static boolean takesLimit(TaskSetManager set) {
-    return !set.isBarrier() && set.taskSet().resourceProfileId() == 0;
+    return set.taskSet().resourceProfileId() == 0 && !mustRunTogether(set);
+  }
+
+  /** Whether its tasks end only once all of them run: barrier, continuous or pipelined stages. */
+  private static boolean mustRunTogether(TaskSetManager set) {
+    Properties properties = set.taskSet().properties();
+    if (set.isBarrier()
+        || (properties != null
+            && Boolean.parseBoolean(properties.getProperty("__is_continuous_processing")))) {
+      return true;
+    }
+    try {
+      return IS_PIPELINED != null && (Boolean) IS_PIPELINED.invoke(set.taskSet());
+    } catch (ReflectiveOperationException refused) {
+      throw new IllegalStateException("this Spark hides which stages are pipelined", refused);
+    }
+  }
+
+  /** Whether all that it can launch are speculative copies of slow tasks. */
+  private static boolean hasOnlyCopies(TaskSetManager set) {
+    return !set.speculatableTasks().isEmpty() && pendingTasks(set, 1) == 0;
   }
 
   /** The tasks that wait for a slot, counted up to `enough`. */
@@ -126,6 +162,10 @@ final class Dispatcher {
     if (plan == null || !takesLimit(turn.set) || isOverdue(query, since, aloneMs, now)) {
       return;
     }
+    // Running tasks may be waiting for those that the limit holds back.
+    boolean isStalled =
+        query != null && isTooLong(now - Math.max(since, query.lastLaunchMs), aloneMs);
+    turn.takesSpareSlots = !mayIdle || isStalled || hasOnlyCopies(turn.set);
     Integer rank = plan.ranks.get(turn.set.stageId());
     int limit = query == null ? 0 : plan.limits.getOrDefault(query.number, 0);
     if (rank != null) {
@@ -144,9 +184,12 @@ final class Dispatcher {
     if (query == null) {
       return false;
     }
-    long waitedMs = now - Math.max(since, query.lastRanMs);
-    query.isOverdue |= waitedMs > patienceMs && ageing * waitedMs > aloneMs;
+    query.isOverdue |= isTooLong(now - Math.max(since, query.lastRanMs), aloneMs);
     return query.isOverdue;
+  }
+
+  private boolean isTooLong(long waitedMs, double aloneMs) {
+    return waitedMs > patienceMs && ageing * waitedMs > aloneMs;
   }
 
   final class Offer {
@@ -163,26 +206,34 @@ final class Dispatcher {
       boolean isSlotRefused = false;
       for (Turn turn : turns) {
         if (turn.limit == NO_LIMIT) {
-          count(turn.set, turn.query, launcher.launch(turn.set, NO_LIMIT));
+          launch(launcher, turn, NO_LIMIT);
           continue;
         }
         int room = turn.limit - running.getOrDefault(owner(turn.set, turn.query), 0);
-        int launched = room > 0 ? launcher.launch(turn.set, room) : 0;
-        count(turn.set, turn.query, launched);
+        int launched = room > 0 ? launch(launcher, turn, room) : 0;
         if (launched >= room) {
           atLimit.add(turn);
         } else {
           isSlotRefused |= turn.tier == Tier.PLANNED && pendingTasks(turn.set, 1) > 0;
         }
       }
-      // Either no slot is left, or a stage waits for one nearer its data and others may have it.
-      if (isSlotRefused) {
-        for (Turn turn : atLimit) {
-          launcher.launch(turn.set, NO_LIMIT);
+      for (Turn turn : atLimit) {
+        // After a refusal no slot is left, or a stage waits for one nearer its data.
+        if (isSlotRefused || turn.takesSpareSlots) {
+          launch(launcher, turn, NO_LIMIT);
+        } else {
+          held.set(true);
         }
-      } else if (!atLimit.isEmpty()) {
-        held.set(true);
       }
+    }
+
+    private int launch(Launcher launcher, Turn turn, int most) {
+      int launched = launcher.launch(turn.set, most);
+      count(turn.set, turn.query, launched);
+      if (launched > 0 && turn.query != null) {
+        turn.query.lastLaunchMs = now;
+      }
+      return launched;
     }
 
     private void countRunning(Pool pool) {

@@ -1,6 +1,8 @@
 package schedsim;
 
+import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Collectors;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.plugin.DriverPlugin;
 import org.apache.spark.api.plugin.ExecutorPlugin;
@@ -9,7 +11,7 @@ import org.apache.spark.api.plugin.SparkPlugin;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What `spark.plugins` names. It uses only Spark's public API, so that it loads on any Spark. */
+/** What `spark.plugins` names. It uses little of Spark, so that it loads on any version. */
 public final class Plugin implements SparkPlugin {
   static final Logger LOG = LoggerFactory.getLogger(Plugin.class);
 
@@ -31,6 +33,11 @@ public final class Plugin implements SparkPlugin {
     @Override
     public java.util.Map<String, String> init(SparkContext context, PluginContext plugin) {
       spark = context;
+      // Executors load every plug-in that is named, and they lack the jar if `--jars` was given.
+      String others = Arrays.stream(context.conf().get("spark.plugins", "").split(","))
+                          .filter(name -> !name.trim().equals(Plugin.class.getName()))
+                          .collect(Collectors.joining(","));
+      context.conf().set("spark.plugins", others);
       return java.util.Collections.emptyMap();
     }
 

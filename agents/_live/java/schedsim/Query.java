@@ -27,8 +27,9 @@ final class Query {
 
   long lastHeardMs;
   volatile double remainingS;
-  // These two belong to the dispatcher.
+  // These three belong to the dispatcher.
   long lastRanMs;
+  long lastLaunchMs;
   boolean isOverdue;
 
   private final List<Map<String, History.StageRun>> earlierRuns;
