@@ -19,14 +19,14 @@ _ROWS_IN_A_TERMINAL, _ROWS_ON_A_PAGE = 6, 15
 class DiagnosisReport(Report):
     marker = "diagnosis.json"
     found: Diagnosis
-    run: Results
+    results: Results
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         return cls(read_stored(folder / cls.marker, Diagnosis), read_results(folder))
 
     def stored(self) -> Files:
-        return results_files(self.run) | {self.marker: self.document()}
+        return results_files(self.results) | {self.marker: self.document()}
 
     def document(self) -> dict[str, Any]:
         return self.found.model_dump()
@@ -40,5 +40,5 @@ class DiagnosisReport(Report):
 
         slowest = sorted(self.found.jobs, key=lambda job: -job.jct_s)
         paths = {job.number: [step.position for step in job.critical_path] for job in slowest}
-        page = page_about(self.run.setup, "Diagnosis", [diagnosis_chart(self.found)])
-        return replace(page, timeline=timeline_of(self.run, paths))
+        page = page_about(self.results.setup, "Diagnosis", [diagnosis_chart(self.found)])
+        return replace(page, timeline=timeline_of(self.results, paths))

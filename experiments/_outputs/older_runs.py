@@ -6,6 +6,7 @@ file counts if the stored run gives one of that name, and its content does not s
 
 import json
 import re
+import tomllib
 import zipfile
 from collections.abc import Iterable
 from contextlib import suppress
@@ -15,9 +16,11 @@ from agents.deploying import JAR_FILE, SETTINGS_FILE
 from agents.stored import read_bytes
 from agents.tuning.parameters import read_parameters
 from experiments._compare.report import ComparisonReport
+from experiments._config.files import with_moved_paths
+from experiments._config.settings import Config
 from experiments._diagnose.report import DiagnosisReport
 from experiments._report.kinds import has_our_format, kind_in
-from experiments._report.report import FIGURE_FORMATS
+from experiments._report.report import FIGURE_FORMATS, Report
 from experiments._sizing.report import SizingReport
 from workloads import InputError
 
@@ -65,11 +68,26 @@ def _files_of_run(folder: Path) -> list[str]:
     except InputError:  # such as a sweep in which no point has ended
         return [kind.marker] if has_our_format(folder / kind.marker) else []
     names = [*report.stored(), *report.exports()]
-    if kind in (ComparisonReport, DiagnosisReport, SizingReport):
+    if _has_own_config(report, folder):
         names.append("config.toml")
-    if (folder / "report.html").exists() and (page := report.page()):
+    is_drawn = any(path.suffix[1:] in (*FIGURE_FORMATS, "html") for path in folder.iterdir())
+    if is_drawn and (page := report.page()):
         names += ["report.html", *_figures(chart.name for chart in page.charts)]
     return names
+
+
+def _has_own_config(report: Report, folder: Path) -> bool:
+    """A simulation stores its config a second time, but with paths from another directory."""
+    if isinstance(report, SizingReport):
+        return report.value.advice is not None
+    if not isinstance(report, ComparisonReport | DiagnosisReport):
+        return False
+    try:
+        saved = Config(**tomllib.loads(read_bytes(folder / "config.toml").decode())).document()
+    except ValueError:  # it is missing, or no config of ours
+        return False
+    stored = report.results.setup.config
+    return with_moved_paths(saved, lambda _: "") == with_moved_paths(stored, lambda _: "")
 
 
 def _files_of_deployment(folder: Path) -> list[str]:

@@ -90,7 +90,7 @@ def run_sweep(
     stored = [StoredPoint(values=point.values, folder=home.name) for point, home in cases]
     file = SweepFile(command=command, points=stored)
     if own_files(folder).keys() <= {marker.name}:  # so that `plot` can show the points so far
-        with drafting(folder) as draft:
+        with drafting(folder, adds=True) as draft:
             write_files({marker.name: file.model_dump()}, draft)
     missing = [(point, home) for point, home in cases if not (resume and _has_ended(home))]
     for done, (point, home) in enumerate(missing):

@@ -261,3 +261,11 @@ def test_a_run_without_a_list_is_as_safe(cli, old):
     assert cli(f"{COMMANDS[3]} --out run --overwrite").status == 0
     assert contents().items() >= mine.items()
     assert not ours & contents().keys()
+
+
+def test_an_edited_config_in_a_run_without_a_list_is_the_users(cli):
+    config = Path(shutil.copytree(STORED / "reports-1/comparison", "run"), "config.toml")
+    config.write_text(edited := config.read_text().replace("seed = 0", "seed = 5"))
+    assert "has changed since" in cli(f"{COMMANDS[0]} --out run --overwrite").err
+    assert cli(f"{COMMANDS[3]} --out run --overwrite").status == 0
+    assert config.read_text() == edited
