@@ -45,7 +45,7 @@ def number(value: float | None, digits: int = 4) -> str:
 def csv_of(records: Sequence[Mapping[str, object]]) -> str:
     """The keys of the first record are the columns."""
     text = io.StringIO()
-    rows = [list(records[0]), *(list(record.values()) for record in records)]
+    rows: list[list[object]] = [list(records[0]), *(list(record.values()) for record in records)]
     csv.writer(text, lineterminator="\n").writerows(
         [inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
     )

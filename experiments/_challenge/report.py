@@ -87,7 +87,7 @@ class ChallengeReport(JsonReport[Findings]):
             return [answer, Table(tallies)]
         answer += (
             f" The worst that the search found is {found.worst[0].ratio:.2f} times that of "
-            f"{found.worst[0].rival}: see `sched-sim compare --config case-1.toml` in its folder."
+            f"{found.worst[0].rival}."
         )
         cases = [["config", "ratio", "rival", "scenario"]]
         for rank, case in enumerate(found.worst, 1):

@@ -91,21 +91,12 @@ def compare_as_configured(
     progress: Callable[[float], None],
     only_sequence: int | None = None,
 ) -> Results:
-    settings = config.compare
-    names = _names(scenario, settings.schedulers, settings.groups)
-    return run_comparison(
-        scenario,
-        names,
-        sequences=settings.sequences if only_sequence is None else [only_sequence],
-        workers=workers,
-        parameters=parameters_in_use(config, names),
-        baseline=settings.baseline,
-        groups=settings.groups,
-        warm_up=settings.warm_up,
-        by=settings.by,
-        progress=progress,
-        metrics=settings.metrics,
-    )
+    settings = dict(config.compare)
+    settings["schedulers"] = _names(scenario, config.compare.schedulers, config.compare.groups)
+    settings["parameters"] = parameters_in_use(config, settings["schedulers"])
+    if only_sequence is not None:
+        settings["sequences"] = [only_sequence]
+    return run_comparison(scenario, workers=workers, progress=progress, **settings)
 
 
 def parameters_in_use(config: Config, names: Sequence[str]) -> Parameters:
@@ -192,6 +183,12 @@ def build_schedulers(
         name: make_scheduler(name, scenario, parameters.get(name), workers=workers)
         for name in names
     }
+
+
+def configured_schedulers(
+    scenario: Scenario, config: Config, names: Sequence[str], workers: WorkerChoice = 1
+) -> dict[str, Scheduler]:
+    return build_schedulers(scenario, names, parameters_in_use(config, names), workers)
 
 
 def setup_of(

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from experiments import _statistics as statistics
 from experiments._compare.labels import Labels, application_wall_s, by_label
-from experiments._compare.metrics import SHOWN_IF_KNOWN, estimate
+from experiments._compare.metrics import estimate
 from experiments._compare.outcome import Run, jct_s
 from experiments._compare.rows import Change, MetricRow, Row
 from sched_sim import Cluster
@@ -186,7 +186,9 @@ class Results:
             provisioned_core_hours=average_if_known("provisioned_core_hours"),
             busy_core_hours=average_if_known("busy_core_hours"),
             cost=average_if_known("cost"),
-            **{key: average_if_known(key) for key in SHOWN_IF_KNOWN},
+            deadline_miss_rate=average_if_known("deadline_miss_rate"),
+            mean_tardiness_s=average_if_known("mean_tardiness_s"),
+            signal_total=average_if_known("signal_total"),
             lost_tasks=average("lost_tasks"),
             decisions=average("decisions"),
             time_per_decision_s=float(

@@ -113,4 +113,4 @@ def _decision_table(decision: Mapping[str, Any], sequence: int) -> Table | str:
             mark = ", chosen" if limit["is_chosen"] else ""
             each.append(f"{limit['executors']} ({limit['probability']:.1%}{mark})")
         lines.append(f"Limits for the chosen job: {', '.join(each)}.")
-    return Table(rows, title=title, note="\n".join(lines), heading_rows=2)
+    return Table(rows, title=f"{title}.", note="\n".join(lines), heading_rows=2)

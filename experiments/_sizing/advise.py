@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from experiments._compare.compare import (
-    build_schedulers,
-    parameters_in_use,
+    configured_schedulers,
     sequence_numbers,
     warn_about_pools,
 )
@@ -63,7 +62,7 @@ def advise(
     """`config` comes from `as_it_ran`, and `scenario` is built from it."""
     names = config.compare.schedulers or ()
     warn_about_pools(scenario, names)
-    (scheduler,) = build_schedulers(scenario, names, parameters_in_use(config, names), 1).values()
+    (scheduler,) = configured_schedulers(scenario, config, names).values()
     system = system_of(scenario.workload)
     step, scaling = system.sizing.slots_per_unit(scenario, question), _scaling(scenario, question)
     sequences = sequence_numbers(scenario, config.compare.sequences)

@@ -17,7 +17,10 @@ def benchmark(
     tuned and learned.
     """
     from experiments._cli import inputs
-    from experiments._compare.compare import build_schedulers, parameters_in_use, sequence_numbers
+    from experiments._compare.compare import (
+        configured_schedulers,
+        sequence_numbers,
+    )
     from experiments._compare.outcome import measure
 
     more = inputs.table_overrides("compare", sequences=sequences)
@@ -27,7 +30,7 @@ def benchmark(
     numbers = sequence_numbers(scenario, config.compare.sequences)
     speeds: dict[str, dict[str, float]] = {}
     with terminal.progress("Measuring") as report:
-        built = build_schedulers(scenario, names, parameters_in_use(config, names), None)
+        built = configured_schedulers(scenario, config, names, None)
         for name, scheduler in built.items():
             measure(scenario, scheduler, numbers[0])  # waits for the compiler
             runs = [measure(scenario, scheduler, sequence)[0] for sequence in numbers]

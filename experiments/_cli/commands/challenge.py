@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -67,3 +68,6 @@ def challenge(
                 progress=report,
             )
         publisher.publish(ChallengeReport(findings_of(found, scheduler)))
+    if found.worst:
+        worst = shlex.quote(str(publisher.folder / "case-1.toml"))
+        terminal.note(f"See the worst case with: sched-sim compare --config {worst}")

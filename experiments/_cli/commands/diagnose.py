@@ -50,9 +50,7 @@ def diagnose(
         if schedulers is not None:
             rivals = inputs.names_in(schedulers)
         with terminal.progress("Simulating remedies") as report:
-            built = compare.build_schedulers(
-                scenario, [name], compare.parameters_in_use(config, [name]), 1
-            )
+            built = compare.configured_schedulers(scenario, config, [name])
             run, result = outcome.measure(scenario, deepcopy(built[name]), number, task_log=True)
             found = diagnose.diagnose(
                 scenario, (name, built[name]), number, result, jobs, rivals, report

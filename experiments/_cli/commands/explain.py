@@ -51,8 +51,7 @@ def explain(
         wanted = config.compare.sequences if sequence is None else [sequence]
         numbers = compare.sequence_numbers(scenario, wanted)
         with terminal.progress("Simulating") as report:
-            parameters = compare.parameters_in_use(config, names)
-            built = compare.build_schedulers(scenario, names, parameters, workers)
+            built = compare.configured_schedulers(scenario, config, names, workers)
             found = explanation.explain(scenario, built, numbers, decision, report)
         origin = {**outputs.origin_of(config, terminal), "warnings": (*terminal.warnings,)}
         publisher.publish(ExplanationReport(found.model_copy(update=origin)))

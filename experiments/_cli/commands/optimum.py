@@ -24,7 +24,10 @@ def optimum(
     `optimum`.
     """
     from experiments._cli import inputs
-    from experiments._compare.compare import build_schedulers, default_schedulers, parameters_in_use
+    from experiments._compare.compare import (
+        configured_schedulers,
+        default_schedulers,
+    )
     from experiments._optimum.gaps import measure_gaps, small_jobs
     from sched_sim import Cluster, Scenario
     from workloads import InputError, batch
@@ -37,7 +40,7 @@ def optimum(
     names = inputs.names_in(schedulers or "") or default_schedulers(scenario)
     config = inputs.config_from(terminal, ScenarioFlags(), inputs.parameter_overrides(params))
     with terminal.progress("Solving") as report:
-        built = build_schedulers(scenario, names, parameters_in_use(config, names), 1)
+        built = configured_schedulers(scenario, config, names)
         gaps = measure_gaps(scenario, built, instances, report)
     rows = [
         *gaps["schedulers"].items(),

@@ -55,8 +55,7 @@ def simulate(
         numbers = compare.sequence_numbers(scenario, 1 if sequence is None else [sequence])
         keep_log = bool(tasks_csv or trace or validate) or outcome.can_chart(scenario, numbers[0])
         with terminal.progress("Simulating"):
-            parameters = compare.parameters_in_use(config, [scheduler])
-            built = compare.build_schedulers(scenario, [scheduler], parameters, workers)
+            built = compare.configured_schedulers(scenario, config, [scheduler], workers)
             run, result = outcome.measure(scenario, built[scheduler], numbers[0], task_log=keep_log)
         if validate:
             sched_sim.validate(result)
