@@ -1,6 +1,6 @@
 """Running a scenario with more control than `Scenario.run` gives, and reading the live run."""
 
-from sched_sim._cluster.cluster import MAX_EXECUTORS, peak_counts
+from sched_sim._cluster.cluster import MAX_EXECUTORS, mean_link, peak_counts
 from sched_sim._core.engine import ENTRIES, Driver, Engine, ForkedEngine
 from sched_sim._core.jobs.packed import MICROSECONDS, packed, to_microseconds
 from sched_sim._results.least_times import least_times

@@ -7,8 +7,9 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from sched_sim._cluster.network import FASTEST, Link, Network, check_links
+from sched_sim._cluster.network import FASTEST, Link, Network, check_links, link_matrices
 from sched_sim._cluster.signal import Signal
+from sched_sim._core.jobs.packed import MICROSECONDS
 from sched_sim._core.state import MAX_CLASSES
 from sched_sim.settings import Settings
 from workloads import InputError, RecordedNetwork, Workload
@@ -223,6 +224,19 @@ def machine_counts(cluster: Cluster, executors: list[int]) -> list[int]:
     """How many machines of each class hold that many executors."""
     pairs = zip(cluster.classes, executors, strict=True)
     return [-(-count // kind.slots_per_machine) for kind, count in pairs]
+
+
+def mean_link(cluster: Cluster) -> tuple[float, float]:
+    """Microseconds of latency and for each byte, averaged over all pairs of different executors."""
+    if not cluster.network:
+        return 0.0, 0.0
+    bandwidths, latencies_s = link_matrices(cluster.network, [k.name for k in cluster.classes])
+    counts = np.array(peak_counts(cluster))
+    slots = np.array([kind.slots_per_machine for kind in cluster.classes])
+    on_one_machine = counts // slots * slots**2 + (counts % slots) ** 2  # whose transfers are free
+    pairs = np.outer(counts, counts) - np.diag(on_one_machine)
+    weights = MICROSECONDS * (pairs / max(counts.sum() * (counts.sum() - 1), 1))
+    return float(np.sum(weights * latencies_s)), float(np.nansum(weights / bandwidths))
 
 
 def final_counts(cluster: Cluster) -> list[int]:

@@ -74,10 +74,13 @@ def link_matrices(network: Network, names: Sequence[str]) -> tuple[np.ndarray, n
     return np.array(bandwidths), np.array(latencies)
 
 
-def mean_link(
+def typical_link(
     network: Network, names: Sequence[str], machines: Sequence[int]
 ) -> tuple[float, float]:
-    """The mean latency and seconds per byte over all pairs. A machine's own link is free."""
+    """The mean latency and seconds per byte over all pairs of machines, with each and itself.
+
+    Stored policies and fitted parameters were trained on features that are made of this.
+    """
     bandwidths, latencies = link_matrices(network, names)
     total = sum(machines)
     shares = (np.outer(machines, machines) - np.diag(machines)) / (total * (total + 1))

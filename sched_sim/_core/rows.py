@@ -197,7 +197,7 @@ class StageRow(Row):
     path_work: float  # on the heaviest path from it
     mean_duration: float  # over the executors that it fits
     mean_transfer: float  # the longest to a child, over the mean link
-    upward_rank: float  # HEFT's: the critical path with those two
+    upward_rank: float  # the critical path, in those two times
     ready_at: float  # the end of its parents, once all their tasks have started
 
 

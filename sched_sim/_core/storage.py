@@ -3,7 +3,7 @@
 import numpy as np
 
 from sched_sim._cluster.cluster import Cluster, class_sizes, machine_counts
-from sched_sim._cluster.network import FASTEST, link_matrices, mean_link
+from sched_sim._cluster.network import FASTEST, link_matrices, typical_link
 from sched_sim._core.event_queue.heap import CHILDREN
 from sched_sim._core.jobs.best_stages import WIDE
 from sched_sim._core.jobs.packed import (
@@ -176,7 +176,7 @@ def _rules(cluster: Cluster, seed: int, keep_log: bool) -> Rules:
         rules.straggler_factor = cluster.stragglers.factor
     if cluster.network:
         rules.has_network, rules.fetch = True, cluster.network.fetch
-        latency_s, seconds_per_byte = mean_link(cluster.network, *_machines(cluster))
+        latency_s, seconds_per_byte = typical_link(cluster.network, *_machines(cluster))
         rules.mean_latency = latency_s * MICROSECONDS
         rules.mean_time_per_byte = seconds_per_byte * MICROSECONDS
     counts, speeds = np.array([(kind.count, kind.speed) for kind in cluster.classes]).T

@@ -8,12 +8,13 @@ from sched_sim.jit.kernels import inlined, kernel
 from sched_sim.kernel_api import NONE, StageRow, State, child_slot, mix, normal, parent_of, uniform
 
 _FIRST_TEMPERATURE, _LAST_TEMPERATURE = 0.2, 0.01  # in mean tasks
-_EARLY_ENDS = 0.3  # the weight of the tasks' mean end, which shows progress that the last hides
+_EARLY_ENDS = 0.3  # the weight of the tasks' mean end in the smoothed cost
 _PRIORITY_STEP = 2.0  # in mean tasks
 
 
 @inlined
 def _smoothed(s: State, plan: Plan, cost: float) -> float:
+    """The cost, plus a term that falls when any task ends sooner, not just a job's last."""
     total = 0.0
     for index in range(plan.control.entries):
         total += plan.entries[index].end - s.meta.now
@@ -32,14 +33,14 @@ def _neighbours_executor(s: State, plan: Plan, stage: StageRow, draw: float) -> 
 @inlined
 def _change(s: State, plan: Plan, slot: int, other: int, key: int) -> None:
     """Shift a stage's priority, move it anywhere or to a neighbour's data, or swap two."""
-    stage, planned, kind = s.stages[slot], plan.stages[slot], uniform(key, 2)
+    stage, planned, draw = s.stages[slot], plan.stages[slot], uniform(key, 2)
     number = int(uniform(key, 3) * s.meta.numbered)
-    if kind < 0.25 or planned.executor == NONE:
+    if draw < 0.25 or planned.executor == NONE:
         planned.priority += _PRIORITY_STEP * s.jobs[stage.job].mean_task * normal(key)
         return
-    if kind < 0.5 and stage.children + stage.inputs:
+    if draw < 0.5 and stage.children + stage.inputs:
         number = _neighbours_executor(s, plan, stage, uniform(key, 3))
-    elif kind < 0.8 and plan.stages[other].executor != NONE:
+    elif draw < 0.8 and plan.stages[other].executor != NONE:
         number = plan.stages[other].executor
         if is_usable(s.stages[other], s.executors[planned.executor]):
             plan.stages[other].executor = planned.executor
@@ -62,7 +63,8 @@ def anneal(s: State, plan: Plan) -> None:
         entry = plan.entries[index]
         if s.stages[entry.stage].tasks == 1:
             plan.stages[entry.stage].executor = entry.executor
-    c.is_annealing, steps = True, c.placements // max(entries, 1) * (entries > 0)
+    c.is_annealing = True
+    steps = c.placements // entries if entries else 0
     best = plan_jobs(s, plan)
     current = _smoothed(s, plan, best)
     _keep_as_best(plan)

@@ -36,7 +36,7 @@ from sched_sim.kernel_api import (
     unclaimed,
     wait,
 )
-from sched_sim.runs import Adapter, CompiledScheduler, Viewer
+from sched_sim.runs import Adapter, CompiledScheduler, Viewer, mean_link
 from workloads import InputError
 
 _LEAST_USE = 1 / 32  # of a plan, before it is made again only because times have drifted
@@ -132,8 +132,10 @@ class PlanFollower(Adapter):
     """A planner in one run."""
 
     def __init__(self, viewer: Viewer, method: Method, replan: bool) -> None:
+        control = PlanControl(method=method, replan=replan, arrived_jobs=NONE)
+        control.mean_latency, control.mean_time_per_byte = mean_link(viewer.engine.cluster)
         self.plan = Plan(
-            control=PlanControl(method=method, replan=replan, arrived_jobs=NONE),
+            control=control,
             entries=rows(Entry),
             lanes=rows(Lane),
             stages=rows(PlannedStage),

@@ -38,7 +38,7 @@ class Entry(Row):
 class Lane(Row):
     first: int
     last: int
-    free_at: int  # before the first
+    free_at: int  # when its executor could begin the first entry
     last_gap_end: int
     busy_until: int  # the planned end of the task that it was last sent to, or NONE
     # For the stage that is being planned:
@@ -53,9 +53,10 @@ class PlannedStage(Row):
     first_entry: int
     unplanned_parents: int
     ready: int
+    upward_rank: float
     priority: float
     executor: int  # that its single task must get, or NONE
-    best_priority: float  # of annealing, as is the next
+    best_priority: float  # in the best plan that annealing has found, as is the next
     best_executor: int
 
 
@@ -63,6 +64,8 @@ class PlannedStage(Row):
 class PlanControl(Row):
     method: int
     replan: int
+    mean_latency: float  # between two executors, as is the next
+    mean_time_per_byte: float
     entries: int
     wanted_entries: int
     placements: int  # that annealing may try for each plan
@@ -114,22 +117,33 @@ def empty_lanes(s: State, plan: Plan) -> None:
 
 
 @inlined
+def _add_transfer(s: State, lane: Lane, sent: int, time: int) -> None:
+    """A fetch is part of its task. Any other transfer only delays the task's start."""
+    if s.rules.fetch:
+        lane.ready, lane.duration = max(lane.ready, sent), lane.duration + time
+    else:
+        lane.ready = max(lane.ready, sent + time)
+
+
+@inlined
+def _move_time(s: State, job: int, other: int) -> int:
+    return 0 if job == other else s.rules.move_delay
+
+
+@inlined
 def _await_data(s: State, plan: Plan, stage: StageRow, machine: int, lane: Lane) -> None:
     """Add the wait for data that lies somewhere already, and for that of planned tasks."""
     wait = data_wait(s, stage, machine) if s.meta.outputs else 0
-    lane.ready = max(lane.ready, s.meta.now + wait * (1 - s.rules.fetch))
-    lane.duration += wait * s.rules.fetch
+    _add_transfer(s, lane, s.meta.now, wait)
     for index in range(stage.inputs):
         parent, size = parent_of(s, stage, index), bytes_per_pair(s, stage, index)
         row = plan.stages[s.jobs[stage.job].first_stage + parent.position].first_entry
         while row != NONE:
             entry = plan.entries[row]
-            if s.executors[entry.executor].machine != machine:
-                time = transfer_time(
-                    link_between(s, s.executors[entry.executor].machine, machine), size
-                )
-                lane.ready = max(lane.ready, entry.end + time * (1 - s.rules.fetch))
-                lane.duration += time * s.rules.fetch
+            source = s.executors[entry.executor].machine
+            if source != machine:
+                time = transfer_time(link_between(s, source, machine), size)
+                _add_transfer(s, lane, entry.end, time)
             row = entry.sibling
 
 
@@ -139,9 +153,9 @@ def _free_before(s: State, plan: Plan, number: int, before: int, job: int) -> in
     lane = plan.lanes[number]
     previous = lane.last if before == NONE else plan.entries[before].previous
     if previous == NONE:
-        return lane.free_at + s.rules.move_delay * (s.executors[number].job != job)
+        return lane.free_at + _move_time(s, s.executors[number].job, job)
     entry = plan.entries[previous]
-    return entry.end + s.rules.move_delay * (s.stages[entry.stage].job != job)
+    return entry.end + _move_time(s, s.stages[entry.stage].job, job)
 
 
 @kernel
@@ -153,7 +167,7 @@ def _find_gap(s: State, plan: Plan, number: int, job: int) -> None:
         if lane.before == NONE:
             return
         following = plan.entries[lane.before]
-        move_back = s.rules.move_delay * (s.stages[following.stage].job != job)
+        move_back = _move_time(s, job, s.stages[following.stage].job)
         if lane.start + lane.duration + move_back <= following.start:
             return
         lane.before = following.next if following.start < lane.last_gap_end else NONE
@@ -180,7 +194,7 @@ def survey_lanes(s: State, plan: Plan, slot: int) -> None:
         executor, lane = s.executors[number], plan.lanes[number]
         lane.start, lane.before = NEVER, NONE
         if is_usable(stage, executor):
-            lane.ready = plan.stages[slot].ready + stage.delay * (stage.unstarted_parents > 0)
+            lane.ready = plan.stages[slot].ready + (stage.delay if stage.unstarted_parents else 0)
             lane.duration = int(on_class(s, stage, executor.kind, stage.duration) + 0.5)
             if stage.inputs:
                 _await_data(s, plan, stage, executor.machine, lane)
@@ -202,10 +216,8 @@ def book(s: State, plan: Plan, slot: int, number: int) -> int:
     if lane.before == NONE:
         entry.previous, lane.last = lane.last, index
     else:
-        entry.previous, plan.entries[lane.before].previous = (
-            plan.entries[lane.before].previous,
-            index,
-        )
+        following = plan.entries[lane.before]
+        entry.previous, following.previous = following.previous, index
     if entry.previous == NONE:
         lane.first = index
     else:

@@ -1,4 +1,7 @@
-"""How each method orders a job's stages and picks their executors."""
+"""How each method orders a job's stages and picks their executors.
+
+HEFT and CPOP follow Topcuoglu, Hariri and Wu (2002), and PEFT follows Arabnejad and Barbosa (2014).
+"""
 
 import math
 from enum import IntEnum
@@ -21,7 +24,6 @@ from sched_sim.kernel_api import (
     Status,
     child_slot,
     drop_first,
-    mean_transfer_time,
     on_class,
     push,
     size_for_child,
@@ -30,6 +32,7 @@ from sched_sim.kernel_api import (
 
 _MOST_COMPARED = 256  # ready stages, by min-min
 _SAME_RANK = 1e-9  # relatively
+_ON_THE_PATH = -2  # in place of an executor, until CPOP has chosen one
 _HORIZON_TASKS, _HORIZON_PER_EXECUTOR = 1000, 4  # further jobs wait for a later plan
 
 
@@ -41,35 +44,63 @@ class Method(IntEnum):
 
 
 @inlined
-def _sorted_slot(s: State, job: JobRow, rank: int) -> int:
+def _sorted_slot(s: State, job: JobRow, index: int) -> int:
+    """The slot of the stage at that index of a topological order."""
     first_spec = s.job_specs[job.spec].first_stage
-    return job.first_stage + s.stage_specs[first_spec + rank].sorted_position
+    return job.first_stage + s.stage_specs[first_spec + index].sorted_position
 
 
 @inlined
-def _edge_time(s: State, stage: StageRow, index: int) -> float:
-    return mean_transfer_time(s, size_for_child(s, stage, index))
+def _has_ended(stage: StageRow) -> bool:
+    return stage.ended == stage.tasks
+
+
+@inlined
+def _children_waiting_for(stage: StageRow) -> int:
+    return 0 if _has_ended(stage) else stage.children
+
+
+@inlined
+def _edge_time(s: State, plan: Plan, stage: StageRow, index: int) -> float:
+    """The mean time that the data for a child takes from one executor to another."""
+    size = size_for_child(s, stage, index)
+    return plan.control.mean_latency + size * plan.control.mean_time_per_byte if size else 0.0
+
+
+@inlined
+def _rank_upward(s: State, plan: Plan, job: JobRow) -> None:
+    """Give each stage HEFT's priority: the longest path from its start to the job's end."""
+    for place in range(job.stages - 1, -1, -1):
+        slot = _sorted_slot(s, job, place)
+        stage, planned, onward = s.stages[slot], plan.stages[slot], 0.0
+        for index in range(stage.children):
+            child = plan.stages[child_slot(s, stage, index)]
+            onward = max(onward, _edge_time(s, plan, stage, index) + child.upward_rank)
+        planned.priority = planned.upward_rank = stage.mean_duration + onward
+        planned.executor = NONE
 
 
 @inlined
 def _add_downward_ranks(s: State, plan: Plan, job: JobRow) -> None:
-    for rank in range(job.stages):
-        slot = _sorted_slot(s, job, rank)
+    """CPOP's priority is the longest path through a stage."""
+    for place in range(job.stages):
+        slot = _sorted_slot(s, job, place)
         stage, planned = s.stages[slot], plan.stages[slot]
-        for index in range(stage.children * (stage.ended < stage.tasks)):
-            child = child_slot(s, stage, index)
-            before = planned.priority - stage.upward_rank + stage.mean_duration
-            through = before + _edge_time(s, stage, index) + s.stages[child].upward_rank
-            plan.stages[child].priority = max(plan.stages[child].priority, through)
+        to_its_end = planned.priority - planned.upward_rank + stage.mean_duration
+        for index in range(_children_waiting_for(stage)):
+            child = plan.stages[child_slot(s, stage, index)]
+            through = to_its_end + _edge_time(s, plan, stage, index) + child.upward_rank
+            child.priority = max(child.priority, through)
 
 
 @inlined
 def _choose_critical_executor(s: State, plan: Plan, job: JobRow) -> None:
-    """Mark one critical path, and find the executor that would be through with it first."""
-    slot, top = NONE, -1.0
+    """Bind the stages of one critical path to the executor that would be through with it first."""
+    slot, length = NONE, -1.0
     for other in range(job.first_stage, job.first_stage + job.stages):
-        if s.stages[other].ended < s.stages[other].tasks and s.stages[other].upward_rank > top:
-            slot, top = other, s.stages[other].upward_rank
+        if not _has_ended(s.stages[other]) and plan.stages[other].upward_rank > length:
+            slot, length = other, plan.stages[other].upward_rank
+    # Here a lane's `start` is the time at which it would end the path.
     for number in range(s.meta.numbered):
         lane = plan.lanes[number]
         lane.start = lane.free_at if lane.last == NONE else plan.entries[lane.last].end
@@ -77,14 +108,13 @@ def _choose_critical_executor(s: State, plan: Plan, job: JobRow) -> None:
             lane.start = NEVER
     while slot != NONE:
         stage = s.stages[slot]
-        plan.stages[slot].executor = 0
+        plan.stages[slot].executor = _ON_THE_PATH
         for number in range(s.meta.numbered):
-            plan.lanes[number].start += int(
-                on_class(s, stage, s.executors[number].kind, stage.duration)
-            )
+            duration = on_class(s, stage, s.executors[number].kind, stage.duration)
+            plan.lanes[number].start += int(duration)
         slot = NONE
         for index in range(stage.children - 1, -1, -1):
-            if plan.stages[child_slot(s, stage, index)].priority >= top * (1 - _SAME_RANK):
+            if plan.stages[child_slot(s, stage, index)].priority >= length * (1 - _SAME_RANK):
                 slot = child_slot(s, stage, index)
     best = 0
     for number in range(s.meta.numbered):
@@ -92,7 +122,7 @@ def _choose_critical_executor(s: State, plan: Plan, job: JobRow) -> None:
             best = number
     for slot in range(job.first_stage, job.first_stage + job.stages):
         stage, planned = s.stages[slot], plan.stages[slot]
-        is_bound = planned.executor != NONE and stage.tasks == 1
+        is_bound = planned.executor == _ON_THE_PATH and stage.tasks == 1
         planned.executor = best if is_bound and is_usable(stage, s.executors[best]) else NONE
 
 
@@ -109,17 +139,20 @@ def _onward_cost(s: State, plan: Plan, child: int, kind: int) -> float:
 def _fill_optimistic_costs(s: State, plan: Plan, job: JobRow) -> None:
     """PEFT's table: the longest path after a task on a class, if each child gets its best one."""
     classes, costs = len(s.classes), plan.optimistic_costs
-    for rank in range(job.stages - 1, -1, -1):
-        slot = _sorted_slot(s, job, rank)
+    for place in range(job.stages - 1, -1, -1):
+        slot = _sorted_slot(s, job, place)
         stage = s.stages[slot]
         for kind in range(classes):
             costs[slot * classes + kind] = 0.0
         for index in range(stage.children):
-            child, moved = child_slot(s, stage, index), math.inf
+            child, elsewhere = child_slot(s, stage, index), math.inf
             for kind in range(classes):
-                moved = min(moved, _onward_cost(s, plan, child, kind) + _edge_time(s, stage, index))
-            for kind in range(classes * (moved < math.inf)):
-                cost = min(moved, _onward_cost(s, plan, child, kind))
+                elsewhere = min(elsewhere, _onward_cost(s, plan, child, kind))
+            if elsewhere == math.inf:  # no executor can run the child for now
+                continue
+            elsewhere += _edge_time(s, plan, stage, index)
+            for kind in range(classes):
+                cost = min(elsewhere, _onward_cost(s, plan, child, kind))
                 costs[slot * classes + kind] = max(costs[slot * classes + kind], cost)
         plan.stages[slot].priority = 0.0
         for kind in range(classes):
@@ -129,7 +162,7 @@ def _fill_optimistic_costs(s: State, plan: Plan, job: JobRow) -> None:
 
 @kernel
 def _best_executor(s: State, plan: Plan, slot: int) -> int:
-    """Return the one on which the surveyed stage's next task ends first, or NONE."""
+    """After `survey_lanes`: the executor on which the stage's next task ends first, or NONE."""
     c, best, best_cost = plan.control, NONE, math.inf
     first, end = choices(s, plan, slot)
     for number in range(first, end):
@@ -147,16 +180,16 @@ def _count_rounds(s: State, plan: Plan, job: JobRow) -> None:
     """Min-min plans all stages that are ready, and only then those that they make ready."""
     for slot in range(job.first_stage, job.first_stage + job.stages):
         plan.stages[slot].priority = 0.0
-    for rank in range(job.stages):
-        slot = _sorted_slot(s, job, rank)
-        for index in range(s.stages[slot].children * (s.stages[slot].ended < s.stages[slot].tasks)):
+    for place in range(job.stages):
+        slot = _sorted_slot(s, job, place)
+        for index in range(_children_waiting_for(s.stages[slot])):
             child = plan.stages[child_slot(s, s.stages[slot], index)]
             child.priority = min(child.priority, plan.stages[slot].priority - 1)
 
 
 @inlined
 def _put_quickest_first(s: State, plan: Plan, ready: int) -> None:
-    """Among the ready stages of the earliest round, which is the heap's key."""
+    """Of the ready stages in the earliest round, put the one that can end first on top."""
     heap, quickest, soonest = plan.ready_stages, 0, NEVER
     for index in range(min(ready, _MOST_COMPARED)):
         if heap[index].time != heap[0].time:
@@ -170,7 +203,7 @@ def _put_quickest_first(s: State, plan: Plan, ready: int) -> None:
 
 @inlined
 def _plan_stage(s: State, plan: Plan, slot: int) -> int:
-    """Return its end, or NEVER if no executor can run it."""
+    """Book the stage's tasks, and return their end, or NEVER if no executor can run them."""
     end, row = plan.stages[slot].ready, plan.stages[slot].first_entry
     while row != NONE:
         end, row = max(end, plan.entries[row].end), plan.entries[row].sibling
@@ -188,14 +221,14 @@ def _begin_job(s: State, plan: Plan, job: JobRow) -> None:
     for slot in range(job.first_stage, job.first_stage + job.stages):
         stage, planned = s.stages[slot], plan.stages[slot]
         planned.ready, planned.unplanned_parents = s.meta.now, 0
-        if not plan.control.is_annealing:
-            planned.priority, planned.executor = stage.upward_rank, NONE
         if not stage.running + stage.claims:
             planned.first_entry = NONE
     for slot in range(job.first_stage, job.first_stage + job.stages):
         stage = s.stages[slot]
-        for index in range(stage.children * (stage.ended < stage.tasks)):
+        for index in range(_children_waiting_for(stage)):
             plan.stages[child_slot(s, stage, index)].unplanned_parents += 1
+    if not plan.control.is_annealing:
+        _rank_upward(s, plan, job)
     if plan.control.method == Method.CPOP:
         _add_downward_ranks(s, plan, job)
         _choose_critical_executor(s, plan, job)
@@ -211,7 +244,7 @@ def _plan_job(s: State, plan: Plan, job: JobRow) -> int:
     _begin_job(s, plan, job)
     heap, ready, last_end = plan.ready_stages, 0, s.meta.now
     for slot in range(job.first_stage, job.first_stage + job.stages):
-        if s.stages[slot].ended < s.stages[slot].tasks and not plan.stages[slot].unplanned_parents:
+        if not _has_ended(s.stages[slot]) and not plan.stages[slot].unplanned_parents:
             push(heap, ready, slot, -int(plan.stages[slot].priority))
             ready += 1
     while ready:
@@ -220,7 +253,9 @@ def _plan_job(s: State, plan: Plan, job: JobRow) -> int:
         stage, end = s.stages[heap[0].executor], _plan_stage(s, plan, heap[0].executor)
         drop_first(heap, ready)
         ready, last_end = ready - 1, max(last_end, end)
-        for index in range(stage.children * (end != NEVER)):
+        if end == NEVER:
+            continue
+        for index in range(stage.children):
             slot = child_slot(s, stage, index)
             child = plan.stages[slot]
             child.ready = max(child.ready, end)

@@ -17,6 +17,7 @@ from sched_sim import (
     simulate,
     validate,
 )
+from sched_sim.runs import mean_link
 from tests.sched_sim.cases import random_case, run, sequence_of, stage, timeline
 from workloads import (
     Constant,
@@ -35,20 +36,34 @@ THREE = [ExecutorClass(count=1, name=name) for name in "abc"]
 GRAPHS = generate("task-graphs", 14, seed=2)
 
 
-def textbook():
-    """The ten tasks of Topcuoglu, Hariri and Wu (2002): costs on three machines, and inputs."""
-    tasks = [
-        ((14, 16, 9), {}),
-        ((13, 19, 18), {0: 18}),
-        ((11, 13, 19), {0: 12}),
-        ((13, 8, 17), {0: 9}),
-        ((12, 13, 10), {0: 11}),
-        ((13, 16, 9), {0: 14}),
-        ((7, 15, 11), {2: 23}),
-        ((5, 11, 14), {1: 19, 3: 27, 5: 15}),
-        ((18, 12, 20), {1: 16, 3: 23, 4: 13}),
-        ((21, 7, 16), {6: 17, 7: 11, 8: 13}),
-    ]
+# Each task's costs on three machines, and the sizes of its inputs by parent.
+TOPCUOGLU_2002 = [
+    ((14, 16, 9), {}),
+    ((13, 19, 18), {0: 18}),
+    ((11, 13, 19), {0: 12}),
+    ((13, 8, 17), {0: 9}),
+    ((12, 13, 10), {0: 11}),
+    ((13, 16, 9), {0: 14}),
+    ((7, 15, 11), {2: 23}),
+    ((5, 11, 14), {1: 19, 3: 27, 5: 15}),
+    ((18, 12, 20), {1: 16, 3: 23, 4: 13}),
+    ((21, 7, 16), {6: 17, 7: 11, 8: 13}),
+]
+ARABNEJAD_2014 = [
+    ((22, 21, 36), {}),
+    ((22, 18, 18), {0: 17}),
+    ((32, 27, 43), {0: 31}),
+    ((7, 10, 4), {0: 29}),
+    ((29, 27, 35), {0: 13}),
+    ((26, 17, 24), {0: 7}),
+    ((14, 25, 30), {2: 16}),
+    ((29, 23, 36), {1: 3, 3: 11, 5: 5}),
+    ((15, 21, 8), {1: 30, 3: 7, 4: 57}),
+    ((13, 16, 33), {6: 9, 7: 42, 8: 7}),
+]
+
+
+def on_three_machines(name, tasks):
     stages = [
         Stage(
             1,
@@ -59,15 +74,77 @@ def textbook():
         )
         for costs, inputs in tasks
     ]
-    return sequence_of(stages)
+    network = Network(bandwidth=1)
+    return run(sequence_of(stages), make_scheduler(name), classes=THREE, network=network)
 
 
-@pytest.mark.parametrize(("name", "published"), [("heft", 80), ("cpop", 86)])
-def test_the_makespans_of_the_paper(name, published, monkeypatch):
-    """Its ranks average a transfer over the links between different machines alone."""
-    monkeypatch.setattr("sched_sim._core.storage.mean_link", lambda *_: (0, 1))
-    result = run(textbook(), make_scheduler(name), classes=THREE, network=Network(bandwidth=1))
-    assert result.makespan_s == published
+@pytest.mark.parametrize(
+    ("name", "tasks", "published"),
+    [
+        ("heft", TOPCUOGLU_2002, 80),
+        ("cpop", TOPCUOGLU_2002, 86),
+        ("heft", ARABNEJAD_2014, 133),
+        ("peft", ARABNEJAD_2014, 122),
+    ],
+)
+def test_the_makespans_of_the_papers(name, tasks, published):
+    assert on_three_machines(name, tasks).makespan_s == published
+
+
+def by_the_book(name, tasks):
+    """Return each task's machine and end, as the papers' pseudocode gives them."""
+    costs, inputs = np.array([c for c, _ in tasks]), [sizes for _, sizes in tasks]
+    order, mean = range(len(tasks)), costs.mean(axis=1)
+    up, down, optimistic = mean.copy(), np.zeros(len(tasks)), np.zeros(costs.shape)
+    for task in reversed(order):
+        for parent, size in inputs[task].items():
+            up[parent] = max(up[parent], mean[parent] + size + up[task])
+            onward = optimistic[task] + costs[task]
+            optimistic[parent] = np.fmax(optimistic[parent], np.fmin(onward, onward.min() + size))
+    for task in order:
+        down[task] = max((down[p] + mean[p] + size for p, size in inputs[task].items()), default=0)
+    priority = {"heft": up, "cpop": up + down, "peft": optimistic.mean(axis=1)}[name]
+    is_critical = np.isclose(priority, priority[0], rtol=1e-9) & (name == "cpop")
+    placed = {}  # by task: machine, start, end
+
+    def earliest(task, machine):
+        start = 0
+        for parent, size in inputs[task].items():
+            source, _, sent = placed[parent]
+            start = max(start, sent if source == machine else sent + size)
+        for other, begins, ends in sorted(placed.values()):
+            if other == machine and start + costs[task, machine] > begins:
+                start = max(start, ends)
+        return machine, start, start + costs[task, machine]
+
+    while ready := [t for t in order if t not in placed and placed.keys() >= inputs[t].keys()]:
+        task = max(ready, key=priority.__getitem__)
+        machines = [costs[is_critical].sum(axis=0).argmin()] if is_critical[task] else range(3)
+        extra = optimistic[task] if name == "peft" else np.zeros(3)
+        placed[task] = min((earliest(task, m) for m in machines), key=lambda p: p[2] + extra[p[0]])
+    return np.array([placed[task][::2] for task in order])
+
+
+@pytest.mark.parametrize("name", ["heft", "cpop", "peft"])
+def test_random_graphs_are_planned_by_the_book(name):
+    for seed in range(100):
+        rng, tasks = np.random.default_rng(seed), []
+        for task in range(15):
+            parents = set(rng.integers(task, size=2).tolist()) if task else ()
+            if task == 14:  # the papers' graphs have one exit
+                parents = set(range(14)).difference(*(inputs for _, inputs in tasks))
+            costs = rng.uniform(1, 30, 3).round(4).tolist()
+            tasks.append((costs, {parent: round(rng.uniform(1, 40), 4) for parent in parents}))
+        log = np.sort(on_three_machines(name, tasks).task_log, order="stage")
+        found = np.column_stack([log["executor"], log["end_s"]])
+        assert found == pytest.approx(by_the_book(name, tasks)), f"seed {seed}"
+
+
+def test_the_mean_link_counts_pairs_of_executors():
+    """Of the 6 ordered pairs, the 2 on the first machine are free."""
+    classes = [ExecutorClass(count=3, slots_per_machine=2)]
+    cluster = Cluster(classes=classes, network=Network(bandwidth=10, latency_s=3))
+    assert mean_link(cluster) == pytest.approx((2e6, 1e5 * 4 / 6))
 
 
 def test_a_short_task_goes_into_a_gap():
