@@ -7,6 +7,7 @@ import numpy as np
 
 from sched_sim._cluster.cluster import Autoscaler
 from sched_sim._core.engine import Engine, Steps
+from sched_sim._core.event_queue.alarms import next_alarm_time
 from sched_sim._core.jobs.backlog import Backlog, measure_backlog
 from sched_sim._core.jobs.packed import MICROSECONDS
 from sched_sim._core.state import NEVER, NONE, Status
@@ -51,14 +52,16 @@ class Autoscaling:
     def _until_the_next_check(self, now: int, due: int) -> Steps:
         """The need is checked once a period, but not while nothing can have changed."""
         engine, state, period = self._engine, self._engine.state, self._period
-        calm_until = min(due, state.alarms[0].time, state.move_alarms[0].time)
+        calm_until = min(due, next_alarm_time(state))
         checks = 1
-        if state.meta.now < now < calm_until - 2 * period:  # so no decision is due now either
-            changes = [engine.next_arrival(), self._executors.next_outage()]
+        has_just_changed = state.meta.now == now  # then a decision may yet start a task
+        if not has_just_changed and calm_until > now + 2 * period:
+            changes = [engine.next_arrival(), self._executors.outage]
             if calm_until < NEVER:
-                changes.append(engine.sleep_until(now + (calm_until - now - 1) // period * period))
+                last_calm_check = now + (calm_until - now - 1) // period * period
+                changes.append(engine.sleep_until(last_calm_check))
             yield engine.env.any_of(changes)
-            checks = max(-(-(engine.now() - now) // period), 1)
+            checks = max(ceil((engine.now() - now) / period), 1)
         yield engine.sleep_until(min(due, now + checks * period))
 
     def _request(self, now: int) -> int:
@@ -66,7 +69,8 @@ class Autoscaling:
         state, backlog = self._engine.state, Backlog()
         self._engine.kernel(measure_backlog)(state, backlog)
         tasks = backlog.tasks + state.meta.in_motion
-        needed = min(max(ceil(tasks * self._ratio / self._step), self._fewest), self._most)
+        slots = max(tasks * self._ratio, backlog.widest_gang)
+        needed = min(max(ceil(slots / self._step), self._fewest), self._most)
         missing = needed - len(self._machines) - len(self._deliveries)
         for _ in range(min(-missing, len(self._deliveries))):
             self._deliveries.pop()
@@ -128,7 +132,8 @@ class _Shuffles:
     def kept_until(self, machines: np.ndarray, last_used: np.ndarray) -> np.ndarray:
         self._read_the_log()
         in_use = set[int]().union(*self._holders_by_job.values())
-        is_in_use, has_data = (np.isin(machines, [*s]).any(axis=1) for s in (in_use, self._holders))
+        is_in_use = np.isin(machines, list(in_use)).any(axis=1)
+        has_data = np.isin(machines, list(self._holders)).any(axis=1)
         timed_out = NEVER if self._timeout is None else last_used + self._timeout
         return np.where(is_in_use, NEVER, np.where(has_data, timed_out, 0))
 

@@ -17,6 +17,7 @@ from sched_sim._core.state import NEVER, NONE, Stop
 from sched_sim._processes.arrivals import dependent_arrivals, timed_arrivals
 from sched_sim._processes.autoscaling import Autoscaling
 from sched_sim._processes.executors import Executors
+from sched_sim._processes.failures import RandomFailures
 from sched_sim._results.power import power_of
 from sched_sim._results.result import Result, collect_result, ideal_times_s
 from sched_sim._scheduling.views import View, Viewer
@@ -58,7 +59,7 @@ class Run:
             env.process(self.executors.follow_schedule(env, cluster.capacity))
         if cluster.failures:
             rng = np.random.default_rng(outages)
-            env.process(self.executors.fail_at_random(env, cluster.failures, rng))
+            env.process(RandomFailures(engine, self.executors, cluster.failures).run(rng))
 
     def finish(self, drive: Driver, until_s: float | None = None) -> None:
         """Run to the end, or to that time if it comes first."""

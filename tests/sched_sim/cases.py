@@ -3,6 +3,7 @@
 import random
 
 from sched_sim import (
+    Autoscaler,
     CapacityChange,
     Cluster,
     ExecutorClass,
@@ -39,6 +40,7 @@ FEATURES = (
     "names",
     "transfers",
     "fetches",
+    "autoscaler",
 )
 TIMES = (0, 0.5, 1, 1, 2, 3)  # few and exact, so that many things happen at once
 
@@ -158,7 +160,25 @@ def random_cluster(rng, features):
         settings["stragglers"] = Stragglers(chance=0.1, factor=2)
     if "waves" in features:
         settings["farther_level"] = rng.random() < 0.3
+    if "autoscaler" in features and len(classes) == 1 and "capacity" not in features:
+        settings["autoscaler"] = random_autoscaler(rng, classes[0].count)
     return Cluster(classes=classes, **settings)
+
+
+def random_autoscaler(rng, executors):
+    step = rng.choice([size for size in (1, 2, 3) if executors % size == 0])
+    return Autoscaler(
+        minimum=rng.choice((0, 0, step)),
+        maximum=executors + step * rng.randint(0, 4),
+        step=step,
+        start_up_s=rng.choice(TIMES),
+        idle_timeout_s=rng.choice(TIMES),
+        backlog_timeout_s=rng.choice((0.25, 0.5, 1)),
+        sustained_backlog_timeout_s=rng.choice((None, 2)),
+        allocation_ratio=rng.choice((1, 0.5, 0.25)),
+        shuffle_tracking=rng.random() < 0.3,
+        shuffle_timeout_s=rng.choice((None, 2)),
+    )
 
 
 def random_case(seed, features=None):

@@ -4,6 +4,7 @@ import math
 
 import simpy
 
+from tests.sched_sim.plain_autoscaler import PlainAutoscaler
 from tests.sched_sim.plain_draws import microseconds
 from tests.sched_sim.plain_model import (
     DECISION_PRIORITY,
@@ -28,10 +29,12 @@ class PlainCluster:
         self.line, self.declined = [], set()
         self.log, self.lost_tasks, self.gathering = [], 0, None
         self.machines, self.network, self.wake_at = [], PlainNetwork(self), None
-        self.bell = self.env.event()
+        self.bell, self.next_arrival = self.env.event(), self.env.event()
         for kind, size in enumerate(cluster.classes):
             self.resize(kind, size.count)
         self.env.process(self.arrivals(sequence))
+        if cluster.autoscaler:
+            PlainAutoscaler(self)
         self.env.process(self.capacity_changes())
         self.env.process(self.failures(outages))
         self.env.process(self.scheduler())
@@ -47,6 +50,8 @@ class PlainCluster:
             for stage in job.stages:
                 stage.start_delay_if_ready()
             self.notice_openings(job.stages)
+            self.next_arrival.succeed()
+            self.next_arrival = self.env.event()
 
     def capacity_changes(self):
         for change in sorted(self.cluster.capacity, key=lambda change: change.at_s):
@@ -55,7 +60,8 @@ class PlainCluster:
 
     def failures(self, outages):
         for time, number, breaks in outages:
-            yield self.env.timeout(time - self.env.now)
+            if time > self.env.now:
+                yield self.env.timeout(time - self.env.now)
             executor = self.executors[number]
             executor.broken = breaks
             executor.switch_off() if breaks else executor.switch_on_if_ready()
@@ -64,17 +70,24 @@ class PlainCluster:
         serving = [e for e in self.executors if e.kind == kind and e.in_service]
         serving.sort(key=lambda e: (e.state == "busy", -e.number))
         for executor in serving[: max(len(serving) - size, 0)]:
-            executor.in_service = False
-            self.spare.append(executor)
-            if executor.state != "busy":
-                executor.switch_off()
+            self.remove(executor)
         for _ in range(size - len(serving)):
-            if spare := [e for e in self.spare if e.kind == kind]:
-                self.spare.remove(executor := spare[-1])
-            else:
-                self.executors.append(executor := Executor(self, len(self.executors), kind))
-            executor.in_service = True
-            executor.switch_on_if_ready()
+            self.add(kind)
+
+    def remove(self, executor):
+        executor.in_service = False
+        self.spare.append(executor)
+        if executor.state != "busy":
+            executor.switch_off()
+
+    def add(self, kind):
+        if spare := [e for e in self.spare if e.kind == kind]:
+            self.spare.remove(executor := spare[-1])
+        else:
+            self.executors.append(executor := Executor(self, len(self.executors), kind))
+        executor.in_service = True
+        executor.switch_on_if_ready()
+        return executor
 
     def end_job(self, job):
         for executor in list(job.idle):

@@ -148,7 +148,7 @@ class Executor:
     def __init__(self, model, number, kind):
         self.model, self.env, self.number, self.kind = model, model.env, number, kind
         self.state, self.owner, self.stage = "offline", None, None
-        self.until = self.last_task = None
+        self.until, self.last_task, self.used_until = None, None, 0
         self.in_service = self.broken = self.told_to_stand = self.up_to_date = False
         self.released = self.pinned = False
         peers = sum(other.kind == kind for other in model.executors)
@@ -255,7 +255,7 @@ class Executor:
         ):
             self.start_task()
             return
-        self.state = "free"
+        self.state, self.used_until = "free", now
         if stage.ended:
             for child in stage.children:
                 child.start_delay_if_ready()
@@ -288,7 +288,7 @@ class Executor:
 
     def switch_on_if_ready(self):
         if self.state == "offline" and self.in_service and not self.broken:
-            self.last_task = None
+            self.last_task, self.used_until = None, self.env.now
             self.idle_in(self.model.pool)
             self.model.change()
 

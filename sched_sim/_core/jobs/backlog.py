@@ -10,11 +10,12 @@ from sched_sim.jit.tables import Row, record
 class Backlog(Row):
     tasks: int  # that could start now, and have no executor
     since: int  # the submission of the oldest stage with such tasks
+    widest_gang: int  # the most of them that can only start together
 
 
 @kernel
 def measure_backlog(s: State, backlog: Backlog) -> None:
-    backlog.tasks, backlog.since = 0, NEVER
+    backlog.tasks, backlog.since, backlog.widest_gang = 0, NEVER, 0
     if s.meta.gathering != NONE:
         backlog.tasks += s.stages[s.meta.gathering].gathered
     for job_index in range(s.meta.open_jobs):
@@ -24,3 +25,5 @@ def measure_backlog(s: State, backlog: Backlog) -> None:
             if is_runnable(stage):
                 backlog.tasks += unclaimed(stage)
                 backlog.since = min(backlog.since, stage.submitted_at)
+                gang = min(stage.gang, stage.tasks - stage.started)
+                backlog.widest_gang = max(backlog.widest_gang, gang)

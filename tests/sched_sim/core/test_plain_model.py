@@ -164,6 +164,16 @@ def test_passing_on_a_built_in_schedulers_answers_gives_its_schedule(name, outag
         assert not wrapper.turns
 
 
+@pytest.mark.parametrize("others", ["fetches", "gangs delays", "gangs failures transfers reclaim"])
+def test_the_autoscaler_beside_other_features(others, outages):
+    resizes = 0
+    for seed in range(60):
+        outages.clear()
+        case = random_case(seed, ["autoscaler", *others.split()])
+        resizes += len(assert_same_run(seed, *case, outages).capacity)
+    assert resizes > 300
+
+
 def test_mixed_features(outages):
     for seed in range(100, 250):
         outages.clear()
@@ -184,7 +194,8 @@ def test_failures_at_the_instants_when_other_things_happen():
 
         def strike(simulation, outages=outages):
             for time, number, breaks in outages:
-                yield simulation.env.timeout(time / 1e6 - simulation.env.now)
+                if time / 1e6 > simulation.env.now:
+                    yield simulation.env.timeout(time / 1e6 - simulation.env.now)
                 (simulation._run.executors.fail if breaks else simulation._run.executors.repair)(
                     number
                 )

@@ -1,11 +1,13 @@
 """Driver delays, dependent arrivals, pools and the autoscaler, worked out on paper."""
 
+import math
+
 import pytest
 
 from agents import make_scheduler
-from sched_sim import Autoscaler, Cluster, ExecutorClass, Pool
+from sched_sim import Autoscaler, CapacityChange, Cluster, ExecutorClass, Failures, Pool, Wait
 from sched_sim._processes.autoscaling import Autoscaling
-from tests.sched_sim.cases import random_case, run, sequence_of, stage, timeline
+from tests.sched_sim.cases import first_open, random_case, run, sequence_of, stage, timeline
 from workloads import InputError, Job, Replay, Workload
 
 
@@ -179,27 +181,34 @@ def test_a_day_in_which_nothing_happens_takes_no_checks(monkeypatch):
     assert len(checks) < 20
 
 
-def test_leaving_out_checks_changes_no_schedule(monkeypatch):
-    def every_period(self, now, due):
-        yield self._engine.sleep_until(min(due, now + self._period))
+def test_the_autoscaler_wakes_for_the_end_of_a_wait():
+    def late(view):
+        return Wait(100) if view.now_s < 100 else first_open(view)
 
-    def outcome(seed):
-        sequence, cluster = random_case(seed, ["delays", "draws", "failures"][: seed % 4])
-        scaler = Autoscaler(
-            maximum=6,
-            start_up_s=seed % 5,
-            idle_timeout_s=seed % 7 / 2,
-            backlog_timeout_s=0.25,
-            shuffle_tracking=seed % 3 == 0,
-            shuffle_timeout_s=2,
-        )
-        settings = {"failures": cluster.failures, "move_delay_s": cluster.move_delay_s}
-        result = run(sequence, autoscaler=scaler, **settings)
-        return result.task_log.tolist(), result.capacity.tolist()
+    scaler = Autoscaler(minimum=1, maximum=8)
+    result = run(sequence_of([stage(1, 1), stage(8, 50, 0)]), late, autoscaler=scaler)
+    assert result.makespan_s == 154
 
-    quick = [outcome(seed) for seed in range(40)]
-    monkeypatch.setattr(Autoscaling, "_until_the_next_check", every_period)
-    assert quick == [outcome(seed) for seed in range(40)]
+
+def test_a_gang_gets_its_slots_whatever_the_allocation_ratio():
+    scaler = Autoscaler(maximum=8, allocation_ratio=0.5)
+    result = run(sequence_of([stage(4, 5, gang=4)]), autoscaler=scaler)
+    assert (result.makespan_s, result.capacity["executors"].max()) == (7, 4)
+
+
+@pytest.mark.parametrize(
+    "growth",
+    [{"autoscaler": Autoscaler(maximum=50)}, {"capacity": [CapacityChange(at_s=5, executors=50)]}],
+)
+def test_executors_that_come_later_fail_as_often_as_the_first(growth):
+    failures = Failures(mean_time_to_failure_s=100, mean_repair_s=1)
+    runs = [
+        run(sequence_of([stage(2000, 5)]), seed=seed, executors=1, failures=failures, **growth)
+        for seed in range(10)
+    ]
+    attempts_per_task = math.exp(5 / 100)
+    lost = sum(result.lost_tasks for result in runs)
+    assert lost == pytest.approx(20_000 * (attempts_per_task - 1), rel=0.1)
 
 
 def test_an_empty_cluster_costs_nothing_and_wakes_for_the_next_job():

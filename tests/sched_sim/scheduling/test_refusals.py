@@ -108,6 +108,14 @@ def test_a_drawn_task_that_outlasts_every_executor_stops_the_run():
         run(sequence_of([stage(1, 1)]), first_open, executors=2, **troubles)
 
 
+def test_a_gang_that_failures_never_let_start_stops_the_run():
+    failures = Failures(mean_time_to_failure_s=3600, mean_repair_s=600)
+    late = sequence_of([stage(128, 5, gang=128)], arrivals=[3600])
+    with pytest.raises(InputError, match="job 0, stage 0: it needs 128 task slots at once"):
+        run(late, executors=128, failures=failures)
+    assert run(late, executors=150, failures=failures).tasks == 128
+
+
 def test_class_counts_scale_to_the_number_of_executors():
     cluster = Cluster(executors=10, classes=TWO_SIZES).resolved(sequence_of([stage(1, 1)]).workload)
     assert [kind.count for kind in cluster.classes] == [7, 3]
