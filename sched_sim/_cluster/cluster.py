@@ -143,7 +143,7 @@ class Cluster(Settings):
         for change in self.capacity:
             if change.executor_class >= max(len(self.classes), 1):
                 raise InputError(f"capacity: there is no executor class {change.executor_class}")
-        for name, count in Counter(pool.name for pool in self.pools).most_common(1):
+        for name, count in Counter(pool.name for pool in self.pools).items():
             if count > 1:
                 raise InputError(f"pools: {count} are called {name!r}")
         return self
@@ -169,14 +169,16 @@ class Cluster(Settings):
         pairs = zip(classes, scaled.tolist(), strict=True)
         delay = workload.move_delay_s if self.move_delay_s is None else self.move_delay_s
         classes = tuple(kind.model_copy(update={"count": count}) for kind, count in pairs)
-        update = {"executors": total, "move_delay_s": delay, "classes": classes}
         largest = max(workload.applications, key=lambda each: each.task_s, default=None)
-        more = {
+        update = {
+            "executors": total,
+            "move_delay_s": delay,
+            "classes": classes,
             "cores_per_slot": self.cores_per_slot or (largest.cores_per_slot if largest else 1.0),
             "reclaim": self.reclaim or bool(self.pools),
             "network": network,
         }
-        resolved = self.model_copy(update=update | more)
+        resolved = self.model_copy(update=update)
         if network:
             machines = machine_counts(resolved, peak_counts(resolved))
             check_links(network, [kind.name for kind in classes], machines)

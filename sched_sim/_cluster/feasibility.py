@@ -24,7 +24,8 @@ def check_feasible(
     stages = packed.stages.take(picked)
 
     def refuse_any(hopeless: np.ndarray, cause: str) -> None:
-        for index in picked[hopeless][:1]:
+        if hopeless.any():
+            index = picked[hopeless][0]
             job = jobs[owners[index]]
             position = index - packed.jobs["first_stage"][owners[index]]
             stage = job.stages[position]
@@ -37,7 +38,7 @@ def check_feasible(
     slots = np.zeros(len(stages), np.int64)
     for (cpu, memory), name, count in zip(class_sizes(cluster), names, counts, strict=True):
         is_allowed = ~is_bound | (stages["runs_on"] == name)
-        slots += count * (is_allowed & (stages["cpu"] <= cpu) & (stages["memory"] <= memory))
+        slots[is_allowed & (stages["cpu"] <= cpu) & (stages["memory"] <= memory)] += count
     when = " after the last change of capacity" if cluster.capacity else ""
     refuse_any(is_bound & (slots == 0), "no executor of class {stage.runs_on!r} can run it" + when)
     refuse_any(slots == 0, "no executor fits cpu {stage.cpu:g} and memory {stage.memory:g}" + when)

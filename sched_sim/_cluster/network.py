@@ -22,7 +22,7 @@ _RATE = re.compile(r"(?i)(\d*\.?\d+(?:e\d+)?) ?(?:([kmgt])(i)?)?(b|bits?|bytes?)
 def _per_second(value: object) -> object:
     """As on data sheets, b is a bit and B a byte. `mb/s` is typed for both, so it is refused."""
     if not isinstance(value, str) or not value.strip().strip("0123456789.e+-"):
-        return value
+        return value  # a bare number
     found = _RATE.fullmatch(value.strip())
     if not found or re.search("(?<![KMGT])b(/s)?$", found[0]):
         raise InputError(f"write it like 10Gbit/s or 125MB/s, not {quoted(value)}")
@@ -64,11 +64,11 @@ def link_matrices(network: Network, names: Sequence[str]) -> tuple[np.ndarray, n
     for kind, name in enumerate(names):
         kinds[name].append(kind)
     for link in network.links:
-        for name in set(link.between) - kinds.keys():
-            unknown = unknown_name("executor class", name, filter(None, names))
-            raise InputError(f"network.links: {unknown}")
+        if unknown := set(link.between) - kinds.keys():
+            cause = unknown_name("executor class", min(unknown), filter(None, names))
+            raise InputError(f"network.links: {cause}")
         latency_s = network.latency_s if link.latency_s is None else link.latency_s
-        for one, other in product(*map(kinds.__getitem__, link.between)):
+        for one, other in product(kinds[link.between[0]], kinds[link.between[1]]):
             bandwidths[one][other] = bandwidths[other][one] = link.bandwidth
             latencies[one][other] = latencies[other][one] = latency_s
     return np.array(bandwidths), np.array(latencies)

@@ -16,7 +16,7 @@ from sched_sim.jit.kernels import inlined, kernel
 from sched_sim.jit.tables import Row, Table, Tables, array_of, record, rows
 from workloads import JobSequence
 
-_SLOT = 1
+_SLOT = 1  # of the one job that is measured at a time; the pool has slot 0
 
 
 @record
@@ -78,11 +78,8 @@ def _measure_stage(s: State, stage: StageRow, tasks_may_rerun: bool) -> tuple[fl
         speed = 0.0
         for kind in range(len(s.classes)):
             size = s.classes[kind]
-            if (
-                stage.fits >> kind & 1
-                and size.online
-                and (size.speed != speed or stage.class_times)
-            ):
+            is_like_the_last = size.speed == speed and not stage.class_times
+            if stage.fits >> kind & 1 and size.online and not is_like_the_last:
                 speed = size.speed
                 s.jobs[_SLOT].executors = 1
                 # Nobody can have stayed on the stage before its first task.

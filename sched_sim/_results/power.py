@@ -12,7 +12,7 @@ from sched_sim.jit.tables import array_of
 
 
 class Power(NamedTuple):
-    """By how many kilowatts it changes, and when, in any order."""
+    """The cluster's power, as the times and sizes of its changes, in any order."""
 
     course: SignalCourse
     times: np.ndarray
@@ -25,6 +25,7 @@ class Power(NamedTuple):
         def so_far(amounts: np.ndarray) -> np.ndarray:
             return np.bincount(first_tick, amounts, len(ticks) + 1)[:-1].cumsum()
 
+        # A change counts from its own time on, so the signal before that is taken off again.
         missed = so_far(self.changes_kw * integral(self.times))
         return np.asarray(so_far(self.changes_kw) * integral(ticks) - missed)
 
@@ -36,10 +37,8 @@ def power_of(
     if not (engine.signal and (signal := engine.cluster.signal)):
         return None
     state, extra_kw = engine.state, signal.busy_kw - signal.idle_kw
-    log, executors = (
-        array_of(state.log)[first_task : state.meta.log_size],
-        array_of(state.executors),
-    )
+    log = array_of(state.log)[first_task : state.meta.log_size]
+    executors = array_of(state.executors)
     starts = np.concatenate([log["start"], executors["since"][executors["status"] == Status.BUSY]])
     last = array_of(state.outcomes)["end"].max() if is_over else NEVER // 2
     resized = np.clip([*sizes, last], state.meta.first_arrival, last)

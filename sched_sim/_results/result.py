@@ -193,8 +193,6 @@ def _task_log(state: State) -> np.ndarray:
 def _transfers(state: State, log: np.ndarray) -> np.ndarray:
     logged = array_of(state.transfer_log)[: state.meta.transfer_log_size]
     transfers: np.ndarray = log[logged["task"]]
-    transfers["start_s"], transfers["end_s"] = (
-        logged["start"] / MICROSECONDS,
-        logged["end"] / MICROSECONDS,
-    )
+    transfers["start_s"] = logged["start"] / MICROSECONDS
+    transfers["end_s"] = logged["end"] / MICROSECONDS
     return transfers

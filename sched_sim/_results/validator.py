@@ -6,7 +6,9 @@ from sched_sim._cluster.cluster import class_sizes
 from sched_sim._cluster.network import link_matrices
 from sched_sim._core.jobs.packed import MICROSECONDS, to_microseconds
 from sched_sim._results.result import Result
-from workloads import Constant, InputError, Recorded
+from workloads import Constant, InputError, Recorded, Stage
+
+Links = tuple[np.ndarray, np.ndarray]  # bandwidths and latencies between executor classes
 
 
 class ScheduleError(Exception):
@@ -26,8 +28,10 @@ def validate(result: Result) -> None:
     bounds = np.searchsorted(log["job"], np.arange(len(result.jobs) + 1))
     if bounds[0] > 0 or bounds[-1] < len(log):
         raise ScheduleError("the log has a task of a job that is not in the run")
+    names = [kind.name for kind in result.cluster.classes]
+    links = link_matrices(result.cluster.network, names) if result.cluster.network else None
     for number in range(len(result.jobs)):
-        _check_job(result, number, log[bounds[number] : bounds[number + 1]])
+        _check_job(result, number, log[bounds[number] : bounds[number + 1]], links)
 
 
 def _move_delay(result: Result) -> int:
@@ -40,11 +44,13 @@ def _check_executors(result: Result, log: np.ndarray) -> None:
     log = log[np.lexsort([log[key] for key in ("end_s", "start_s", "executor")])]
     gaps = to_microseconds(log["start_s"][1:]) - to_microseconds(log["end_s"][:-1])
     needed = np.where(log["job"][1:] != log["job"][:-1], _move_delay(result), 0)
-    for row in log[1:][(log["executor"][1:] == log["executor"][:-1]) & (gaps < needed)][:1]:
+    too_early = (log["executor"][1:] == log["executor"][:-1]) & (gaps < needed)
+    if too_early.any():
+        row = log[1:][too_early][0]
         raise ScheduleError(f"executor {row['executor']} is busy or moving at {row['start_s']} s")
 
 
-def _check_job(result: Result, number: int, log: np.ndarray) -> None:
+def _check_job(result: Result, number: int, log: np.ndarray, links: Links | None) -> None:
     job = result.jobs[number]
     counts = [stage.tasks for stage in job.stages]
     firsts = np.cumsum([0, *counts[:-1]])
@@ -68,82 +74,79 @@ def _check_job(result: Result, number: int, log: np.ndarray) -> None:
         ready = max((last_ends[parent] for parent in stage.parents), default=arrival)
         if first_starts[position] < ready + round(stage.delay_s * MICROSECONDS):
             raise ScheduleError(f"job {number}: stage {position} starts before its delay is over")
-    _check_placement(result, number, log, ends - starts)
-    if result.cluster.network:
-        _check_transfers(result, number, np.split(log, firsts[1:]))
+    logs = np.split(log, firsts[1:])
+    for position, stage in enumerate(job.stages):
+        if fault := _fault_of_placement(result, stage, logs[position]):
+            raise ScheduleError(f"job {number}: stage {position} {fault}")
+        if links and stage.input_bytes:
+            ready_s = _data_ready_s(result, links, stage, logs[position], logs)
+            if (logs[position]["start_s"] < ready_s - 2 / MICROSECONDS).any():
+                raise ScheduleError(
+                    f"job {number}: stage {position} starts before its data is there"
+                )
 
 
-def _check_transfers(result: Result, number: int, logs: list[np.ndarray]) -> None:
-    """No task starts before its data could be there, even with the links to itself."""
+def _fault_of_placement(result: Result, stage: Stage, log: np.ndarray) -> str:
+    """Say what is wrong with a stage's rows of the log, if anything."""
+    cluster, kinds = result.cluster, result.executor_classes[log["executor"]]
+    names = [kind.name for kind in cluster.classes]
+    if ((stage.cpu, stage.memory) > class_sizes(cluster)[kinds]).any():
+        return "runs where it does not fit"
+    is_bound = stage.runs_on and stage.runs_on in names
+    if is_bound and {names[kind] for kind in kinds} != {stage.runs_on}:
+        return "runs on a class not its own"
+    if stage.gang > 1 and not result.lost_tasks and not cluster.network:
+        _, together = np.unique(log["start_s"], return_counts=True)
+        if (together % stage.gang).any():
+            return "starts a gang in parts"
+    if _has_a_wrong_duration(result, stage, log):
+        return "has a task with the wrong duration"
+    return ""
+
+
+def _has_a_wrong_duration(result: Result, stage: Stage, log: np.ndarray) -> bool:
+    cluster, duration = result.cluster, stage.duration
+    if not isinstance(duration, Constant | Recorded):
+        return False
+    nominal = MICROSECONDS * np.asarray(
+        duration.seconds if isinstance(duration, Recorded) else duration.nominal_s
+    )
+    stretches = []  # by class
+    for kind in cluster.classes:
+        if kind.name not in stage.seconds_by_class:
+            stretches.append(1 / kind.speed)
+        else:
+            stretches.append(stage.seconds_by_class[kind.name] / (duration.nominal_s or np.nan))
+    usual = np.array(stretches)[result.executor_classes[log["executor"]]]
+    slowed = usual * (cluster.stragglers.factor if cluster.stragglers else 1)
+    taken = to_microseconds(log["end_s"]) - to_microseconds(log["start_s"])
+    # Rounding to microseconds happens before a task is stretched, and again after.
+    wrong = [abs(taken - nominal * stretch) > 1 + stretch for stretch in (usual, slowed)]
+    return bool(np.all(wrong, axis=0).any())
+
+
+def _data_ready_s(
+    result: Result, links: Links, stage: Stage, log: np.ndarray, logs: list[np.ndarray]
+) -> np.ndarray:
+    """The earliest that each task's data could be there. `logs` has the rows of each stage."""
     network, machines = result.cluster.network, result.executor_machines
     assert network and machines is not None  # noqa: PT018
-    bandwidths, latencies_s = link_matrices(network, [kind.name for kind in result.cluster.classes])
-    stages, kinds = result.jobs[number].stages, np.zeros(machines.max() + 1, int)
+    bandwidths, latencies_s = links
+    kinds = np.zeros(machines.max() + 1, int)
     kinds[machines] = result.executor_classes
-    for position, stage in enumerate(stages):
-        own = logs[position]
-        targets, target_of = np.unique(machines[own["executor"]], return_inverse=True)
-        ready_s, fetching_s = np.zeros((2, len(targets)))
-        for parent, size in zip(stage.parents, stage.input_bytes, strict=False):
-            piece, ran_on = (
-                size / (stage.tasks * stages[parent].tasks),
-                machines[logs[parent]["executor"]],
-            )
-            for source in np.unique(ran_on) if size else ():
-                ends_s, link = (
-                    logs[parent]["end_s"][ran_on == source],
-                    (kinds[source], kinds[targets]),
-                )
-                seconds = np.where(targets == source, 0, piece / bandwidths[link])
-                ready_s = np.maximum(
-                    ready_s, ends_s.max() + seconds + latencies_s[link] * (targets != source)
-                )
-                fetching_s += seconds * len(ends_s)
-        if network.fetch and stage.parents:
-            submitted_s = max(logs[parent]["end_s"].max() for parent in stage.parents)
-            ready_s = np.maximum(ready_s, submitted_s + fetching_s)
-        if (own["start_s"] < ready_s[target_of] - 2 / MICROSECONDS).any():
-            raise ScheduleError(f"job {number}: stage {position} starts before its data is there")
-
-
-def _check_placement(result: Result, number: int, log: np.ndarray, durations: np.ndarray) -> None:
-    stages, cluster = result.jobs[number].stages, result.cluster
-    kinds = result.executor_classes[log["executor"]]
-    requests = np.array([(stage.cpu, stage.memory) for stage in stages])[log["stage"]]
-    for row in log[(requests > class_sizes(cluster)[kinds]).any(axis=1)][:1]:
-        raise ScheduleError(f"job {number}: stage {row['stage']} runs where it does not fit")
-    names = [kind.name for kind in cluster.classes]
-    speeds = np.array([kind.speed for kind in cluster.classes])[kinds]
-    firsts = np.searchsorted(log["stage"], np.arange(len(stages) + 1))
-    for position, stage in enumerate(stages):
-        own = slice(*firsts[position : position + 2])
-        if (
-            stage.runs_on in names
-            and stage.runs_on
-            and {names[k] for k in kinds[own]} != {stage.runs_on}
-        ):
-            raise ScheduleError(f"job {number}: stage {position} runs on a class not its own")
-        if stage.gang > 1 and not result.lost_tasks and not cluster.network:
-            _, together = np.unique(log["start_s"][own], return_counts=True)
-            if (together % stage.gang).any():
-                raise ScheduleError(f"job {number}: stage {position} starts a gang in parts")
-        for name, seconds in stage.seconds_by_class.items():
-            with np.errstate(all="ignore"):
-                speed = np.float64(stage.duration.nominal_s or np.nan) / seconds
-            speeds[own][np.array(names)[kinds[own]] == name] = speed
-    fixed = np.concatenate(
-        [
-            stage.duration.seconds
-            if isinstance(stage.duration, Recorded)
-            else np.full(
-                stage.tasks,
-                stage.duration.nominal_s if isinstance(stage.duration, Constant) else np.nan,
-            )
-            for stage in stages
-        ]
-    )
-    factors = {1.0, cluster.stragglers.factor if cluster.stragglers else 1.0}
-    # Rounding to microseconds happens before the factors apply, and again after.
-    wrong = [abs(durations - 1e6 * fixed * f / speeds) > 1 + f / speeds for f in factors]
-    for row in log[np.all(wrong, axis=0)][:1]:
-        raise ScheduleError(f"job {number}: a task of stage {row['stage']} has the wrong duration")
+    targets, target_of = np.unique(machines[log["executor"]], return_inverse=True)
+    ready_s, fetching_s = np.zeros((2, len(targets)))
+    for parent, size in zip(stage.parents, stage.input_bytes, strict=True):
+        if not size:
+            continue
+        piece, ran_on = size / (len(log) * len(logs[parent])), machines[logs[parent]["executor"]]
+        for source in np.unique(ran_on):
+            ends_s, link = logs[parent]["end_s"][ran_on == source], (kinds[source], kinds[targets])
+            sending_s = np.where(targets == source, 0, piece / bandwidths[link])
+            latency_s = np.where(targets == source, 0, latencies_s[link])
+            ready_s = np.maximum(ready_s, ends_s.max() + sending_s + latency_s)
+            fetching_s += sending_s * len(ends_s)
+    if network.fetch:
+        submitted_s = max(logs[parent]["end_s"].max() for parent in stage.parents)
+        ready_s = np.maximum(ready_s, submitted_s + fetching_s)
+    return np.asarray(ready_s[target_of])

@@ -61,7 +61,7 @@ def _stop_waiting(s: State, number: int) -> None:
 
 @kernel
 def _break_up_gangs(s: State, slot: int) -> None:
-    """Nobody holds on to a stage for which a claimant is now missing."""
+    """A gang has lost a member, so release all executors that wait at the stage or move to it."""
     stage = s.stages[slot]
     while stage.first_waiting != NONE:
         number = stage.first_waiting
@@ -120,7 +120,8 @@ def take_offline(s: State, now: int, number: int, interrupt: bool) -> None:
     else:
         s.meta.in_motion -= 1
         s.jobs[executor.job].incoming -= 1
-        s.stages[executor.stage].claims -= 1 - executor.is_released
+        if not executor.is_released:
+            s.stages[executor.stage].claims -= 1
         refresh(s, executor.stage)
         release_slot_if_unused(s, executor.job)
     executor.due = NONE  # its alarm stays in the heap, and is ignored when it rings

@@ -71,11 +71,8 @@ def complete_task(s: State, number: int) -> None:
     if s.rules.keep_log:
         if stage.inputs and executor.sent != NONE:
             transfer = s.transfer_log[meta.transfer_log_size]
-            transfer.task, transfer.start, transfer.end = (
-                meta.log_size,
-                executor.sent,
-                executor.received,
-            )
+            transfer.task = meta.log_size
+            transfer.start, transfer.end = executor.sent, executor.received
             meta.transfer_log_size += 1
         row = s.log[meta.log_size]
         row.job, row.stage, row.task = job.number, stage.position, executor.task
@@ -164,7 +161,8 @@ def end_move(s: State, number: int) -> None:
     stage, job = s.stages[executor.stage], s.jobs[executor.job]
     s.meta.in_motion -= 1
     job.incoming -= 1
-    stage.claims -= 1 - executor.is_released
+    if not executor.is_released:
+        stage.claims -= 1
     if has_ended(job):
         release_slot_if_unused(s, executor.job)
         make_idle(s, number, POOL)

@@ -15,6 +15,7 @@ from sched_sim.jit.kernels import inlined, kernel
 
 @inlined
 def count_provisioned(s: State) -> None:
+    """Add up the executors' time so far. Call this before their number changes."""
     meta = s.meta
     if meta.arrived_jobs:
         meta.provisioned += meta.executors * float(meta.now - meta.counted_until)
@@ -23,6 +24,7 @@ def count_provisioned(s: State) -> None:
 
 @inlined
 def _take_slot(s: State, stages: int) -> int:
+    """Reuse an ended job's rows, or take new ones. A slot has room for a power of two of stages."""
     meta = s.meta
     size_class = 0
     while 1 << size_class < stages:
@@ -62,20 +64,17 @@ def set_up_stage(s: State, job_slot: int, position: int) -> None:
     stage.job, stage.position = job_slot, position
     stage.first_child, stage.children = job_spec.first_child + spec.first_child, spec.children
     stage.first_input, stage.first_output = job_spec.first_input + spec.first_input, NONE
-    stage.inputs = spec.inputs * s.rules.has_network
+    stage.inputs = spec.inputs if s.rules.has_network else 0
     stage.table, stage.kind = job_spec.first_table + spec.table, spec.kind
     stage.key = mix(mix(s.rules.seed, job.number), position)
     stage.tasks, stage.cpu, stage.memory = spec.tasks, spec.cpu, spec.memory
     stage.started = stage.ended = stage.issued = stage.is_pending = stage.was_open = 0
     stage.first_lost = stage.first_waiting = stage.open_index = stage.order_stage = NONE
-    stage.unstarted_parents = stage.unended_parents = spec.parents + (
-        spec.delay > 0 or spec.gang > 1
-    )
+    has_delay = spec.delay > 0 or spec.gang > 1  # which counts as one more parent
+    stage.unstarted_parents = stage.unended_parents = spec.parents + int(has_delay)
     stage.delay, stage.gang, stage.observed_time = spec.delay, spec.gang, 0.0
-    stage.class_times, stage.first_class_time = (
-        spec.class_times,
-        job_spec.first_table + spec.first_class_time,
-    )
+    stage.class_times = spec.class_times
+    stage.first_class_time = job_spec.first_table + spec.first_class_time
     stage.ready_at, stage.levels_for, stage.scale = 0.0, NONE, 1.0
     fits = named = 0
     for kind in range(len(s.classes)):

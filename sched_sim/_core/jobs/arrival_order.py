@@ -44,6 +44,7 @@ def forget_job(s: State, job: JobRow) -> None:
 
 @kernel
 def catch_up(s: State) -> None:
+    """Bring the leaves of the jobs that have changed up to date."""
     meta = s.meta
     for index in range(meta.changed_jobs):
         slot = s.job_lists[index].changed

@@ -10,7 +10,7 @@ from sched_sim._core.rows import JobRow
 from sched_sim._core.state import NONE, StageNode, State
 from sched_sim.jit.kernels import inlined, kernel
 
-WIDE = 64  # stages
+WIDE = 64  # a job with more open stages than this gets a tree
 
 
 class StageOrder(IntEnum):
@@ -46,11 +46,12 @@ def _set_leaf(s: State, job: JobRow, open_index: int) -> None:
     if open_index < job.open_stages:
         leaf.best = s.stage_lists[job.first_stage + open_index].open
         leaf.fits = s.stages[leaf.best].fits
-        leaf.runnable_fits = leaf.fits * (s.stages[leaf.best].unended_parents == 0)
+        leaf.runnable_fits = 0 if s.stages[leaf.best].unended_parents else leaf.fits
 
 
 @inlined
 def _play_off(s: State, job: JobRow, index: int) -> None:
+    """Give an inner node the better stage of its two children."""
     node, left, right = _node(s, job, index), _node(s, job, 2 * index), _node(s, job, 2 * index + 1)
     right_wins = right.best != NONE and (
         left.best == NONE or _precedes(s, right.best, left.best, job.tree_order)
@@ -88,12 +89,14 @@ def open_classes(s: State, job: JobRow) -> tuple[int, int]:
     for index in range(job.open_stages):
         stage = s.stages[s.stage_lists[job.first_stage + index].open]
         fits |= stage.fits
-        runnable_fits |= stage.fits * (stage.unended_parents == 0)
+        if stage.unended_parents == 0:
+            runnable_fits |= stage.fits
     return fits, runnable_fits
 
 
 @inlined
 def _insert(s: State, slot: int, order: int, listed: int, most: int) -> int:
+    """Put a stage in its place in the shortlist, and return the list's new length."""
     hole = listed
     while hole and _precedes(s, slot, s.shortlist[hole - 1], order):
         s.shortlist[hole] = s.shortlist[hole - 1]

@@ -10,8 +10,8 @@ from sched_sim._core.rows import JobRow, Meta, StageRow
 from sched_sim._core.state import State
 from sched_sim.jit.kernels import inlined, kernel
 
-_NOISE_DRAW = 2**40  # no task has this number
-_FADE = 0.99  # per arrival
+_NOISE_DRAW = 2**40  # the noise is drawn like a task's duration, for a number that no task has
+_FADE = 0.99  # what each new arrival leaves of the sums over earlier jobs
 
 
 @inlined
@@ -43,12 +43,9 @@ def _expected_duration(s: State, spec: StageSpec) -> float:
         return spec.nominal
     if spec.earlier != FIRST_RUN:
         return spec.earlier
-    meta = s.meta
-    return (
-        meta.observed_time / meta.observed_tasks
-        if meta.observed_tasks
-        else s.rules.assumed_duration
-    )
+    if s.meta.observed_tasks:
+        return s.meta.observed_time / s.meta.observed_tasks
+    return s.rules.assumed_duration
 
 
 @inlined
@@ -63,7 +60,7 @@ def _estimate_stage(s: State, stage: StageRow) -> None:
         error = 1.0
         if rules.estimate_noise:
             error = math.exp(rules.estimate_noise * normal(mix(stage.key, _NOISE_DRAW)))
-        # Whole, so that sums stay exact.
+        # In whole microseconds, so that sums stay exact.
         stage.duration = math.floor(_expected_duration(s, spec) * error + 0.5)
         stage.first_extra = max(spec.first_mean - spec.nominal, 0.0) * error
         stage.fresh_extra = max(spec.fresh_mean - spec.nominal, 0.0) * error
@@ -80,8 +77,10 @@ def _estimate_stage(s: State, stage: StageRow) -> None:
 def _rank_stage(s: State, stage: StageRow) -> None:
     total = count = onward = stage.mean_transfer = 0.0
     for kind in range(len(s.classes)):
-        weight = (s.classes[kind].online + 1e-12) * (stage.fits >> kind & 1)
-        total, count = total + weight * on_class(s, stage, kind, stage.duration), count + weight
+        if stage.fits >> kind & 1:
+            weight = s.classes[kind].online + 1e-12  # they may all be offline
+            total += weight * on_class(s, stage, kind, stage.duration)
+            count += weight
     for index in range(stage.children):
         transfer = mean_transfer_time(s, size_for_child(s, stage, index))
         stage.mean_transfer = max(stage.mean_transfer, transfer)
@@ -134,10 +133,8 @@ def observe_task(s: State, slot: int, work: float) -> None:
     is_power_of_two = stage.ended & (stage.ended - 1) == 0
     if s.stage_specs[stage.spec].earlier == FIRST_RUN and is_power_of_two:
         # Its ancestors have ended, so no other stage's path goes through it.
-        job, change = (
-            s.jobs[stage.job],
-            math.floor(stage.observed_time / stage.ended + 0.5) - stage.duration,
-        )
+        job = s.jobs[stage.job]
+        change = math.floor(stage.observed_time / stage.ended + 0.5) - stage.duration
         stage.duration += change
         stage.critical_path += change
         stage.path_work += change * stage.tasks

@@ -24,7 +24,9 @@ from workloads import (
 )
 
 MICROSECONDS = 1_000_000
-STATED, FIRST_RUN = -1.0, -2.0
+# In place of a stage's duration in earlier runs:
+STATED = -1.0  # the workload states its duration, so schedulers may know it
+FIRST_RUN = -2.0  # it comes from a log, which has no earlier run of it
 
 
 class DurationKind(IntEnum):
@@ -107,10 +109,11 @@ def name_code(name: str) -> int:
 
 def packed(workload: Workload) -> PackedJobs:
     """The workload's jobs, packed once and then kept with it."""
-    kept: dict[str, PackedJobs] = vars(workload)
-    if "_packed" not in kept:
-        kept["_packed"] = pack(workload.jobs)
-    return kept["_packed"]
+    jobs: PackedJobs | None = getattr(workload, "_packed", None)
+    if jobs is None:
+        jobs = pack(workload.jobs)
+        object.__setattr__(workload, "_packed", jobs)  # a Workload is frozen
+    return jobs
 
 
 def pack(jobs: Sequence[Job]) -> PackedJobs:
@@ -171,7 +174,9 @@ def _children(job: Job) -> list[list[tuple[int, float]]]:
 
 
 def _earlier(runs_s: Sequence[float] | None) -> float:
-    return STATED if runs_s is None else median(runs_s) * MICROSECONDS if runs_s else FIRST_RUN
+    if runs_s is None:
+        return STATED
+    return median(runs_s) * MICROSECONDS if runs_s else FIRST_RUN
 
 
 def _class_times(stage: Stage) -> np.ndarray:

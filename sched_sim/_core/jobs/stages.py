@@ -83,9 +83,9 @@ def refresh(s: State, slot: int) -> None:
     job = s.jobs[stage.job]
     is_pending = int(unclaimed(stage) > 0)
     if is_pending != stage.is_pending:
-        s.meta.pending_jobs -= job.pending_stages > 0
+        job_was_pending = int(job.pending_stages > 0)
         job.pending_stages += is_pending - stage.is_pending
-        s.meta.pending_jobs += job.pending_stages > 0
+        s.meta.pending_jobs += int(job.pending_stages > 0) - job_was_pending
         stage.is_pending = is_pending
     if is_pending and stage.unstarted_parents == 0:
         if not is_open(stage):

@@ -1,7 +1,8 @@
 """Estimates of how a task would fare on an offered executor, against all others.
 
-A scheduler weighs stages by falling upward rank. Each is then pencilled in on its best executor, so
-that those after it know what they would be in the way of. Times count from now.
+A scheduler goes through the stages by falling upward rank. For each it calls `survey`, `weigh` and
+`pencil_in`, which books the stage's best executor for this offer only. So later stages can tell
+whose way they would be in. Times count from now.
 """
 
 import math
@@ -21,10 +22,10 @@ from sched_sim._core.rows import ExecutorRow, StageRow
 from sched_sim._core.state import NONE, State, Status
 from sched_sim.jit.kernels import inlined, kernel
 
-_MOST_MACHINES, _MOST_FOR_MANY_TASKS = 16, 4
+_MOST_MACHINES, _MOST_FOR_MANY_TASKS = 16, 4  # executors to compare, for one task and for many
 _MOST_OFFERED = 4  # of a class, compared for their distance from the data
 _FAR = 1e18
-_MOST_CHILDREN, _MOST_INPUTS = 4, 16
+_MOST_CHILDREN, _MOST_INPUTS = 4, 16  # of a stage that are looked at
 
 
 @inlined
@@ -56,7 +57,7 @@ def can_run(stage: StageRow, executor: ExecutorRow) -> bool:
 
 @inlined
 def _inputs_on(s: State, child: StageRow, machine: int, but: int) -> float:
-    """The time until the child would have the data of its parents that have started."""
+    """The time until the child would have the data of its started parents, except `but`."""
     latest = 0.0
     for index in range(min(child.inputs, _MOST_INPUTS)):
         parent = parent_of(s, child, index)
@@ -94,18 +95,20 @@ def _onward_from(s: State, stage: StageRow, machine: int, finish: float) -> floa
 
 
 @kernel
-def _finish_on(s: State, stage: StageRow, number: int, is_polite: bool) -> float:
-    """When a task would end there. A polite one gives way to those that are pencilled in."""
+def _finish_on(s: State, stage: StageRow, number: int, gives_way: bool) -> float:
+    """When a task would end on that executor. If `gives_way`, it waits for those pencilled in."""
     executor, booking = s.executors[number], s.bookings[number]
-    free = free_in(s, executor) + s.rules.move_delay * (executor.job != stage.job)
+    start = free_in(s, executor) + (s.rules.move_delay if executor.job != stage.job else 0)
     data = float(data_wait(s, stage, executor.machine)) if stage.inputs else 0.0
-    duration = on_class(s, stage, executor.kind, stage.duration) + data * s.rules.fetch
-    start = max(free, data * (1 - s.rules.fetch))
+    duration = on_class(s, stage, executor.kind, stage.duration)
+    if s.rules.fetch:
+        duration += data
+    else:
+        start = max(start, data)
     if not is_runnable(stage):
-        start = max(
-            start, _inputs_on(s, stage, executor.machine, NONE), stage.ready_at - s.meta.now
-        )
-    if is_polite and booking.round == s.outlook.round and start + duration > booking.start:
+        inputs_there = _inputs_on(s, stage, executor.machine, NONE)
+        start = max(start, inputs_there, stage.ready_at - s.meta.now)
+    if gives_way and booking.round == s.outlook.round and start + duration > booking.start:
         start = max(start, booking.end)
     return start + duration
 
@@ -124,7 +127,7 @@ def erase_pencil(s: State) -> None:
 
 @kernel
 def survey(s: State, stage: StageRow) -> None:
-    """Find the stage's best executor, and its runners-up by both measures."""
+    """Find the stage's best executor, the two earliest ends of a task, and that of its paths."""
     o, least = s.outlook, math.inf
     o.best, o.soonest, o.second_soonest, o.best_onward = NONE, _FAR, _FAR, _FAR
     for number in range(0, s.meta.numbered, _sample_step(s, stage)):
@@ -144,17 +147,17 @@ def weigh(s: State, stage: StageRow, kind: int) -> None:
     number = o.offered = quickest_offered(s, stage, 1 << kind, _MOST_OFFERED if stage.inputs else 1)
     o.data_wait = data_wait(s, stage, s.executors[number].machine) if stage.inputs else 0
     o.finish = _finish_on(s, stage, number, False)
-    polite = _finish_on(s, stage, number, True)
+    in_turn = _finish_on(s, stage, number, True)
     turn = (unclaimed(stage) - 1) * stage.mean_duration / s.meta.executors  # of its last task
-    elsewhere = o.second_soonest if polite == o.soonest else o.soonest
-    o.obstruction, o.regret = polite - o.finish, max(polite - elsewhere - turn, -polite)
-    o.onward = _onward(s, stage, number, polite)
+    elsewhere = o.second_soonest if in_turn == o.soonest else o.soonest
+    o.obstruction, o.regret = in_turn - o.finish, max(in_turn - elsewhere - turn, -in_turn)
+    o.onward = _onward(s, stage, number, in_turn)
     o.onward_regret = max(o.onward - o.best_onward - turn, 0.0)
 
 
 @inlined
 def pencil_in(s: State, stage: StageRow) -> None:
-    """After `survey`. An executor keeps one span, with room only before and after it."""
+    """After `survey`, book the best executor. Its bookings merge into one span, without gaps."""
     o = s.outlook
     if stage.tasks == 1 and o.best != NONE:
         booking = s.bookings[o.best]

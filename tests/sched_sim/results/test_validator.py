@@ -35,7 +35,7 @@ def test_a_sound_schedule_passes(result):
         (3, {"start_s": 10, "end_s": 13}, "job 1 does not end when its tasks do"),
         (1, {"end_s": 0.5}, "job 0 does not end when its tasks do"),
         (2, {"executor": 2}, "job 0: stage 1 runs where it does not fit"),
-        (1, {"end_s": 2.999}, "job 0: a task of stage 0 has the wrong duration"),
+        (1, {"end_s": 2.999}, "job 0: stage 0 has a task with the wrong duration"),
     ],
 )
 def test_a_broken_schedule_is_rejected(result, row, changes, message):
