@@ -9,12 +9,14 @@ from sched_sim._cluster.feasibility import MOST_LIFETIMES_PER_TASK
 from sched_sim._core.engine import Engine, Steps
 from sched_sim._core.jobs.packed import MICROSECONDS
 from sched_sim._core.rows import ExecutorRow
-from sched_sim._core.state import Status
+from sched_sim._core.state import NEVER, NONE, Status
 from sched_sim._processes.executors import Executors
 from sched_sim.jit.tables import array_of
 from workloads import InputError
+from workloads.io.errors import counted
 
-_MOST_LOSSES, _MOST_BREAK_UPS = 100, 10_000  # of one very long task, and of one gang
+_MOST_LOSSES = 100  # of one very long task
+_MOST_WITHOUT_PROGRESS = 10_000  # failures
 
 
 class RandomFailures:
@@ -24,7 +26,9 @@ class RandomFailures:
         self._env, self._state, self._executors = engine.env, engine.state, executors
         self._lifetime_s, self._repair_s = settings.mean_time_to_failure_s, settings.mean_repair_s
         self._losses: Counter[tuple[int, int, int]] = Counter()  # by job, stage and task
-        self._break_ups: Counter[tuple[int, int, int]] = Counter()  # by job, stage and progress
+        self._last_resize_s = max((change.at_s for change in engine.cluster.capacity), default=0)
+        self._progress: tuple[float, ...] = ()
+        self._since_progress = 0
 
     def run(self, rng: np.random.Generator) -> Steps:
         """Strike the first executors, and as the cluster grows, blocks that double their number."""
@@ -49,8 +53,8 @@ class RandomFailures:
                 executor = self._state.executors[number]
                 if executor.status == Status.BUSY:
                     self._refuse_endless_retries(executor)
-                elif executor.status in (Status.MOVING, Status.WAITING):
-                    self._refuse_endless_gathering(executor)
+                elif executor.status != Status.OFFLINE:
+                    self._refuse_a_standstill(executor)
                 executors.fail(number)
                 env.process(self._repair_after(number, repair_s))
 
@@ -73,17 +77,27 @@ class RandomFailures:
                 f"that fail every {self._lifetime_s:g} s"
             )
 
-    def _refuse_endless_gathering(self, executor: ExecutorRow) -> None:
-        """While no task runs, only failures keep a gang from starting."""
-        job, stage = self._state.jobs[executor.job].number, self._state.stages[executor.stage]
-        if stage.gang == 1 or (array_of(self._state.executors)["status"] == Status.BUSY).any():
+    def _refuse_a_standstill(self, executor: ExecutorRow) -> None:
+        """Failures never stop coming, so a run in which no task starts would not end by itself."""
+        state, meta = self._state, self._state.meta
+        progress = meta.arrived_jobs, meta.ended_stages, meta.ended_time, meta.lost_tasks
+        is_waiting_for_a_time = (
+            meta.pending_delays or meta.wake_at != NEVER or self._env.now < self._last_resize_s
+        )
+        if progress != self._progress or is_waiting_for_a_time or not meta.active_jobs:
+            self._progress, self._since_progress = progress, 0
+        self._since_progress += 1
+        if self._since_progress < _MOST_WITHOUT_PROGRESS:
             return
-        gang = job, stage.position, stage.ended
-        self._break_ups[gang] += 1
-        if self._break_ups[gang] == _MOST_BREAK_UPS:
-            raise InputError(
-                f"job {job}, stage {stage.position}: it needs {stage.gang} task slots at once, and "
-                f"{_MOST_BREAK_UPS:,} failures have struck while it gathered them. So many hardly "
-                f"ever work together if each fails every {self._lifetime_s:g} s and takes "
-                f"{self._repair_s:g} s to repair"
+        self._since_progress = 0
+        if (array_of(state.executors)["status"] == Status.BUSY).any():
+            return
+        cause = "the scheduler waits for something that does not come"
+        if meta.gathering != NONE or executor.status != Status.IDLE:
+            stage = state.stages[executor.stage if meta.gathering == NONE else meta.gathering]
+            cause = (
+                f"job {state.jobs[stage.job].number}, stage {stage.position} needs "
+                f"{counted(stage.gang, 'task slot')} at once, which it hardly ever has if each "
+                f"fails every {self._lifetime_s:g} s and takes {self._repair_s:g} s to repair"
             )
+        raise InputError(f"no task has started in {_MOST_WITHOUT_PROGRESS:,} failures: {cause}")

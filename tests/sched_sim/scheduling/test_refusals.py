@@ -12,6 +12,7 @@ from sched_sim import (
     Order,
     SchedulerError,
     Stragglers,
+    Wait,
 )
 from tests.sched_sim.cases import first_open, run, sequence_of, stage
 from workloads import InputError
@@ -111,9 +112,19 @@ def test_a_drawn_task_that_outlasts_every_executor_stops_the_run():
 def test_a_gang_that_failures_never_let_start_stops_the_run():
     failures = Failures(mean_time_to_failure_s=3600, mean_repair_s=600)
     late = sequence_of([stage(128, 5, gang=128)], arrivals=[3600])
-    with pytest.raises(InputError, match="job 0, stage 0: it needs 128 task slots at once"):
+    with pytest.raises(InputError, match="job 0, stage 0 needs 128 task slots at once"):
         run(late, executors=128, failures=failures)
     assert run(late, executors=150, failures=failures).tasks == 128
+
+
+def test_failures_do_not_keep_a_scheduler_waiting_for_ever():
+    def late(view):
+        return first_open(view) if view.now_s >= 150 else Wait(150)
+
+    cluster = {"executors": 100, "failures": Failures(mean_time_to_failure_s=1, mean_repair_s=0)}
+    with pytest.raises(InputError, match="waits for something that does not come"):
+        run(sequence_of([stage(1, 0.1)]), lambda view: Wait(), **cluster)
+    assert run(sequence_of([stage(1, 0.1)]), late, **cluster).start_s[0] == 150
 
 
 def test_class_counts_scale_to_the_number_of_executors():
