@@ -185,7 +185,7 @@ def random_case(seed, features=None):
     """Return a sequence and a resolved cluster. Without `features`, the seed picks some."""
     rng = random.Random(seed)
     if features is None:
-        features = [feature for feature in FEATURES if rng.random() < 0.5]
+        features = [f for f in FEATURES if (seed % 2 if f == "autoscaler" else rng.random() < 0.5)]
     jobs = [random_stages(rng, features) for _ in range(rng.randint(1, 6))]
     sequence = sequence_of(*jobs, arrivals=[rng.choice((0, rng.randrange(30) / 2)) for _ in jobs])
     return sequence, random_cluster(rng, features).resolved(sequence.workload)
