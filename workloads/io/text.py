@@ -20,7 +20,7 @@ MAX_LINE_CHARS = 2**24
 MAX_DOCUMENT_BYTES = 2**30  # of a file that is held in memory whole
 MAX_STREAM_BYTES = 2**34
 HEAD_CHARS = 2**16  # also a block of lines: what is parsed from one fits the processor's cache
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 def as_text(chunks: Iterator[bytes], sample_bytes: int = 2**22) -> io.TextIOWrapper:
@@ -29,7 +29,8 @@ def as_text(chunks: Iterator[bytes], sample_bytes: int = 2**22) -> io.TextIOWrap
 
     file = io.BufferedReader(ChunkReader(chunks), sample_bytes)
     found = chardet.detect(file.peek(), max_bytes=sample_bytes, include_encodings=_ENCODINGS)
-    return io.TextIOWrapper(file, found["encoding"], "replace")
+    encoding = found["encoding"]
+    return io.TextIOWrapper(file, "utf-8" if encoding == "ascii" else encoding, "replace")
 
 
 def read_text(path: str | Path) -> str:

@@ -196,6 +196,7 @@ def read(tmp_path, header, rows, **settings):
     ("header", "rows"),
     [
         ("time,price", "07:00,0.3|23:00,0.1"),
+        ("time,price", "0.2916666667,0.3|0.9583333333,0.1"),
         ("time,price", "11 pm,0.1|7 am,0.3"),
         ("time,price", "07:00-23:00,0.3|23:00-07:00,0.1"),
         ("from,to,price", "07:00,23:00,0.3|23:00,07:00,0.1"),

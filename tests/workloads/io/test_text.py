@@ -46,6 +46,11 @@ def test_windows_text_is_read_even_if_it_shows_late(written):
     assert read_text(written(text.encode("cp1252"))) == text
 
 
+def test_text_that_begins_as_ascii_goes_on_as_utf_8(written):
+    text = "hello " * 800_000 + TEXT
+    assert read_text(written(text)).endswith(TEXT)
+
+
 def test_a_pipe_can_be_read():
     reading, writing = os.pipe()
     os.write(writing, TEXT.encode("utf-16"))

@@ -58,6 +58,9 @@ def read_times(columns: Sequence[Column], lines: Sequence[int], numbers: Numbers
             return Times([*seconds[:-1], DAY_S], found, is_daily=True)  # it closes the circle
         return Times(across_midnight(seconds, lines), found)
     seconds, origin, _ = _moments(others[0], lines, numbers)
+    if not origin and 0 < max(seconds) < 1 and not TIME_UNITS.keys() & _words(others[0]):
+        # A spreadsheet keeps a time of day as a share of the day.
+        return Times([float(round(share * DAY_S)) for share in seconds], found, is_daily=True)
     if clocks and origin and not any(at % DAY_S for at in seconds):
         in_day = _times_of_day(clocks[0], lines, numbers)
         seconds = [day + at for day, at in zip(seconds, in_day, strict=True)]
