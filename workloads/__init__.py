@@ -5,12 +5,13 @@ from workloads._model.arrivals import Arrivals, Fixed, JobSequence, Poisson, Rep
 from workloads._model.durations import Constant, Duration, Exponential, LogNormal, Profile, Recorded
 from workloads._model.jobs import Job, Stage
 from workloads._model.network import RecordedNetwork
-from workloads._model.workload import RecordedCluster, Workload
+from workloads._model.workload import Workload
 from workloads._readers.arrivals import load_arrivals
 from workloads._readers.detection import BUILT_IN, FORMATS, load, save
 from workloads._readers.workflows.digraph import from_networkx
 from workloads.edit.slowdown import with_slowdown
 from workloads.io.errors import InputError, InputWarning
+from workloads.recorded import RecordedCluster
 
 __all__ = [
     "BUILT_IN",

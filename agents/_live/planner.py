@@ -83,8 +83,9 @@ def _live_job(query: Query, now_s: float) -> LiveJob | None:
     ended = [stage.ended for stage in query.stages]
     for position, stage in reversed(list(enumerate(query.stages))):
         # Events come late, but a stage that has begun shows that its parents have ended.
-        for parent in stage.parents if stage.id is not None or ended[position] else ():
-            if query.stages[parent].id is None:
+        has_begun = stage.id is not None or ended[position]
+        for parent in stage.parents:
+            if has_begun and query.stages[parent].id is None:
                 ended[parent] = query.stages[parent].tasks
     is_over = [count == stage.tasks for count, stage in zip(ended, query.stages, strict=True)]
     if all(is_over):

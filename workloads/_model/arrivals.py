@@ -152,7 +152,8 @@ class Fixed:
     def sequence(self, workload: Workload, number: int) -> JobSequence:
         if number not in self.sequences:
             first, last = min(self.sequences), max(self.sequences)
-            known = f"{first} to {last}" + ", with gaps" * (last - first >= len(self.sequences))
+            gaps = ", with gaps" if last - first >= len(self.sequences) else ""
+            known = f"{first} to {last}{gaps}"
             raise InputError(f"there is no sequence {number}; the arrivals have {known}")
         positions = {job.name: position for position, job in enumerate(workload.jobs)}
         rows = self.sequences[number]

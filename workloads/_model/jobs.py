@@ -172,7 +172,7 @@ class Job:
             raise self._error(f"needs 1 to {MAX_STAGES_PER_JOB:,} stages, not {len(self.stages)}")
         if self.arrival_s is not None and not 0 <= self.arrival_s <= MAX_ARRIVAL_S:
             raise self._error(f"must arrive from 0 to {MAX_ARRIVAL_S:.0e} s, not {self.arrival_s}")
-        for key in ("weight", "deadline_s") if self.attributes else ():
+        for key in ("weight", "deadline_s"):
             value = self.attributes.get(key, 1)
             if isinstance(value, str) or not 0 < value < inf:
                 raise self._error(f"{key} must be a positive number, not {value!r}")

@@ -16,8 +16,7 @@ from workloads._model.durations import check_seconds
 from workloads._model.jobs import Job
 from workloads._model.network import RecordedNetwork
 from workloads.io.errors import InputError
-from workloads.recorded import RecordedApplication
-from workloads.recorded import RecordedCluster as RecordedCluster
+from workloads.recorded import RecordedApplication, RecordedCluster
 
 
 @dataclass(frozen=True)

@@ -87,10 +87,8 @@ def _read_job(durations_path: Path) -> Job:
         recorded = _unpickle(durations_path)
         stages = []
         for position, column in enumerate(edges.T):
-            try:
+            with located(f"stage {position}"):
                 stages.append(_stage(recorded[position], tuple(np.flatnonzero(column).tolist())))
-            except InputError as error:
-                raise InputError(f"stage {position}: {error}") from None
     with _reading(edges_path):
         return Job(f"tpch-{durations_path.resolve().parent.name}-{query}", stages)
 

@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from graphlib import CycleError, TopologicalSorter
 
 from workloads._model.durations import Constant
-from workloads._model.jobs import Job, Stage, check_arrival, check_bytes
+from workloads._model.jobs import Job, Stage, check_arrival, check_bytes, in_order
 from workloads._model.workload import Workload
 from workloads._readers.default_cluster import default_executors
 from workloads.io.errors import InputError, counted, located, quoted, unknown_name
@@ -134,9 +133,10 @@ class _Reader:
         for name in jobs:
             # Among numbered jobs and stages, a number that is no stage is likelier a slip.
             if name not in self.jobs or name.isdecimal():
-                hint = "; a job can wait only for the whole of another, in a column 'after'"
-                is_of_a_job = re.split("[./:]", name)[0] in self.jobs
-                raise InputError(unknown_name("parent", name, own.positions) + hint * is_of_a_job)
+                cause = unknown_name("parent", name, own.positions)
+                if re.split("[./:]", name)[0] in self.jobs:
+                    cause += "; a job can wait only for the whole of another, in a column 'after'"
+                raise InputError(cause)
         return [name for name in names if name in own.positions], jobs
 
     def _after(self, cell: str) -> list[str]:
@@ -174,11 +174,7 @@ def read_spreadsheet(file: TextFile) -> Workload:
     if has_arrivals and undated:
         without = f"{counted(len(undated), 'job')} without one, such as {quoted(undated[0])}"
         reader.warnings.append(f"the arrival is 0 for {without}")
-    try:
-        TopologicalSorter({job.name: job.after for job in jobs if job.after}).prepare()
-    except CycleError as error:
-        line, circle = reader.jobs[error.args[1][0]].first_line, " -> ".join(error.args[1][:12])
-        raise InputError(f"line {line}: jobs wait for each other: {circle:.900}") from None
+    in_order({job.name: job.after for job in jobs if job.after}, "jobs wait for each other")
     notes, warnings = tuple(reader.table.notes), tuple(reader.warnings)
     return Workload(
         jobs, str(file.path), "table", default_executors(jobs), notes=notes, warnings=warnings

@@ -53,7 +53,9 @@ class Selector:
         return f"no job has {quoted(str(self))}: {unknown_name(self.field, self.pattern, known)}"
 
     def _values(self, job: Job) -> list[str]:
-        fields = [self.field, *["application_name"] * (self.field == "application")]
+        fields = (
+            ["application", "application_name"] if self.field == "application" else [self.field]
+        )
         return [label_of(job, field) for field in fields]
 
 

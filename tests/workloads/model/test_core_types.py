@@ -156,7 +156,7 @@ def test_a_networkx_graph_becomes_a_job_and_back():
         (nx.Graph, {"duration": 1}, "undirected"),
         (nx.DiGraph, {}, "node 'a': has no 'duration'"),
         (nx.DiGraph, {"duration": "1"}, "duration must be a number"),
-        (nx.DiGraph, {"duration": 1, "tasks": 1.5}, "whole number"),
+        (nx.DiGraph, {"duration": 1, "tasks": 1.5}, "tasks, not 1.5"),
     ],
 )
 def test_a_bad_networkx_graph_is_refused(kind, attributes, cause):

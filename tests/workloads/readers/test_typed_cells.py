@@ -137,7 +137,7 @@ def test_sizes_come_from_the_child_or_else_from_its_parents(written):
         (f"{HEADER};arrival;deadline\nj;a;;1;1;2:00;06:00:00", "looks like a moment"),
         (
             f"{HEADER};after\nx;a;;1;1;y\ny;a;;1;1;x",
-            "line 2: jobs wait for each other: x -> y -> x",
+            "jobs wait for each other: x -> y -> x",
         ),
         (f"{HEADER};after\nx;a;;1;1;w", "line 2: job 'x': unknown job 'w'"),
         (f"{HEADER}\nx;a;;1;1\ny;b;x.a;1;1", "only for the whole of another"),

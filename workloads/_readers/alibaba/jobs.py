@@ -3,10 +3,9 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from math import inf, isnan, nan
 from operator import itemgetter
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -15,9 +14,6 @@ from workloads._model.jobs import MAX_STAGES_PER_JOB, MAX_TASKS_PER_STAGE, Job, 
 from workloads.io.errors import InputError, counted, quoted
 from workloads.io.tables.numbers import AmbiguousNumberError, Numbers
 from workloads.limits import MAX_SECONDS
-
-K = TypeVar("K")
-V = TypeVar("V")
 
 STATUSES = {"terminated", "running", "waiting", "failed", "ready", "cancelled", "interrupted"}
 # A job that is left out counts under the first of these that applies.
@@ -35,22 +31,6 @@ _UNREADABLE: _Name = "", "", ()
 _start_of = itemgetter(5)
 
 
-class _Memo(dict[K, V], Generic[K, V]):
-    """Applies a function to a column. Most cells recur, so each is worked out and stored once."""
-
-    def __init__(self, function: Callable[[K], V]) -> None:
-        self._function = function
-
-    def __missing__(self, key: K) -> V:
-        value = self[key] = self._function(key)
-        return value
-
-    def __call__(self, column: Sequence[K]) -> list[V]:
-        if len(self) > _MOST_REMEMBERED:
-            self.clear()
-        return list(map(self.__getitem__, column))
-
-
 class JobCollector:
     """Gathers each job's rows. Of a job with a bad row, it keeps only the name and the reason."""
 
@@ -59,18 +39,16 @@ class JobCollector:
         self._faults: dict[str, int] = {}
         self._without_request: Counter[str] = Counter()
         self._cut_names: Counter[str] = Counter()
-        time, count = partial(_number, numbers, False), partial(_number, numbers, True)
-        self._parsers: dict[str, _Memo[str, float]] = {
-            "start_time": _Memo(time),
-            "end_time": _Memo(time),
-            "instance_num": _Memo(count),
-            "plan_cpu": _Memo(partial(_request, numbers, inf)),
-            "plan_mem": _Memo(partial(_request, numbers, 100)),
+        cached = lru_cache(_MOST_REMEMBERED)  # most cells recur
+        self._parsers = {
+            "start_time": cached(partial(_number, numbers, False)),
+            "end_time": cached(partial(_number, numbers, False)),
+            "instance_num": cached(partial(_number, numbers, True)),
+            "plan_cpu": cached(partial(_request, numbers, inf)),
+            "plan_mem": cached(partial(_request, numbers, 100)),
         }
-        self._has_finished: _Memo[str, bool] = _Memo(lambda cell: cell.lower() == "terminated")
+        self._name_of, self._duration_of = cached(_parse_name), cached(Constant)
         self._odd_status = ""
-        self._names = _Memo(_parse_name)
-        self._durations: _Memo[float, Constant] = _Memo(Constant)
 
     def add(self, lines: Sequence[int], columns: Mapping[str | None, list[str]]) -> None:
         jobs, labels = columns["job_name"], columns["task_name"]
@@ -80,11 +58,11 @@ class JobCollector:
             self._parse(lines, name, columns[name]) if name in columns else [0.0] * len(jobs)
             for name in self._parsers
         )
-        names = self._names(labels)
+        names = list(map(self._name_of, labels))
         start, end, count = np.array([starts, ends, counts])
         passed = np.ones((4, len(jobs)), bool)
-        if not all(finished := self._has_finished(columns["status"])):
-            passed[0] = finished
+        if {cell.lower() for cell in set(columns["status"])} != {"terminated"}:
+            passed[0] = [cell.lower() == "terminated" for cell in columns["status"]]
             self._note_odd_status(lines, columns["status"])
         passed[1] = (start > 0) & (start <= end) & (end <= MAX_SECONDS)
         passed[2] = (count >= 1) & (count <= MAX_TASKS_PER_STAGE)
@@ -119,18 +97,18 @@ class JobCollector:
 
     def _parse(self, lines: Sequence[int], column: str, cells: list[str]) -> list[float]:
         if column.endswith("time") and "".join(cells).isdecimal() and "" not in cells:
-            return list(map(float, cells))  # times recur too rarely for the memo
-        memo = self._parsers[column]
+            return list(map(float, cells))  # times recur too rarely for the cache
+        values: list[float] = []
         try:
-            return memo(cells)
+            values.extend(map(self._parsers[column], cells))
         except AmbiguousNumberError as error:
-            line = next(line for line, cell in zip(lines, cells, strict=True) if cell not in memo)
-            raise InputError(f"line {line}: {column}: {error}") from None
+            raise InputError(f"line {lines[len(values)]}: {column}: {error}") from None
+        return values
 
     def build_jobs(self) -> list[Job]:
         jobs = []
         for name in list(self._rows):
-            job = _job(name, self._rows.pop(name), self._durations)
+            job = _job(name, self._rows.pop(name), self._duration_of)
             if isinstance(job, Job):
                 jobs.append(job)
             else:
@@ -181,7 +159,7 @@ def _parse_name(name: str) -> _Name:
     return (name, name, ()) if name.startswith("task_") or name == "MergeTask" else _UNREADABLE
 
 
-def _job(name: str, rows: list[_Row], durations: Mapping[float, Constant]) -> Job | int:
+def _job(name: str, rows: list[_Row], duration_of: Callable[[float], Constant]) -> Job | int:
     """Return the job, or the position of its fault in `_REASONS`."""
     positions = {row[0][1]: position for position, row in enumerate(rows)}
     if len(positions) < len(rows):
@@ -196,7 +174,7 @@ def _job(name: str, rows: list[_Row], durations: Mapping[float, Constant]) -> Jo
             for parent in parents:  # a row starts before its parents end, and waits for them
                 if rows[parent][2] > start:
                     start = rows[parent][2]
-            duration = durations[end - start if end > start else 0.0]
+            duration = duration_of(end - start if end > start else 0.0)
             stages.append(Stage(tasks, duration, parents, label, cpu, memory))
         return Job(name, stages, min(map(_start_of, rows)))
     except KeyError:

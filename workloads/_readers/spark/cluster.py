@@ -152,7 +152,8 @@ class ExecutorHistory:
             else:
                 default = self._needs(DEFAULT_PROFILE)
                 needs = {"cpus": default["cpus"]} if added else dict(default)
-            for name, request in added.task_resource_requests.items() if added else ():
+            requests = added.task_resource_requests if added else {}
+            for name, request in requests.items():
                 if 0.0001 <= request.amount <= 100_000:
                     needs[name] = request.amount
             self._known_needs[profile] = needs

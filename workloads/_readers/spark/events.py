@@ -341,7 +341,7 @@ class EventReader:
             rest = f"nothing after line {number} was read" if number else "ignored"
             self._warnings.append(f"{part}: {error}; {rest}")
         if bad:
-            shown = "; ".join(bad[:_BAD_LINES_SHOWN] + ["..."] * (len(bad) > _BAD_LINES_SHOWN))
+            shown = "; ".join(bad[:_BAD_LINES_SHOWN])
             self._warnings.append(f"{part}: bad lines ignored: {len(bad)} ({shown})")
 
     def _decode(self, line: str) -> Event | None:

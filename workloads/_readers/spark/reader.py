@@ -136,8 +136,9 @@ def _workload(path: Path, applications: Sequence[ApplicationJobs], warnings: lis
         )
     for text in dict.fromkeys(text for each in applications for text in each.not_modelled):
         first, *others = (each.name for each in applications if text in each.not_modelled)
-        where = f", in {first}" + f" and {len(others):,} more" * bool(others)
-        where *= len(applications) > 1
+        where = f", in {first}" if len(applications) > 1 else ""
+        if others:
+            where += f" and {len(others):,} more"
         warnings.append(f"{path}: changes scheduling and is not modelled: {text}{where}")
     busy = [application for application in applications if application.jobs]
     if not busy:

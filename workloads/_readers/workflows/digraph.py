@@ -50,18 +50,11 @@ def _stage(
     if not isinstance(duration, Duration):
         duration = Constant(_number(attributes, "duration", 0))
     recorded = len(duration.seconds) if isinstance(duration, Recorded) else 1
-    tasks, gang = _whole(attributes, "tasks", recorded), _whole(attributes, "gang", 1)
-    cpu, memory, delay_s = (_number(attributes, key, 0) for key in ("cpu", "memory", "delay_s"))
-    keys = attributes.keys() & {"runs_on", "earlier_runs_s", "seconds_by_class"}
-    others = {key: attributes[key] for key in keys}
-    others["input_bytes"] = sizes
-    return Stage(tasks, duration, parents, name, cpu, memory, delay_s, gang, **others)
-
-
-def _whole(attributes: Mapping[str, Any], key: str, default: int) -> int:
-    if not (number := _number(attributes, key, default)).is_integer():
-        raise InputError(f"{key} must be a whole number, not {number}")
-    return int(number)
+    numbers = {"tasks": recorded, "gang": 1, "cpu": 0, "memory": 0, "delay_s": 0}
+    given: dict[str, Any] = {key: _number(attributes, key, usual) for key, usual in numbers.items()}
+    for key in attributes.keys() & {"runs_on", "earlier_runs_s", "seconds_by_class"}:
+        given[key] = attributes[key]
+    return Stage(duration=duration, parents=parents, name=name, input_bytes=sizes, **given)
 
 
 def _number(attributes: Mapping[str, Any], key: str, default: float) -> float:

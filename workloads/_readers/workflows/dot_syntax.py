@@ -178,9 +178,10 @@ class Digraph:
             raise self._error("'--' is an undirected edge; dependencies need '->'")
         attributes = self._attributes()
         statement.attributes = statement.attributes | attributes
-        for name in tails if is_node_statement else ():
-            self.declared[name] = None
-            if attributes:
+        if is_node_statement:
+            self.declared |= tails
+        if is_node_statement and attributes:
+            for name in tails:
                 self.nodes[name] = Node(line, self.nodes[name].attributes | attributes)
 
     def _operand(

@@ -93,7 +93,7 @@ class TaskGraph:
     def _sizes_from_files(self) -> int:
         """Return how many inputs come from a task that is no parent of their reader."""
         parents: dict[str, set[str]] = {}
-        for parent, child in self._edges if self._written else ():
+        for parent, child in self._edges:
             parents.setdefault(child, set()).add(parent)
         lost = 0
         for child, read in self._read.items():

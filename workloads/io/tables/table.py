@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, islice, repeat
+from itertools import chain, islice, product, repeat
 from string import ascii_letters
 
 from workloads.io.errors import InputError, counted, quoted
@@ -57,13 +57,15 @@ class Layout:
 
     @cached_property
     def _meanings(self) -> dict[str, tuple[str, str]]:
-        return {
-            _key(title + word + unit): (column, unit)
-            for column, others in {**self.required, **self.optional}.items()
-            for unit in self.units.get(column, [""])
-            for title in (column, *others, *[column.partition("_")[0]] * bool(unit[1:]))
-            for word in ("", "in")[: 1 + bool(unit)]
-        }
+        meanings = {}
+        for column, others in {**self.required, **self.optional}.items():
+            for unit in self.units.get(column, [""]):
+                titles = [column, *others]
+                if len(unit) > 1:  # `arrival_s` may be `arrival (min)`
+                    titles.append(column.partition("_")[0])
+                for title, suffix in product(titles, [unit, f"in {unit}"] if unit else [""]):
+                    meanings[_key(title + suffix)] = column, unit
+        return meanings
 
     def _header(self, line: int, separator: str, titles: Sequence[str]) -> Header:
         meanings = [self._meanings.get(_key(title), (None, "")) for title in titles]

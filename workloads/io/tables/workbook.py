@@ -41,8 +41,8 @@ def read_sheets(path: Path) -> Iterator[tuple[str, list[str]]]:
                 if not (rows := sheet.to_python(skip_empty_area=False)):
                     continue
                 for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-                    for row in rows[top + 1 : bottom + 1] if left < len(rows[0]) else ():
-                        row[left] = rows[top][left]  # a job's name merged down its rows
+                    for row in rows[top + 1 : bottom + 1]:  # a job's name merged down its rows
+                        row[left : left + 1] = rows[top][left : left + 1]
                 text = io.StringIO()
                 writer = csv.writer(text, delimiter="\t", lineterminator="\n")
                 writer.writerows(map(_text, row) for row in rows)
@@ -72,5 +72,5 @@ def _text(value: object) -> str:
         return f"{value.total_seconds():.6f} s"
     if isinstance(value, float):
         text = f"{value:.15g}"  # a spreadsheet's own precision
-        return text + "0" * (text[-4:-3] == "." and "e" not in text)  # 1.250 could be 1,250
+        return re.sub(r"(\.[0-9]{3})$", r"\g<1>0", text)  # 1.125 could be 1,125
     return str(value).replace("\r", "").replace("\n", "; ")  # so that lines are the sheet's rows

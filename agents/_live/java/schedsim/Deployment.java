@@ -76,9 +76,9 @@ final class Deployment {
     spark.listenerBus().post(Status.of(name, watching, ""));
     policy.start();
     clock.scheduleWithFixedDelay(this::tick, TICK_MS, TICK_MS, TimeUnit.MILLISECONDS);
-    metrics.register("decisions", (Gauge<Long>) hook::decisions);
-    metrics.register("decisionMedianMicros", (Gauge<Integer>) () -> hook.microseconds(0.5));
-    metrics.register("decisionP99Micros", (Gauge<Integer>) () -> hook.microseconds(0.99));
+    metrics.register("decisions", (Gauge<Long>) hook.decisionTimes::getCount);
+    metrics.register("decisionMedianMicros", (Gauge<Integer>) () -> decisionMicros(0.5));
+    metrics.register("decisionP99Micros", (Gauge<Integer>) () -> decisionMicros(0.99));
     metrics.register("policyDecisions", (Gauge<Long>) dispatcher::plannedOffers);
     metrics.register("policyReady", (Gauge<Boolean>) policy::isAnswering);
     metrics.register("trackedQueries", (Gauge<Integer>) tracker::size);
@@ -94,6 +94,10 @@ final class Deployment {
       spark.listenerBus().post(Status.of(name, watching, fault));
       revive();
     }
+  }
+
+  private int decisionMicros(double quantile) {
+    return (int) hook.decisionTimes.getSnapshot().getValue(quantile);
   }
 
   private void tick() {

@@ -1,8 +1,5 @@
 package schedsim;
 
-import java.nio.charset.StandardCharsets;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -11,6 +8,7 @@ import java.util.Map;
 import java.util.TreeSet;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.commons.codec.digest.DigestUtils;
 import org.apache.spark.scheduler.StageInfo;
 import org.apache.spark.sql.execution.SparkPlanInfo;
 import org.apache.spark.storage.RDDInfo;
@@ -92,19 +90,6 @@ final class Fingerprints {
   }
 
   private static String digest(Iterable<String> lines) {
-    byte[] text = String.join("\n", lines).getBytes(StandardCharsets.UTF_8);
-    try {
-      return hex(MessageDigest.getInstance("SHA-256").digest(text)).substring(0, 12);
-    } catch (NoSuchAlgorithmException missing) {
-      throw new IllegalStateException("this Java has no SHA-256", missing);
-    }
-  }
-
-  static String hex(byte[] bytes) {
-    StringBuilder text = new StringBuilder();
-    for (byte each : bytes) {
-      text.append(Character.forDigit(each >> 4 & 15, 16)).append(Character.forDigit(each & 15, 16));
-    }
-    return text.toString();
+    return DigestUtils.sha256Hex(String.join("\n", lines)).substring(0, 12);
   }
 }

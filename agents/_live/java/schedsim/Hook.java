@@ -1,5 +1,7 @@
 package schedsim;
 
+import com.codahale.metrics.Histogram;
+import com.codahale.metrics.SlidingWindowReservoir;
 import java.lang.reflect.Field;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,14 +26,16 @@ import scala.collection.mutable.ArrayBuffer;
  */
 final class Hook extends Pool {
   private static final int PASSES = 2;
-  private static final int MOST_MICROSECONDS = 10_000;
+  private static final int DECISIONS_KEPT = 20_000;
+
+  /** The microseconds that the plug-in has added to each of the latest offers. */
+  final Histogram decisionTimes = new Histogram(new SlidingWindowReservoir(DECISIONS_KEPT));
 
   private final TaskSchedulerImpl scheduler;
   private final Pool root;
   private final Dispatcher dispatcher;
   private final boolean watching;
   private final Consumer<Throwable> giveUp;
-  private final long[] decisionTimes = new long[MOST_MICROSECONDS + 1];
   private final AtomicReference<String> advice = new AtomicReference<>();
   private int advisedStage = -1;
   private boolean testing;
@@ -120,24 +124,6 @@ final class Hook extends Pool {
     }
   }
 
-  long decisions() {
-    long count = 0;
-    for (long each : decisionTimes) {
-      count += each;
-    }
-    return count;
-  }
-
-  /** A quantile of the time that the plug-in has added to an offer. */
-  int microseconds(double quantile) {
-    long left = (long) Math.ceil(quantile * decisions());
-    int microseconds = 0;
-    while (microseconds < MOST_MICROSECONDS && (left -= decisionTimes[microseconds]) > 0) {
-      microseconds++;
-    }
-    return microseconds;
-  }
-
   String takeAdvice() {
     return advice.getAndSet(null);
   }
@@ -155,7 +141,7 @@ final class Hook extends Pool {
   }
 
   private void count(long nanoseconds) {
-    decisionTimes[(int) Math.min((nanoseconds + 999) / 1000, MOST_MICROSECONDS)]++;
+    decisionTimes.update((nanoseconds + 999) / 1000);
   }
 
   private void setRoot(Pool pool) throws ReflectiveOperationException {

@@ -23,6 +23,7 @@ import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
+import org.apache.commons.codec.binary.Hex;
 import org.apache.spark.scheduler.Schedulable;
 import org.apache.spark.scheduler.TaskSchedulerImpl;
 import org.apache.spark.scheduler.TaskSetManager;
@@ -175,7 +176,7 @@ final class PolicyProcess {
   private Socket connect() throws IOException {
     byte[] random = new byte[32];
     new SecureRandom().nextBytes(random);
-    String secret = Fingerprints.hex(random);
+    String secret = Hex.encodeHexString(random);
     try (ServerSocket server = new ServerSocket(0, 8, InetAddress.getLoopbackAddress())) {
       process = new ProcessBuilder(command)
                     .redirectOutput(ProcessBuilder.Redirect.INHERIT)

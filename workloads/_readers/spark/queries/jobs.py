@@ -21,7 +21,7 @@ from workloads._readers.spark.queries.timing import (
 )
 from workloads._readers.spark.queries.waiting import with_waits
 from workloads._readers.spark.records import MAX_STAGES_PER_QUERY, Query, SparkJob, StageRun
-from workloads.io.errors import InputError
+from workloads.io.errors import InputError, located
 from workloads.masking import labelled, masked, one_line, without_credentials
 from workloads.recorded import RecordedApplication, RecordedCluster
 
@@ -95,10 +95,8 @@ def build_jobs(application: Application, place: str) -> ApplicationJobs:
             result.skipped["without tasks of its own"] += 1
             continue
         claimed.update(run.id for run in runs)
-        try:
+        with located(f"{place}: {query.key}"):
             result.jobs.append(_job(query, runs, spans[query], labels, executors, result.tally))
-        except InputError as error:
-            raise InputError(f"{place}: {query.key}: {error}") from None
         spans[query] = replace(spans[query], name=result.jobs[-1].name)
     if kept := [span for span in spans.values() if span.name]:
         result.jobs = with_waits(result.jobs, spans, application.batches)
@@ -152,7 +150,9 @@ def _job(
         width = executors.slots_per_task(run.profile)
         tally["wide stages"] += width > 1
         inputs = sorted((positions[id_], shuffled) for id_, shuffled in parents[run.id].items())
-        sizes = [_shuffle_bytes(runs[at], task_times) * shuffled for at, shuffled in inputs]
+        sizes = [
+            _shuffle_bytes(runs[at], task_times) if shuffled else 0.0 for at, shuffled in inputs
+        ]
         if len(seconds) * width > MAX_TASKS_PER_STAGE:
             raise InputError(f"stage {run.id} takes a slot over {MAX_TASKS_PER_STAGE:,} times")
         stages.append(
