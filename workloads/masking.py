@@ -18,7 +18,7 @@ _SETTING = re.compile(
             (?:(?:bearer|basic)\ +)?+
         | --[\w-]{0,40}(?:password|secret|token|key)\ + | \bidentified\ by\ + | \bbearer\ +
         | [?&;/][\w.-]+=  # a parameter of a URL, or a partition in a path
-    )(?:\{[^}]*\}?|[^\s'"`&;]+)"""
+    )(?:\{[^}]*\}?|[^\n'"`&;]{1,40}(?=;\w)|[^\s'"`&;]+)"""
 )
 _TOKEN = re.compile(
     r"""(?sx)
@@ -31,7 +31,7 @@ _TOKEN = re.compile(
     # A quote that runs straight into more text closes nothing. So after a stray quote too much is
     # hidden, and not too little.
     | (?P<quote>['"]) (?:\\.|(?P=quote){2}|.)*? (?:(?P=quote)(?=[\s,;)\]}|:.=<>+`]|$)|\Z)
-    | \$\$.*?(?:\$\$|\Z)
+    | \$\$.*?(?:\$\$|\Z) | [\u201c\u2018].*?(?:[\u201d\u2019]|\Z)
     | (?P<number>(?<![\w$])\.?[0-9][\w.]*)
     """
 )

@@ -25,6 +25,8 @@ STREAM = "0a1b2c3d-0000-4000-8000-00000000aaaa"
         ("df.where(df.id.isin(77, 78))", "df.where(df.id.isin(?, ?))"),
         ("jdbc:mysql://ana:p@ss/w@db/pay?a=x&b=y", "jdbc:mysql://?@db/pay?a=?&b=?"),
         ("jdbc:sqlserver://db;user=ana;pwd={a b;c};x=y", "jdbc:sqlserver://db;user=?;pwd=?;x=?"),
+        ("Server=db;Password=two words;x=y", "Server=db;Password=?;x=?"),
+        ("where b = \u201cx y\u201d", "where b = '?'"),
         ("jdbc:oracle:thin:ana/tiger@db", "jdbc:oracle:thin:?@db"),
         ("load https://ana:cutsho...", "load https://?..."),
         ("Listing 2 paths: s3://b/t/mail=a.b/part", "Listing 2 paths: s3://b/t/mail=?"),

@@ -30,9 +30,8 @@ def test_costs_in_flop_keep_their_times(text, written):
     assert workload.jobs[0].stages[0].work_s / workload.network.speeds["far"] == 4
 
 
-def test_tasks_too_short_for_the_clock_get_a_warning(text, written):
-    workload = load(written(re.sub(r'("cost": [0-9.]+)', r"\1e-6", text)))
-    assert "whole microseconds" in workload.warnings[0]
+def test_tasks_too_short_for_the_clock_are_refused(text, refusal):
+    assert "under 50 microseconds" in refusal(re.sub(r'("cost": [0-9.]+)', r"\1e-6", text))
 
 
 def test_a_folder_keeps_its_machines_only_if_all_files_agree(text, written, tmp_path):

@@ -13,7 +13,7 @@ from workloads.io.json import parse_json, validated
 from workloads.io.text import TextFile
 from workloads.limits import MAX_SECONDS
 
-_SHORTEST_MEAN_S = 1e-3  # below it, rounding to microseconds shows in a makespan
+_SHORTEST_MEAN_S = 5e-5  # below it, rounding to microseconds can change a makespan by over 1%
 _NEGLIGIBLE_SHARE = 0.01
 
 
@@ -76,8 +76,8 @@ def read_saga(file: TextFile) -> Workload:
         place = f"task_graph.dependencies[{index}]"
         graph.add_edge(place, str(edge.source), str(edge.target), edge.size)
     if 0 < sum(task.cost for task in tasks) / fastest < _SHORTEST_MEAN_S * len(tasks):
-        graph.warnings.append(
-            "the mean task takes under a millisecond, and the simulator counts whole microseconds; "
+        raise InputError(
+            "the mean task takes under 50 microseconds, and the simulator counts whole ones; "
             "multiply all costs and sizes by one factor"
         )
     workload = graph.workload(file.path, "a cost", problem.name)
