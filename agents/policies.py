@@ -1,4 +1,4 @@
 """A learned scheduler, and the reasons for one of its decisions."""
 
 from agents._actor.scheduler import PolicyScheduler
-from agents._actor.scores import Decision, explain_decision
+from agents._actor.scores import Candidate, Decision, explain_decision

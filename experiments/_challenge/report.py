@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import tomli_w
+from pydantic import model_validator
 
 from agents.stored import parse_stored, read_bytes
 from experiments._challenge.search import Case, Challenge
@@ -13,6 +14,7 @@ from experiments._config.settings import VERSION
 from experiments._report.report import Files, JsonReport
 from experiments._text import Blocks, Table, percent
 from sched_sim.settings import Settings
+from workloads import InputError
 
 _BEST = "the best of them"
 _ALL_SEQUENCES = 10
@@ -37,6 +39,14 @@ class Findings(Settings):
     scheduler: str
     against: dict[str, dict[str, int | float]]
     worst: list[WorstCase]
+
+    @model_validator(mode="after")
+    def _check_parts(self) -> Self:
+        if _BEST not in self.against or any(
+            len(t) != len(_HEADINGS) for t in self.against.values()
+        ):
+            raise InputError("is damaged: a tally is missing or incomplete")
+        return self
 
 
 def findings_of(found: Challenge, name: str) -> Findings:

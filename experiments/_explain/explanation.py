@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_serializer, model_validator
 
 from agents.policies import Decision, PolicyScheduler, explain_decision
 from experiments._explain.parallelism import Band, by_load, by_size, jobs_of
@@ -17,7 +17,7 @@ from workloads.io.errors import located
 
 
 class Explanation(Settings):
-    """`decision` has the fields of the actor's `Decision`. Version 1 had no warnings."""
+    """The first of `mean_jct_s` is the `scheduler` that is explained. Version 1 had no warnings."""
 
     format: str = "dag-sched-sim explanation"
     version: int = 2
@@ -27,10 +27,27 @@ class Explanation(Settings):
     mean_jct_s: dict[str, float]
     by_size: list[Band] = Field(min_length=1)
     by_load: list[Band]
-    decision: dict[str, Any] | None
+    decision: Decision | None
     command: str = ""
     config: dict[str, Any] = Field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        names, bands = self.mean_jct_s.keys(), (*self.by_size, *self.by_load)
+        if self.scheduler not in names or any(band.schedulers.keys() != names for band in bands):
+            raise InputError("is damaged: its bands do not match its schedulers")
+        return self
+
+    @field_serializer("decision", when_used="unless-none")
+    def _with_field_names(self, decision: Decision) -> dict[str, Any]:
+        """Named tuples would be written as bare lists."""
+        candidates = [
+            each._asdict() | {"stage": each.stage and each.stage._asdict()}
+            for each in decision.candidates
+        ]
+        limits = [limit._asdict() for limit in decision.limits]
+        return asdict(decision) | {"candidates": candidates, "limits": limits}
 
 
 def explain(
@@ -44,7 +61,7 @@ def explain(
     subject, first = next(iter(schedulers.items()))
     opened = None
     if isinstance(first, PolicyScheduler):
-        opened = _as_data(explain_decision(deepcopy(first), scenario, sequences[0], decision))
+        opened = explain_decision(deepcopy(first), scenario, sequences[0], decision)
     elif decision is not None:
         raise InputError(f"{subject} has no scores to show: --decision needs a learned policy")
     jobs: dict[str, np.ndarray] = {}
@@ -64,13 +81,3 @@ def explain(
         by_load=by_load(jobs),
         decision=opened,
     )
-
-
-def _as_data(decision: Decision) -> dict[str, Any]:
-    return asdict(decision) | {
-        "candidates": [
-            candidate._asdict() | {"stage": candidate.stage and candidate.stage._asdict()}
-            for candidate in decision.candidates
-        ],
-        "limits": [limit._asdict() for limit in decision.limits],
-    }

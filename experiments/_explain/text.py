@@ -1,8 +1,8 @@
 """An explanation for people to read."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
+from agents.policies import Candidate, Decision
 from experiments._explain.explanation import Explanation
 from experiments._explain.parallelism import Band
 from experiments._text import Blocks, Table, duration, number, shortened
@@ -61,32 +61,32 @@ def _band_table(heading: str, bands: Sequence[Band], titles: Mapping[str, str]) 
     return Table(rows, heading_rows=2)
 
 
-def decision_title(decision: Mapping[str, Any], sequence: int) -> str:
-    source = "the pool" if decision["source_job"] is None else f"job {decision['source_job']}"
+def decision_title(decision: Decision, sequence: int) -> str:
+    source = "the pool" if decision.source_job is None else f"job {decision.source_job}"
     return (
-        f"Decision {decision['number']} of sequence {sequence}, at "
-        f"{number(decision['time_s'])} s: {counted(decision['offered'], 'free executor')} of "
-        f"{source}, {counted(decision['jobs_in_system'], 'job')} in the system"
+        f"Decision {decision.number} of sequence {sequence}, at "
+        f"{number(decision.time_s)} s: {counted(decision.offered, 'free executor')} of "
+        f"{source}, {counted(decision.jobs_in_system, 'job')} in the system"
     )
 
 
-def shown_candidates(decision: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+def shown_candidates(decision: Decision) -> list[Candidate]:
     """The best ones, and the chosen one wherever it ranks."""
-    ranked = enumerate(decision["candidates"])
-    return [each for rank, each in ranked if rank < MOST_CANDIDATES_SHOWN or each["is_chosen"]]
+    ranked = enumerate(decision.candidates)
+    return [each for rank, each in ranked if rank < MOST_CANDIDATES_SHOWN or each.is_chosen]
 
 
-def candidate_label(candidate: Mapping[str, Any], decision: Mapping[str, Any]) -> str:
-    if (stage := candidate["stage"]) is None:
+def candidate_label(candidate: Candidate, decision: Decision) -> str:
+    if (stage := candidate.stage) is None:
         return "wait"
-    has_classes = any(c["stage"] and c["stage"]["executor_class"] for c in decision["candidates"])
-    label = f"job {stage['job']} ({shortened(stage['job_name'], 20)}), stage {stage['stage']}"
-    return f"{label}, class {stage['executor_class']}" if has_classes else label
+    has_classes = any(c.stage and c.stage.executor_class for c in decision.candidates)
+    label = f"job {stage.job} ({shortened(stage.job_name, 20)}), stage {stage.stage}"
+    return f"{label}, class {stage.executor_class}" if has_classes else label
 
 
-def _decision_table(decision: Mapping[str, Any], sequence: int) -> Table | str:
+def _decision_table(decision: Decision, sequence: int) -> Table | str:
     title = decision_title(decision, sequence)
-    if not decision["candidates"]:
+    if not decision.candidates:
         return f"{title}.\nNo stage is a candidate, so the policy waits."
     rows = [
         ["", "", "", "job's work", "job's", "tasks", "critical", "", ""],
@@ -97,20 +97,23 @@ def _decision_table(decision: Mapping[str, Any], sequence: int) -> Table | str:
     ]
     shown = shown_candidates(decision)
     for candidate in shown:
-        stage, facts = candidate["stage"], [""] * 5
+        stage, facts = candidate.stage, [""] * 5
         if stage:
             keys = ("job_remaining_work_s", "job_executors", "unclaimed_tasks", "critical_path_s")
-            facts = [*(_cell(stage[key]) for key in keys), "yes" if stage["is_runnable"] else "no"]
-        figures = f"{candidate['score']:.2f}", f"{candidate['probability']:.1%}"
-        mark = "chosen" if candidate["is_chosen"] else ""
+            facts = [
+                *(_cell(getattr(stage, key)) for key in keys),
+                "yes" if stage.is_runnable else "no",
+            ]
+        figures = f"{candidate.score:.2f}", f"{candidate.probability:.1%}"
+        mark = "chosen" if candidate.is_chosen else ""
         rows.append([candidate_label(candidate, decision), *figures, *facts, mark])
     lines = []
-    if hidden := len(decision["candidates"]) - len(shown):
+    if hidden := len(decision.candidates) - len(shown):
         lines.append(f"The JSON also holds {counted(hidden, 'candidate')} with lower scores.")
-    if limits := decision["limits"]:
+    if limits := decision.limits:
         each = []
         for limit in limits:
-            mark = ", chosen" if limit["is_chosen"] else ""
-            each.append(f"{limit['executors']} ({limit['probability']:.1%}{mark})")
+            mark = ", chosen" if limit.is_chosen else ""
+            each.append(f"{limit.executors} ({limit.probability:.1%}{mark})")
         lines.append(f"Limits for the chosen job: {', '.join(each)}.")
     return Table(rows, title=f"{title}.", note="\n".join(lines), heading_rows=2)

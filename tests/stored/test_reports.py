@@ -41,3 +41,22 @@ def test_a_validation_gives_the_figures_that_it_stored():
     stored = json.loads((folder / "validation.json").read_text())
     document = load_report(folder).document()
     assert {key: document[key] for key in stored} == stored | {"version": 2}
+
+
+@pytest.mark.parametrize(
+    ("kind", "key"),
+    [
+        ("explanation", "candidates"),
+        ("explanation", "fair"),
+        ("validation", "per_job"),
+        ("challenge", "the best of them"),
+        ("sizing", "spark"),
+    ],
+)
+def test_a_damaged_one_is_refused(tmp_path, capsys, kind, key):
+    folder = shutil.copytree(Path(__file__).with_name("reports-2") / kind, tmp_path / kind)
+    marker = folder / load_report(folder).marker
+    marker.write_text(marker.read_text().replace(f'"{key}"', '"other"', 1))
+    with pytest.raises(SystemExit) as ended:
+        main(["plot", str(folder)])
+    assert (ended.value.code, "error: " in capsys.readouterr().err) == (2, True)

@@ -1,12 +1,12 @@
 """The figures that explain what a scheduler does."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from agents.policies import Decision
 from experiments._explain.explanation import Explanation
 from experiments._explain.parallelism import Band
 from experiments._explain.text import band_label, candidate_label, decision_title, shown_candidates
@@ -29,7 +29,7 @@ _WORK, _PARALLELISM = "Nominal work of the job (s)", "Running tasks of a job"
 def explanation_charts(explanation: Explanation) -> Iterator[Chart]:
     looks = looks_of(explanation.mean_jct_s)
     yield _parallelism_chart(explanation, looks)
-    if (decision := explanation.decision) and decision["candidates"]:
+    if (decision := explanation.decision) and decision.candidates:
         title = decision_title(decision, explanation.sequences[0])
         yield _decision_chart(decision, title, looks[explanation.scheduler].colour)
 
@@ -74,20 +74,20 @@ def _curves(
             axes.fill_between(xs, low, high, color=look.colour, alpha=0.14, linewidth=0)
 
 
-def _decision_chart(decision: Mapping[str, Any], title: str, colour: str) -> Chart:
-    shown, limits = shown_candidates(decision), decision["limits"]
+def _decision_chart(decision: Decision, title: str, colour: str) -> Chart:
+    shown, limits = shown_candidates(decision), decision.limits
     figure = new_figure(10, max(1.6 + 0.27 * len(shown), 3))
     figure.suptitle(title, x=0.01, ha="left", fontsize=11)
     stages, *others = figure.subplots(1, 2 if limits else 1, squeeze=False)[0]
     bars = stages.barh(
         range(len(shown)),
-        [candidate["probability"] for candidate in shown],
-        color=[colour if candidate["is_chosen"] else _NOT_CHOSEN for candidate in shown],
+        [candidate.probability for candidate in shown],
+        color=[colour if candidate.is_chosen else _NOT_CHOSEN for candidate in shown],
         tick_label=[plain(candidate_label(candidate, decision), 60) for candidate in shown],
     )
-    scores = [f"score {candidate['score']:.2f}" for candidate in shown]
+    scores = [f"score {candidate.score:.2f}" for candidate in shown]
     stages.bar_label(bars, scores, padding=4, fontsize=8, color=INK)
-    count = len(decision["candidates"])
+    count = len(decision.candidates)
     some = f", the best {len(shown)} of {count}" if len(shown) < count else ""
     style(stages, "Probability (the chosen one is coloured)", title=f"Candidates{some}")
     stages.set(xlim=(0, 1.25), xticks=np.linspace(0, 1, 5), ylim=(max(len(shown), 4) - 0.4, -0.6))
@@ -96,9 +96,9 @@ def _decision_chart(decision: Mapping[str, Any], title: str, colour: str) -> Cha
     for axes in others:
         axes.bar(
             range(len(limits)),
-            [limit["probability"] for limit in limits],
-            color=[colour if limit["is_chosen"] else _NOT_CHOSEN for limit in limits],
-            tick_label=[str(limit["executors"]) for limit in limits],
+            [limit.probability for limit in limits],
+            color=[colour if limit.is_chosen else _NOT_CHOSEN for limit in limits],
+            tick_label=[str(limit.executors) for limit in limits],
         )
         style(axes, "Executors that the job may have", "Probability", "Limits for the chosen job")
         axes.set(xlim=(-0.6, max(len(limits), 4) - 0.4), ylim=(0, 1))
