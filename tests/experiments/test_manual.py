@@ -65,7 +65,8 @@ def test_the_engineers_tutorial(cli):
     assert "join orders and customers without skew, which gives" in why
     assert "less than the present size" in size
     assert "below spark-fifo" in compared
-    assert settings.count("--conf") == 2
+    keys = [word.partition("=")[0] for word in settings.split() if word != "--conf"]
+    assert keys == ["spark.plugins", "spark.jars", "spark.driver.extraClassPath"]
 
 
 def test_the_page_on_workflows(cli):
