@@ -130,8 +130,8 @@ class Run:
         stages = self.viewer.cluster().open_stages
         if not stages:
             return f"at {now_s:g} s a source waits for an event that can no longer happen"
-        classes = enumerate(self.engine.state.classes)
-        if any(size.online and stages[0].fits(kind) for kind, size in classes):
+        online = array_of(self.engine.state.classes)["online"]
+        if any(count and stages[0].fits(kind) for kind, count in enumerate(online)):
             return (
                 f"at {now_s:g} s the scheduler leaves {stages[0]!r} waiting for a change that "
                 "never comes, such as the return of an executor that has left the cluster"

@@ -97,9 +97,11 @@ def grown(table: Any, size: int) -> Any:
 fields_of: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 
-@cache
-def _offsets(kind: type) -> dict[str, int]:
+def _first_words(kind: type) -> dict[str, int]:
     return {name: WORDS_PER_FIELD * index for index, name in enumerate(fields_of(kind))}
+
+
+_offsets: Callable[[Any], dict[str, int]] = cache(_first_words)
 
 
 class Tables:
