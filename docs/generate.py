@@ -35,7 +35,8 @@ MODULES = [
 DEMO_ROWS = {
     "fifo": "first in, first out",
     "fair": "equal shares",
-    "sjf-cp": "the smallest job first",
+    "srpt": "the least work left first",
+    "cfq": "in the order of fair sharing's ends",
     "tuned": "our fitted heuristic",
     "learned": "our shipped policy",
 }
@@ -135,7 +136,7 @@ def flags_page():
 
 def demo_table(results):
     lines = [
-        "| Scheduler | Mean JCT | Against `fair` (95% interval) | p95 | p99 |",
+        "| Scheduler | Mean JCT | Against `fair` (95% interval) | p99 | Longest |",
         "|---|--:|--:|--:|--:|",
     ]
     for name, row in results["schedulers"].items():
@@ -144,8 +145,8 @@ def demo_table(results):
             change = "{:+.1%} ({:+.1%} to {:+.1%})".format(
                 against["change"], *against["change_interval"]
             )
-        mean, p95, p99 = (f"{row[f'{key}_jct_s']:,.0f} s" for key in ("mean", "p95", "p99"))
-        lines.append(f"| `{name}`: {DEMO_ROWS[name]} | {mean} | {change} | {p95} | {p99} |")
+        mean, p99, most = (f"{row[f'{key}_jct_s']:,.0f} s" for key in ("mean", "p99", "longest"))
+        lines.append(f"| `{name}`: {DEMO_ROWS[name]} | {mean} | {change} | {p99} | {most} |")
     return "\n".join(lines)
 
 

@@ -28,9 +28,9 @@ _scenario, _arrivals, _cluster, _jobs, _sharing, running, _output = (
 )
 
 SCHEDULER_NAMES = (
-    "random, fifo, fair, spark-fifo, spark-fair, least-work, sjf-cp, srpt, edf, weighted-fair, "
-    "tetris, graphene, heft, cpop, peft, min-min, plan:FILE, tuned[:FILE], decima[:batch], "
-    "learned[:benchmark|:multi-resource|:DIR], lookahead, or FILE.py:Class"
+    "random, fifo, fair, spark-fifo, spark-fair, least-work, sjf-cp, srpt, cfq, edf, "
+    "weighted-fair, tetris, graphene, heft, cpop, peft, min-min, plan:FILE, tuned[:FILE], "
+    "decima[:batch], learned[:benchmark|:multi-resource|:DIR], lookahead, or FILE.py:Class"
 )
 
 Json = Annotated[bool, _output("Print one JSON document instead of text.", None, "--json")]

@@ -113,9 +113,9 @@ def default_schedulers(scenario: Scenario) -> list[str]:
     if for_pools := system.pool_schedulers(scenario):
         return for_pools
     packers = ["tetris", "graphene"] if len(scenario.cluster.classes) > 1 else []
-    usual = ["random", "fifo", "fair", "sjf-cp", "weighted-fair", *packers, "tuned", "learned"]
+    usual = ["fifo", "fair", "srpt", "cfq", *packers, "tuned", "learned"]
     if scenario.cluster.network:
-        usual = ["fifo", "fair", "heft", "cpop", "peft", "min-min", "tuned", "learned"]
+        usual = ["fifo", "fair", "srpt", "cfq", "heft", "peft", "tuned", "learned"]
     if own := system.baseline(scenario):
         return list(dict.fromkeys([own, *system.settings_to_try(scenario), *usual]))
     return usual

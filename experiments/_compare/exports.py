@@ -56,6 +56,9 @@ def result_records(results: Results) -> Iterator[Record]:
             "difference_s": against and against.difference_s,
             **_ends("difference_{}_s", against.interval_s if against else None),
             "verdict": against and against.verdict,
+            "longest_jct_s": row.longest_jct_s,
+            "much_later_jobs": row.much_later_jobs,
+            "much_later_share": row.much_later_share,
         }
 
 
@@ -86,6 +89,7 @@ def _sequence_records(results: Results) -> Iterator[Record]:
                 "sequence": sequence,
                 "mean_jct_s": row.per_sequence_mean_jct_s[position],
                 "makespan_s": row.per_sequence_makespan_s[position],
+                "longest_jct_s": row.per_sequence_longest_jct_s[position],
             }
 
 

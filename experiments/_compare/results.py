@@ -13,7 +13,7 @@ from pydantic import Field
 from experiments import _statistics as statistics
 from experiments._compare.labels import Labels, application_wall_s, by_label
 from experiments._compare.metrics import estimate
-from experiments._compare.outcome import Run, jct_s
+from experiments._compare.outcome import SUBMITTED, Run, jct_s
 from experiments._compare.rows import Change, MetricRow, Row
 from sched_sim import Cluster
 from sched_sim.runs import peak_counts
@@ -136,19 +136,56 @@ class Results:
     def members(self, name: str) -> list[Sequence[Run]]:
         return [self.runs[member] for member in self.setup.groups.get(name, (name,))]
 
-    def _counted_jobs(self, run: Run) -> np.ndarray:
+    def is_counted(self, run: Run) -> np.ndarray:
+        """Say of each job whether it arrived after the warm-up."""
         arrival_s = run.jobs["arrival_s"]
-        first_s = np.sort(arrival_s)[int(self.setup.warm_up * len(arrival_s))]
-        return np.asarray(run.jobs[arrival_s >= first_s])
+        return np.asarray(arrival_s >= np.sort(arrival_s)[int(self.setup.warm_up * len(arrival_s))])
+
+    def _counted_jobs(self, run: Run) -> np.ndarray:
+        return np.asarray(run.jobs[self.is_counted(run)])
 
     def pooled_jobs(self, name: str) -> np.ndarray:
         runs = [run for member in self.members(name) for run in member]
         return np.concatenate([self._counted_jobs(run) for run in runs])
 
-    def mean_jcts(self, name: str) -> np.ndarray:
-        """Return a row for each training seed, with a column for each sequence."""
+    def scores(self, name: str, figure: Callable[[np.ndarray], float]) -> np.ndarray:
+        """Return a figure of the jobs: a row for each training seed, a column for each sequence."""
         members = self.members(name)
-        return np.array([[jct_s(self._counted_jobs(r)).mean() for r in runs] for runs in members])
+        return np.array([[figure(self._counted_jobs(run)) for run in runs] for runs in members])
+
+    def mean_jcts(self, name: str) -> np.ndarray:
+        return self.scores(name, lambda jobs: jct_s(jobs).mean())
+
+    def longest_jcts(self, name: str) -> np.ndarray:
+        return self.scores(name, lambda jobs: jct_s(jobs).max())
+
+    @cached_property
+    def baseline_jcts_s(self) -> list[np.ndarray]:
+        """For each sequence, each job's JCT under the baseline.
+
+        Jobs that a process submitted are left off the end, since they may differ between runs.
+        """
+        return [
+            np.mean([jct_s(run.jobs[run.jobs["pick"] != SUBMITTED]) for run in runs], axis=0)
+            for runs in zip(*self.members(self.setup.baseline), strict=True)
+        ]
+
+    def _much_later(self, name: str) -> tuple[float, float] | tuple[None, None]:
+        """Count the jobs that lose more than their own JCT and the mean JCT under the baseline.
+
+        Without the second bound, tiny jobs would count for delays that nobody notices.
+        """
+        if name == self.setup.baseline:
+            return None, None
+        mean_s, members, late = self.mean_jcts(self.setup.baseline).mean(), self.members(name), []
+        for runs in members:
+            for run, theirs_s in zip(runs, self.baseline_jcts_s, strict=True):
+                lost_s = jct_s(run.jobs)[: len(theirs_s)] - theirs_s
+                is_late = lost_s > np.maximum(theirs_s, mean_s)
+                late.append(is_late[self.is_counted(run)[: len(theirs_s)]])
+        if not len(of_all := np.concatenate(late)):
+            return None, None
+        return int(of_all.sum()) / len(members), float(of_all.mean())
 
     @cached_property
     def alone_mean_jct_s(self) -> float | None:
@@ -165,7 +202,8 @@ class Results:
     def _row(self, name: str) -> Row:
         runs = [run for member in self.members(name) for run in member]
         jobs, means = self.pooled_jobs(name), self.mean_jcts(name)
-        mean = statistics.mean_of(means)
+        mean, longest_s = statistics.mean_of(means), self.longest_jcts(name).mean(axis=0)
+        much_later_jobs, much_later_share = self._much_later(name)
 
         def average(key: str) -> float:
             return float(np.mean([run.total(key) for run in runs]))
@@ -180,6 +218,9 @@ class Results:
             mean_jct_s=mean.value,
             mean_jct_interval_s=mean.ends,
             **{key: figure(jobs) for key, figure in _OF_ALL_JOBS.items()},
+            longest_jct_s=float(longest_s.mean()),
+            much_later_jobs=much_later_jobs,
+            much_later_share=much_later_share,
             makespan_s=average("makespan_s"),
             utilisation=average("utilisation"),
             fragmentation=average_if_known("fragmentation"),
@@ -198,6 +239,7 @@ class Results:
             against_baseline=self._against_baseline(name, means),
             metrics={key: self._metric_row(name, key) for key in self.metrics},
             per_sequence_mean_jct_s=means.mean(axis=0).tolist(),
+            per_sequence_longest_jct_s=longest_s.tolist(),
             per_sequence_makespan_s=np.mean(
                 [[run.total("makespan_s") for run in member] for member in self.members(name)], 0
             ).tolist(),
@@ -225,8 +267,8 @@ class Results:
         A metric that is named after a figure of the row is that figure, and not a second one.
         """
         members = self.members(name)
-        if key == "mean_jct_s":
-            return self.mean_jcts(name), self.mean_jcts(name)
+        if of := {"mean_jct_s": self.mean_jcts, "longest_jct_s": self.longest_jcts}.get(key):
+            return of(name), of(name)
         if not (figure := _OF_ALL_JOBS.get(key)):
             values = np.array([[run.metrics[key] for run in runs] for runs in members])
             return values, values

@@ -42,6 +42,9 @@ class Row:
     p50_jct_s: float
     p95_jct_s: float
     p99_jct_s: float
+    longest_jct_s: float
+    much_later_jobs: float | None
+    much_later_share: float | None
     mean_slowdown: float
     max_slowdown: float
     makespan_s: float
@@ -60,6 +63,7 @@ class Row:
     against_baseline: Change | None
     metrics: dict[str, MetricRow]
     per_sequence_mean_jct_s: list[float]
+    per_sequence_longest_jct_s: list[float]
     per_sequence_makespan_s: list[float]
     application_wall_s: dict[str, float]
     by: dict[str, dict[str, dict[str, float]]]  # by field, label and figure

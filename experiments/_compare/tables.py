@@ -6,11 +6,12 @@ from itertools import accumulate
 from experiments._compare.results import Results
 from experiments._compare.rows import Row
 from experiments._systems.lookup import system_named
-from experiments._text import Table, number, percent, shortened
+from experiments._text import Table, duration, number, percent, shortened
 from workloads.io.errors import counted
 
 _FEWEST_COLUMNS = 5
 _LONGEST_LABEL = 40
+_MUCH_LATER = ("much", "later")
 GROUP_FIGURES = {
     "mean_wait_s": ("wait (s)", "mean"),
     "mean_jct_s": ("JCT (s)", "mean"),
@@ -22,6 +23,7 @@ _METRIC_LABELS = {
     "deadline_miss_rate": "Deadline miss rate",
     "mean_tardiness_s": "Mean tardiness (s)",
     "signal_total": "Total of the signal",
+    "longest_jct_s": "Longest JCT (s)",
     "makespan_s": "Makespan (s)",
 }
 
@@ -41,6 +43,8 @@ def results_table(results: Results, width: float) -> Table:
     ends = accumulate(max(map(len, column)) + 2 for column in columns)
     count = max(sum(end - 2 <= width for end in ends), _FEWEST_COLUMNS)
     notes = list(_footnotes(results))
+    if any(column[:2] == _MUCH_LATER for column in columns[:count]):
+        notes.insert(2, _much_later_note(results))
     if count < len(columns):
         notes.append("--wide shows all columns.")
     return Table(list(zip(*columns[:count], strict=True)), note="\n".join(notes), heading_rows=2)
@@ -64,8 +68,10 @@ def _cells(results: Results, row: Row) -> dict[tuple[str, str], str]:
         ("", "cost"): number(row.cost, 3),
         ("fragmen-", "tation"): "" if row.fragmentation is None else f"{row.fragmentation:.0%}",
         ("lost", "tasks"): f"{row.lost_tasks:,.0f}" if any_lost else "",
-        ("JCT (s)", "p95"): number(row.p95_jct_s),
         ("JCT (s)", "p99"): number(row.p99_jct_s),
+        ("JCT (s)", "longest"): number(row.longest_jct_s),
+        _MUCH_LATER: "" if row.much_later_jobs is None else f"{row.much_later_jobs:,.0f}",
+        ("JCT (s)", "p95"): number(row.p95_jct_s),
         ("", "busy"): f"{row.utilisation:.0%}",
         ("makespan", "(s)"): number(row.makespan_s),
         ("core-h", "held"): number(row.provisioned_core_hours, 3),
@@ -76,6 +82,15 @@ def _cells(results: Results, row: Row) -> dict[tuple[str, str], str]:
         ("mean /", "alone"): f"{row.mean_jct_s / alone_s:.2f}" if alone_s else "",
         ("µs per", "decision"): number(1e6 * row.time_per_decision_s, 2),
     }
+
+
+def _much_later_note(results: Results) -> str:
+    baseline = results.setup.baseline
+    jobs = len(results.pooled_jobs(baseline)) // len(results.members(baseline))
+    return (
+        f"Much later: of {counted(jobs, 'job')}, those that take over twice as long as under "
+        f"{baseline}, and over {duration(results.rows[baseline].mean_jct_s)} (its mean) longer."
+    )
 
 
 def _brief(verdict: str) -> str:

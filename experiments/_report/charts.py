@@ -47,6 +47,8 @@ _LOOKS = {
     "spark-fifo": Look("#997700", "-.", "d"),
     "spark-fair": Look("#004488", "--", "8"),
     "sjf-cp": Look("#CC79A7", "-.", "^"),
+    "srpt": Look("#882255", "-.", "X"),
+    "cfq": Look("#56B4E9", ":", "<"),
     "weighted-fair": Look("#56B4E9", "--", "s"),
     "tetris": Look("#999933", ":", "P"),
     "graphene": Look("#332288", "-.", "p"),

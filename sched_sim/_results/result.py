@@ -122,6 +122,7 @@ class Result:
             "p50_jct_s": p50,
             "p95_jct_s": p95,
             "p99_jct_s": p99,
+            "longest_jct_s": float(self.jct_s.max()),
             "mean_slowdown": float(self.slowdown.mean()),
             "max_slowdown": float(self.slowdown.max()),
             "makespan_s": self.makespan_s,

@@ -87,7 +87,7 @@ def test_fixed_arrivals_all_run_unless_one_is_picked(cli):
 
 def test_the_default_comparison_has_the_shipped_policy_and_reports_fitted_parameters(cli):
     found = cli(f"compare {QUICK} --json --param weighted-fair.alpha=-1").json["schedulers"]
-    assert list(found) == ["random", "fifo", "fair", "sjf-cp", "weighted-fair", "tuned", "learned"]
+    assert list(found) == ["fifo", "fair", "srpt", "cfq", "tuned", "learned"]
     assert found["weighted-fair"]["parameters"] == {"alpha": -1}
 
 

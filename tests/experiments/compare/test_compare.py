@@ -125,3 +125,24 @@ def test_a_damaged_run_is_refused(comparison, tmp_path, file, damage, message):
 
 def test_the_public_names_exist():
     assert all(callable(getattr(experiments, name)) for name in experiments.__all__)
+
+
+def test_the_longest_jct_is_a_mean_over_sequences_with_an_interval():
+    found = rows(compare(SCENARIO, ["fifo", "fair"], sequences=3, metrics=["longest_jct_s"]))
+    longest_s = [SCENARIO.run(make_scheduler("fifo"), number).jct_s.max() for number in range(3)]
+    assert found["fifo"]["per_sequence_longest_jct_s"] == longest_s
+    assert found["fifo"]["longest_jct_s"] == pytest.approx(np.mean(longest_s))
+    assert found["fifo"]["metrics"]["longest_jct_s"]["against_baseline"]["interval"]
+
+
+@pytest.mark.parametrize(("first_s", "much_later"), [(2, 0), (20, 2)])
+def test_a_tiny_job_is_much_later_only_if_it_loses_more_than_the_mean_jct(first_s, much_later):
+    # Under srpt the tiny job takes 0.1 s, and the mean JCT is 5.1 s or 14.1 s.
+    # Under fifo, both it and the last job wait for the first.
+    seconds = {"first": first_s, "tiny": 0.1, "last": 11}
+    jobs = [Job(name, [Stage(1, Constant(each))]) for name, each in seconds.items()]
+    scenario = Scenario(Workload(jobs, executors=1))
+    found = rows(compare(scenario, ["srpt", "fifo"], sequences=2))
+    assert found["fifo"]["much_later_jobs"] == 2 * much_later
+    assert found["fifo"]["much_later_share"] == pytest.approx(much_later / 3)
+    assert found["srpt"]["much_later_jobs"] is None

@@ -143,6 +143,7 @@ def test_the_summary():
             "p50_jct_s": 5,
             "p95_jct_s": 5.9,
             "p99_jct_s": 5.98,
+            "longest_jct_s": 6,
             "mean_slowdown": 1.5,
             "max_slowdown": 2,
             "makespan_s": 7,
