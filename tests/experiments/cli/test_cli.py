@@ -86,9 +86,10 @@ def test_fixed_arrivals_all_run_unless_one_is_picked(cli):
 
 
 def test_the_default_comparison_has_the_shipped_policy_and_reports_fitted_parameters(cli):
-    found = cli(f"compare {QUICK} --json --param weighted-fair.alpha=-1").json["schedulers"]
+    found = cli(f"compare {QUICK} --json").json["schedulers"]
     assert list(found) == ["fifo", "fair", "srpt", "cfq", "tuned", "learned"]
-    assert found["weighted-fair"]["parameters"] == {"alpha": -1}
+    line = f"compare {QUICK} --json --schedulers weighted-fair --param weighted-fair.alpha=-1"
+    assert cli(line).json["schedulers"]["weighted-fair"]["parameters"] == {"alpha": -1}
 
 
 def test_the_saved_config_repeats_the_run_from_elsewhere(cli, monkeypatch):
