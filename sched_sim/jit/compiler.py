@@ -51,6 +51,9 @@ def _translate(function: Any, symbol: str) -> str:
     compiled = translate(FunctionType(function.__code__, names))
     code: str = compiled.inspect_llvm().replace(compiled.native_name, symbol)
     code = code.replace(_RAISING, f"@{symbol}_failed(")
+    # In the text, because llvmlite 0.45 would put the attribute on the function's result.
+    unless_a_call = "" if function.is_inlined else rf"(?!.*@{symbol}\()"
+    code = re.sub(rf"(?m)^(define {unless_a_call}.*) {{$", r"\1 alwaysinline {", code)
     # numba forbids inlining the function into its wrapper. Only once it is inlined can LLVM see
     # that nothing raises, and drop the wrapper's checks.
     return re.sub(r"\b(noinline|optnone)\b", "nounwind", code)
@@ -67,11 +70,8 @@ def compile_kernels(entries: Sequence[Any]) -> bytes:
     for other in others:
         module.link_in(other)
     for defined in (each for each in module.functions if not each.is_declaration):
-        function = symbols.get(defined.name)
-        if function not in entries:
+        if symbols.get(defined.name) not in entries:
             defined.linkage = "internal"
-        if function is None or function.is_inlined:
-            defined.add_function_attribute("alwaysinline")
     for variable in module.global_variables:
         if not variable.is_declaration:
             variable.linkage = "internal"
