@@ -15,6 +15,8 @@ from sched_sim._results.result import Result
 from workloads import InputError, Job
 from workloads.io.errors import unknown_name
 
+AGEING = 0.2
+
 
 class Stays(NamedTuple):
     """When jobs were in the system. `end_s` is infinite for those that had not ended."""
@@ -88,14 +90,20 @@ class MeanSlowdown(Objective):
         return np.asarray(age_s / ideal_s)
 
 
-class AgeingJct(MeanJct):
-    """Mean JCT as it is scored, but trained with a cost rate that rises with a job's age."""
+class Tail(Objective):
+    """JCT, where a second of a job's time costs 1 + ageing * (age / mean_jct_s) ** 2.
 
-    def __init__(self, rise_per_square_s: float) -> None:
-        self._rise_per_square_s = rise_per_square_s
+    The mean alone does not mind which job waits, so it can be bought by starving a few.
+    """
+
+    def __init__(self, mean_jct_s: float, ageing: float = AGEING) -> None:
+        self._rise_per_square_s = ageing / mean_jct_s**2
 
     def cost(self, job: Job, age_s: np.ndarray, ideal_s: float) -> np.ndarray:
         return np.asarray(age_s + self._rise_per_square_s / 3 * age_s**3)
+
+    def score(self, result: Result) -> float:
+        return float(self.cost(result.jobs[0], result.jct_s, 0.0).mean())
 
 
 class Makespan(MeanJct):
@@ -137,14 +145,15 @@ class JctAndSignal(Objective):
         return age_s
 
 
-def built_in_objective(name: str) -> Objective:
+def built_in_objective(name: str, others: Sequence[str] = ()) -> Objective:
+    """`others` are names that the caller knows, for the message about an unknown one."""
     kinds = {"jct": MeanJct, "weighted-jct": WeightedJct, "makespan": Makespan}
     kinds |= {"slowdown": MeanSlowdown, "tardiness": Tardiness, "misses": Misses}
     if name in kinds:
         return kinds[name]()  # type: ignore[abstract]
     base, _, weight = name.partition(":")
     if base != "signal":
-        raise InputError(unknown_name("objective", name, [*kinds, "signal:WEIGHT"]))
+        raise InputError(unknown_name("objective", name, [*others, *kinds, "signal:WEIGHT"]))
     with suppress(ValueError):
         if isfinite(float(weight)) and float(weight) >= 0:
             return JctAndSignal(float(weight))

@@ -50,7 +50,16 @@ def load_state(folder: Path) -> tuple[dict[str, np.ndarray], list[LogRow]]:
     state, log = read_tensors(folder / _STATE_FILE), read_log(folder)
     if "iterations" not in state or len(log) < state["iterations"][0]:
         raise InputError(f"{folder / LOG_FILE}: is truncated, or not the log of {_STATE_FILE}")
-    return state, log[: state["iterations"][0]]
+    return _migrated(state), log[: state["iterations"][0]]
+
+
+def _migrated(state: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Earlier releases stored no figures for the focus, and their critic lacked two features."""
+    unknown = np.full(len(state["groups_seen"]), np.nan)
+    state = {"lags": unknown, "log_stakes": unknown} | state
+    if (moments := state["critic_moments"]).shape[1:] == (36, 37):
+        state["critic_moments"] = np.insert(np.insert(moments, [29, 29], 0, 1), [29, 29], 0, 2)
+    return state
 
 
 class Board:

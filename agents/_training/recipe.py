@@ -1,75 +1,122 @@
 """The settings of a training run."""
 
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import ValidationInfo, field_validator, model_validator
 
-from agents._actor.features.table import SIGNAL
-from agents._actor.policy import Architecture
-from sched_sim.objectives import Objective
+from agents._actor.policy import Architecture, setting
+from sched_sim.objectives import AGEING
 
-# A user's network pays by the call, so it gets few, wide iterations and many steps in each.
-_LOCKSTEP: Mapping[str, object] = {
-    "groups": 2,
-    "decisions_per_rollout": 40_000,
-    "epochs": 3,
-    "minibatches": 48,
-    "learning_rate": 1e-3,
-    "imitation_share": 0.3,
-    "validation_tasks": 1_000_000,
-}
-# A poor policy gains more from many rough steps than from a few exact ones.
-_FROM_NOTHING: Mapping[str, object] = {
-    "groups": 2,
-    "decisions_per_rollout": 3000,
-    "optimiser": "soap",
-    "learning_rate": 0.03,
-    "critic_horizon": 0.4,
-}
+PRESETS: Mapping[str, Mapping[str, object]] = MappingProxyType(
+    {
+        "default": {},
+        # A poor policy gains more from many rough steps than from a few exact ones.
+        "from-nothing": {
+            "imitate": False,
+            "groups": 2,
+            "rollouts": 3,
+            "learning_rate": 0.03,
+            "critic_horizon": 0.4,
+        },
+        # A torch network pays by the call, so it gets few, wide iterations and many steps in each.
+        "own-network": {
+            "groups": 2,
+            "rollouts": 3,
+            "decisions_per_rollout": 40_000,
+            "optimiser": "adam",
+            "epochs": 3,
+            "minibatches": 48,
+            "learning_rate": 0.001,
+            "imitation_share": 0.3,
+            "validation_tasks": 1_000_000,
+        },
+        "paper": {
+            "features": "paper",
+            "embedding_width": 8,
+            "two_way": False,
+            "standing_orders": True,
+            "objective": "jct",
+            "algorithm": "reinforce",
+            "imitate": False,
+            "groups": 2,
+            "rollouts": 8,
+            "decisions_per_rollout": 1000,
+            "growing_episodes": True,
+            "discount_horizon": None,
+            "critic_horizon": None,
+            "optimiser": "adam",
+            "learning_rate": 0.005,
+            "entropy_start": 0.005,
+        },
+    }
+)
 
 
 class Recipe(Architecture):
-    """The defaults need no tuning: horizons count in mean completion times of the scenario."""
+    """How to train. The manual's page on training has a table of the settings.
 
-    preset: Literal["default", "paper"] = "default"
-    objective: str = "jct"
-    # For streams under `jct`: time costs 1 + ageing * (age / mean completion time) ** 2.
-    ageing: float = Field(default=0.0, ge=0)
-    algorithm: str = "ppo"  # or reinforce, or a Loss as FILE.py:Class
+    A preset stands for some of them, and those that are given beside it win.
+    """
+
+    preset: Literal["default", "from-nothing", "own-network", "paper"] = setting(
+        "default", "A named set of the other settings."
+    )
+
+    # What is learned
+    objective: str = setting("tail", "What to minimise: a built-in name, or FILE.py:Class.")
+    ageing: float = setting(
+        AGEING, "Under `tail`, a second of a job costs 1 + ageing * (its age / mean JCT)^2.", 0
+    )
+    algorithm: str = setting("ppo", "`ppo`, `reinforce`, or a `Loss` as FILE.py:Class.")
 
     # The start
-    start_from: str | None = None  # a policy's folder or shipped name; it replaces imitation
-    imitate: bool = True
-    teacher: str = "tuned"  # any scheduler's name
-    # In its place, and after `start_from` too: each scenario imitates the one that is best on it.
-    teachers: tuple[str, ...] = ()
-    imitation_share: float = Field(default=0.08, gt=0, le=1)  # of the budget
+    start_from: str | None = setting(None, "A policy's folder or shipped name, to fine-tune.")
+    imitate: bool | None = setting(
+        None, "Starts a new network: with imitation if true, and without any teacher if false."
+    )
+    teacher: str = setting("tuned", "The scheduler to imitate.")
+    teachers: tuple[str, ...] = setting(
+        (), "Several in place of one: each scenario imitates the one that is best on it."
+    )
+    imitation_share: float = setting(0.08, "The share of the budget for imitation.", most=1, gt=0)
 
-    # Experience
-    groups: int = Field(default=4, ge=1, le=1024)  # per iteration; the unit of parallel work
-    # Their share for the scenarios of a mix where it lags its teacher, or choices matter most.
-    focus: float = Field(default=0.0, ge=0, le=1)
-    rollouts: int = Field(default=3, ge=2, le=64)  # of each sequence
-    decisions_per_rollout: int = Field(default=8000, ge=1, le=200_000)  # of a group, roughly
-    growing_episodes: bool = False  # end streams at random, and later as training goes on
-    validation_tasks: int = Field(default=2_500_000, ge=1)  # that one validation simulates, roughly
+    # Rollouts
+    groups: int = setting(4, "Per iteration. A group plays one scenario on one worker.", 1, 1024)
+    focus: float = setting(
+        0.0,
+        "The share of the groups for those scenarios of a mix in which the policy is furthest "
+        "behind its teacher, or its choices change the cost most.",
+        0,
+        1,
+    )
+    rollouts: int = setting(4, "How often each sequence is played.", 2, 64)
+    decisions_per_rollout: int = setting(
+        3000, "Roughly, over all of a group's sequences. It sets their length.", 1, 200_000
+    )
+    growing_episodes: bool = setting(False, "End streams at random, and later as training goes on.")
+    validation_tasks: int = setting(2_500_000, "Roughly, that one validation simulates.", 1)
 
     # Advantages
-    baseline: str = "time-based"  # or a Baseline as FILE.py:Class
-    shared_sequences: bool = True  # False: the baseline's rollouts meet other jobs
-    discount_horizon: float | None = Field(default=30.0, gt=0)  # None: no discount
-    critic_horizon: float | None = Field(default=0.7, gt=0)  # None: no critic
+    baseline: str = setting("time-based", "`time-based`, or a `Baseline` as FILE.py:Class.")
+    shared_sequences: bool = setting(True, "If false, each rollout meets other jobs.")
+    discount_horizon: float | None = setting(30.0, "In mean JCTs. None: no discount.", gt=0)
+    critic_horizon: float | None = setting(
+        1.0, "After this many mean JCTs, the critic stands in for the costs. None: no critic.", gt=0
+    )
 
     # Updates
-    optimiser: Literal["adam", "soap"] = "adam"  # SOAP wants about 3 times the learning rate
-    epochs: int = Field(default=1, ge=1, le=100)  # not for REINFORCE, nor are the next two
-    minibatches: int = Field(default=4, ge=1, le=1000)
-    clip_range: float = Field(default=0.2, gt=0, lt=1)
-    learning_rate: float = Field(default=5e-3, gt=0, le=1)  # falls linearly to nearly 0
-    entropy_start: float = Field(default=0.005, ge=0)
-    entropy_end: float = Field(default=0.0, ge=0)
-    max_gradient_norm: float = Field(default=1.0, gt=0)
+    optimiser: Literal["adam", "soap"] = setting(
+        "soap", "`soap` is Adam in the eigenvectors of each layer's gradients; `adam` is plain."
+    )
+    epochs: int = setting(1, "Passes over an iteration's decisions; 1 for REINFORCE.", 1, 100)
+    minibatches: int = setting(4, "Steps in each pass; 1 for REINFORCE.", 1, 1000)
+    clip_range: float = setting(0.2, "How far PPO lets a probability's ratio move.", gt=0, lt=1)
+    learning_rate: float = setting(0.01, "It falls linearly to 3% of this.", most=1, gt=0)
+    entropy_start: float = setting(0.002, "The weight of the entropy bonus at first,", 0)
+    entropy_end: float = setting(0.0, "and at the end.", 0)
+    max_gradient_norm: float = setting(1.0, "Longer gradients are cut to this length.", gt=0)
 
     @field_validator("algorithm", "baseline")
     @classmethod
@@ -82,43 +129,16 @@ class Recipe(Architecture):
     @model_validator(mode="before")
     @classmethod
     def _apply_preset(cls, values: Any) -> Any:
-        if not isinstance(values, dict) or values.get("preset") != "paper":
-            return values
-        paper = {
-            "features": "paper",
-            "embedding_width": 8,
-            "two_way": False,
-            "standing_orders": True,
-            "algorithm": "reinforce",
-            "imitate": False,
-            "groups": 2,
-            "rollouts": 8,
-            "decisions_per_rollout": 1000,
-            "growing_episodes": True,
-            "discount_horizon": None,
-            "critic_horizon": None,
-        }
-        return paper | values
+        if isinstance(values, dict) and isinstance(values.get("preset"), str):
+            return {**PRESETS.get(values["preset"], {}), **values}
+        return values
 
-    @model_validator(mode="after")
-    def _adapt_defaults(self) -> Self:
-        """These stay unset, so that a resumed run keeps its own."""
-        is_bare = not (self.imitate or self.start_from)
-        better = _LOCKSTEP if self.network != "default" else _FROM_NOTHING if is_bare else {}
-        if "learning_rate" in self.model_fields_set:  # which was chosen for the usual optimiser
-            better = {key: value for key, value in better.items() if key != "optimiser"}
-        if self.preset == "default":
-            vars(self).update({k: v for k, v in better.items() if k not in self.model_fields_set})
-        return self
+    def changes(self) -> dict[str, Any]:
+        """The settings that differ from their defaults."""
+        return self.model_dump(exclude_defaults=True)
 
-    def pinned_for(self, objective: Objective) -> Self:
-        """A policy whose objective weighs the signal also sees it."""
-        columns = dict(self.all_columns)
-        if objective.signal_weight:
-            columns["offer"] = columns["offer"] + tuple(
-                n for n in SIGNAL if n not in columns["offer"]
-            )
-        return self.model_copy(update={"columns": columns})
+    def with_architecture(self, architecture: Architecture) -> Self:
+        return self.model_copy(update=dict(architecture))
 
     @property
     def architecture(self) -> Architecture:

@@ -34,6 +34,9 @@ class RunFile(Settings):
     score_label: str
     baselines: dict[str, float]
     origin: dict[str, Any]
+    chooses_by_mean: bool = False  # only in runs of earlier releases
+    minutes: float | None = None  # the latest budget, for a resumption that names none
+    iterations: int | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -43,7 +46,15 @@ class RunFile(Settings):
         recipe = migrated(file["recipe"], file["version"])
         if file["version"] == 1:
             recipe["validation_tasks"] = 5_000_000
-        return file | {"recipe": recipe}
+        if file["version"] <= 2:
+            recipe = {"optimiser": "adam"} | recipe
+            ageing = recipe.pop("ageing", 0)
+            if ageing:  # it was trained as `tail` is, but its checkpoints were chosen by the mean
+                recipe |= {"objective": "tail", "ageing": ageing}
+                file = file | {"chooses_by_mean": True}
+            if recipe.get("start_from") and not recipe.get("teachers"):
+                recipe["imitate"] = False
+        return file | {"recipe": recipe, "version": cls.model_fields["version"].default}
 
 
 def read_run_file(folder: Path) -> RunFile:

@@ -15,10 +15,8 @@ from workloads import InputError
 from workloads.io.files import exclusive
 
 if TYPE_CHECKING:
-    from agents._training.updates.losses import Loss
-    from agents._training.updates.time_based_baseline import Baseline
-
-_DEFAULT_MINUTES = 10.0
+    from agents._training.losses import Loss
+    from agents._training.time_based_baseline import Baseline
 
 
 def train(
@@ -40,11 +38,11 @@ def train(
 ) -> TrainingRun:
     """Train a policy on a scenario or a mix, and keep the best one in the folder `out`.
 
-    The run ends after `minutes` or `iterations`, counted over all resumptions; 10 minutes if
-    neither is given. With `iterations`, the first scenario's seed fixes the weights, however many
-    workers there are. An `objective`, `loss`, `baseline` or `teacher` replaces the one that the
-    recipe names. `origin` is stored with the policy, and `progress` gets the share that is done
-    and the latest row of the log.
+    By default it fine-tunes `learned`. The run ends after `minutes` or `iterations`, counted over
+    all resumptions; without either, after its earlier budget or 10 minutes. With `iterations`, the
+    first scenario's seed fixes the weights, however many workers there are. An `objective`, `loss`,
+    `baseline` or `teacher` replaces the one that the recipe names. `origin` is stored with the
+    policy, and `progress` gets the share that is done and the latest row of the log.
     """
     started = time.monotonic()
     mix = [scenarios] if isinstance(scenarios, Scenario) else list(scenarios)
@@ -65,7 +63,7 @@ def train(
     with exclusive(Path(out)), backend_for(workers) as backend:
         check_usable(Path(out), resume)
         others = min(backend.count, recipe.groups) - backend.is_local
-        backend.warm_up(others, "agents._training.rollouts.worker")
+        backend.warm_up(others, "agents._training.iteration")
 
         from agents._training.loop import Budget, Parts, run_training
 
@@ -74,9 +72,8 @@ def train(
             Path(out),
             recipe,
             Parts(objective, loss, baseline, teacher),
-            Budget(minutes or (None if iterations else _DEFAULT_MINUTES), iterations),
+            Budget(minutes, iterations),
             backend=backend,
-            resume=resume,
             device=device,
             origin=origin or {},
             progress=progress,

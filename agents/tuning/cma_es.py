@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from agents._objectives import check_scores, make_objective
+from agents._objectives import check_scores, objectives_for
 from agents.registry import build, resolve
 from agents.tuning.parameters import FittedParameters
 from agents.tuning.search import FEWEST_TO_CONFIRM, Trials, is_clearly_better, sized_for
@@ -106,7 +106,9 @@ def tune(
     training = [sized_for(case.for_training(), _EFFORT_PER_TRIAL / at_once) for case in cases]
     validation = [sized_for(case.for_validation(), _EFFORT_PER_TRIAL / at_once) for case in cases]
     counts = [count for _, count in training + validation]
-    trials = Trials([case for case, _ in training + validation], make_objective(objective, cases))
+    trials = Trials(
+        [case for case, _ in training + validation], 2 * objectives_for(objective, cases)
+    )
     means = [space.start()]
     dimensions, rng = len(means[0]), np.random.default_rng(cases[0].seed)
     search = _evolution_strategy(means[0], rng)

@@ -33,7 +33,9 @@ def sized_for(scenario: Scenario, effort: float) -> tuple[Scenario, int]:
     """Shorten a drawn scenario if need be, and say how many sequences make about `effort` tasks."""
     assert isinstance(scenario.arrivals, Poisson)
     per_job = _effort_per_job(scenario)
-    jobs = min(scenario.arrivals.jobs, _MOST_JOBS, max(round(effort / per_job), 20))
+    jobs = min(scenario.arrivals.jobs, max(round(effort / per_job), 20))
+    if not scenario.arrivals.pattern:  # a shorter day would have shorter peaks
+        jobs = min(jobs, _MOST_JOBS)
     shorter = replace(scenario, arrivals=replace(scenario.arrivals, jobs=jobs))
     return shorter, int(np.clip(round(effort / (jobs * per_job)), 1, 32))
 
@@ -43,11 +45,14 @@ class Trials:
     """What a worker needs to score parameters. A run is (position of the scenario, sequence)."""
 
     scenarios: Sequence[Scenario]
-    objective: Objective
+    objectives: Sequence[Objective]  # by scenario
 
     def scores(self, trial: tuple[Scheduler, Sequence[tuple[int, int]]]) -> list[float]:
         scheduler, runs = trial
-        return [self.objective.score(self.scenarios[case].run(scheduler, k)) for case, k in runs]
+        return [
+            self.objectives[case].score(self.scenarios[case].run(scheduler, number))
+            for case, number in runs
+        ]
 
 
 def is_clearly_better(gains_in: Callable[[int], np.ndarray]) -> bool:
@@ -81,7 +86,7 @@ def fit_by_grid(
     heat, final = runs[:split], runs[split:]  # only the best points of a grid run the final
     size = max(sequences, FEWEST_TO_CONFIRM)
     chosen = dict(fixed)
-    with Workers(Trials([training], MeanJct()), workers) as pool:
+    with Workers(Trials([training], [MeanJct()]), workers) as pool:
 
         def best(
             build: type[Scheduler], grid: Sequence[Parameters], default: Parameters

@@ -19,9 +19,9 @@ from agents._actor.network.widening import widened
 from agents._actor.players import play_in_lockstep
 from agents._actor.policy import Policy, load_policy
 from agents._actor.scheduler import PolicyScheduler
-from agents._training.rollouts.cases import plan_case
-from agents._training.rollouts.episodes import Lesson, _play
-from agents._training.updates.losses import Imitation, Ppo, Reinforce, Rule, Targets, evaluate, loss
+from agents._training.cases import plan_case
+from agents._training.episodes import Lesson, _play
+from agents._training.losses import Imitation, Ppo, Reinforce, Targets, evaluate, weighted_loss
 from sched_sim import Cluster, ExecutorClass, Failures, Network, Scenario, Scheduler, validate
 from sched_sim.jit.tables import array_of
 from sched_sim.objectives import MeanJct
@@ -111,7 +111,7 @@ def test_batched_gradients_equal_per_decision_gradients(rule):
         network.zero_grad()
         for picks in batches:
             own = Targets(*targets[:, picks].float())
-            loss(network, batch_of(trace, rows[picks]), own, Rule(rule, 0.1, 0.2))[0].backward()
+            weighted_loss(network, batch_of(trace, rows[picks]), own, rule, 0.1, 0.2)[0].backward()
         return {name: parameter.grad.clone() for name, parameter in network.named_parameters()}
 
     together = gradient([list(range(len(rows)))])

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from agents._training.rollouts import worker
 
 from agents import Recipe, TrainingRun, make_scheduler, train
 from agents._actor.policy import read_tensors
 from agents._training import loop
-from agents._training.rollouts import worker
 from sched_sim import Cluster, Scenario
 from workloads import InputError, InputWarning, batch, generate
 

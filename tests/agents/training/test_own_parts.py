@@ -12,9 +12,8 @@ from agents import Recipe, action_probabilities, make_scheduler, train
 from agents._actor.network.actor import weights_of
 from agents._actor.policy import Policy
 from agents._actor.scheduler import PolicyScheduler
-from agents._training.rollouts.cases import best_on, plan_case
-from agents._training.rollouts.worker import Collected
-from agents._training.updates.learner import Learner
+from agents._training.cases import best_on, plan_case
+from agents._training.learner import GroupSummary, Learner
 from agents.learning import Baseline, Collector, Loss, TimeBasedBaseline, evaluate
 from sched_sim import Cluster, Order, Scenario, Scheduler, Signal
 from sched_sim.objectives import MeanJct
@@ -105,11 +104,11 @@ def test_a_faulty_part_gets_a_message(tmp_path, parts, message):
 
 
 def test_advantages_keep_their_scale_after_groups_in_which_nothing_mattered():
-    learner = Learner(Recipe(), torch.nn.Linear(1, 1), Contrary(), sizes=[1])
+    learner = Learner(Recipe(), torch.nn.Linear(1, 1), False, sizes=[1])
 
     def spread_after_scaling(square):
-        group = Collected(np.zeros(0), square, 100.0, 1, 100.0, 1, 1, 0.0)
-        return (square / learner._absorb(0, group)) ** 0.5
+        group = GroupSummary(np.zeros(0), square, 100.0, 1, 100.0, 1, 1, 0.0)
+        return square**0.5 / learner.remember(0, group)
 
     assert max(spread_after_scaling(4e-27) for _ in range(20)) < 1e-9
     assert 0.3 < spread_after_scaling(0.35) < 1

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from agents._training.updates.soap import Soap
+from agents._training.soap import Soap
 
 
 def loss_after(optimiser_class):

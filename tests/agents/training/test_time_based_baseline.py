@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import lfilter
 
 from agents import Objective
-from agents._training.updates.time_based_baseline import (
+from agents._training.time_based_baseline import (
     Group,
     TimeBasedBaseline,
     advantages,

@@ -12,9 +12,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from agents import Objective, Recipe, TrainingRun, make_scheduler, train
 from agents._actor.policy import load_policy, read_tensors
+from agents._training.curriculum import cases_for
+from agents._training.iteration import Worker
 from agents._training.loop import Budget, plan_cases
-from agents._training.rollouts.curriculum import cases_for
-from agents._training.rollouts.worker import Worker
 from agents.workers.pool import Workers
 from sched_sim import Cluster, Scenario, validate
 from sched_sim.objectives import MeanJct
@@ -164,7 +164,7 @@ def test_tensorboard_has_the_csv_log(finished):
 def test_a_run_resumes_though_episodes_are_now_planned_differently(finished, tmp_path, monkeypatch):
     folder = shutil.copytree(finished, tmp_path / "run")
     before = plan_cases([STREAM], Recipe(**QUICK), MeanJct())[0].training.arrivals
-    monkeypatch.setattr("agents._training.rollouts.cases._HASTE", 1.2)
+    monkeypatch.setattr("agents._training.cases._HASTE", 1.2)
     assert plan_cases([STREAM], Recipe(**QUICK), MeanJct())[0].training.arrivals != before
     train(STREAM, folder, Recipe(**QUICK), iterations=7, workers=1, resume=True)
     assert len(TrainingRun.load(folder).log) == 7

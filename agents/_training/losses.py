@@ -54,12 +54,6 @@ class Ppo(Loss):
         return -torch.minimum(ratio * advantage, clipped * advantage)
 
 
-class Rule(NamedTuple):
-    loss: Loss
-    entropy_weight: float
-    clip_range: float  # for the log
-
-
 class Targets(NamedTuple):
     """A row for each decision of a batch."""
 
@@ -90,15 +84,20 @@ def evaluate(network: nn.Module, batch: Batch) -> Choices:
     return Choices(batch, log_probability, entropy + limit_entropy, candidates, limits)
 
 
-def loss(
-    network: nn.Module, batch: Batch, targets: Targets, rule: Rule
+def weighted_loss(
+    network: nn.Module,
+    batch: Batch,
+    targets: Targets,
+    loss: Loss,
+    entropy_weight: float,
+    clip_range: float,
 ) -> tuple[Tensor, dict[str, float]]:
-    """Return the loss to minimise, and weighted sums for the log."""
+    """Return the loss to minimise, and weighted sums for the log, which `clip_range` is for."""
     choices = evaluate(network, batch)
-    losses = rule.loss(choices, targets.advantage, targets.old_log_probability)
+    losses = loss(choices, targets.advantage, targets.old_log_probability)
     if getattr(losses, "shape", None) != targets.weight.shape or not losses.requires_grad:
         raise InputError(
-            f"{type(rule.loss).__name__}: must return a tensor with a loss for each decision, "
+            f"{type(loss).__name__}: must return a tensor with a loss for each decision, "
             "computed from `choices`"
         )
     log_ratio = choices.log_probability.detach() - targets.old_log_probability
@@ -107,7 +106,7 @@ def loss(
         "actor_loss": losses,
         "entropy": choices.entropy,
         "kl": ratio - 1 - log_ratio,
-        "clip_fraction": (ratio - 1).abs() > rule.clip_range,
+        "clip_fraction": (ratio - 1).abs() > clip_range,
     }
     sums = {name: float((targets.weight * value.detach()).sum()) for name, value in logged.items()}
-    return (targets.weight * (losses - rule.entropy_weight * choices.entropy)).sum(), sums
+    return (targets.weight * (losses - entropy_weight * choices.entropy)).sum(), sums

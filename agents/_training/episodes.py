@@ -12,11 +12,11 @@ from agents._actor.compiled.trace import Mode, Trace
 from agents._actor.memory import ActorMemory
 from agents._actor.network.state_change_batching import Batch, make_batch
 from agents._actor.players import play_in_lockstep, player_for
+from agents._training.cases import Case
+from agents._training.critic_features import CriticSampler
 from agents._training.recipe import Recipe
-from agents._training.rollouts.cases import Case
-from agents._training.rollouts.critic_features import CriticSampler
-from agents._training.updates.time_based_baseline import Group
-from sched_sim import Scheduler, View
+from agents._training.time_based_baseline import Group
+from sched_sim import Scenario, Scheduler, View
 from sched_sim.jit.tables import array_of
 from sched_sim.objectives import Stays, costs_between
 from sched_sim.runs import MICROSECONDS, adapter_of, begin_run
@@ -38,7 +38,8 @@ class Rollouts:
     _trace: Trace = field(repr=False)
     _names: Mapping[str, tuple[str, ...]] = field(repr=False)
     _rows: np.ndarray = field(repr=False)
-    _episodes: Sequence[tuple[int, float | None]] = field(repr=False)  # each group's, and its cut
+    # Each group's scenario, the number of its sequence, and where that was cut:
+    _episodes: Sequence[tuple[Scenario, int, float | None]] = field(repr=False)
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -64,7 +65,7 @@ class Lesson(NamedTuple):
 
 class _Played(NamedTuple):
     rows: np.ndarray
-    value_features: np.ndarray
+    critic_features: np.ndarray
     stays: Stays
     decisions_taken: int
 
@@ -72,19 +73,19 @@ class _Played(NamedTuple):
 def collect(
     memory: ActorMemory, case: Case, recipe: Recipe, lesson: Lesson, rng: np.random.Generator
 ) -> Rollouts:
-    """They are good until the memory gets new weights."""
+    """Play one group. The rollouts refer to the memory, until that gets new weights."""
     episodes, by_group = [], []
     for _ in range(case.sequences):
-        until_s = case.episode_s
+        episode, until_s = case.at_some_hour(rng), case.episode_s
         if until_s and recipe.growing_episodes:
             until_s *= min(rng.exponential(0.25 + lesson.progress), 3.0) + 0.02
         sequence = int(rng.integers(2**62))
-        by_group.append((sequence, until_s))
-        for sibling in range(recipe.rollouts):
-            if sibling and (not recipe.shared_sequences or lesson.mode == Mode.OBEY_TEACHER):
+        by_group.append((episode.training, sequence, until_s))
+        for rollout in range(recipe.rollouts):
+            if rollout and (not recipe.shared_sequences or lesson.mode == Mode.OBEY_TEACHER):
                 sequence += 1
             seed = int(rng.integers(2**62))
-            episodes.append(partial(_play, case, lesson, sequence, until_s, seed))
+            episodes.append(partial(_play, episode, lesson, sequence, until_s, seed))
     played = play_in_lockstep(memory, episodes)
     rows, decisions = (
         np.concatenate([each.rows for each in played]),
@@ -111,8 +112,8 @@ def collect(
 def lag_behind(rival: Scheduler, rollouts: Rollouts, case: Case) -> float:
     """The log of the rollouts' cost over the rival's on the same sequences."""
     ours, theirs = sum(group.costs.sum(axis=1).mean() for group in rollouts.groups), 0.0
-    for sequence, until_s in rollouts._episodes:  # noqa: SLF001
-        run = begin_run(case.training, sequence)
+    for scenario, sequence, until_s in rollouts._episodes:  # noqa: SLF001
+        run = begin_run(scenario, sequence)
         run.finish(adapter_of(rival, run.viewer, run.scheduler_rng).drive, until_s)
         stays = run.stays()
         span_s = np.array([0, until_s or stays.end_s.max()])
@@ -139,11 +140,11 @@ def _play(
 
 def _group(played: Sequence[_Played], case: Case, times: np.ndarray) -> Group:
     """A rollout that has ended sooner than the others has an empty cluster from then on."""
-    ticks = max(2, *(len(each.value_features) for each in played))
+    ticks = max(2, *(len(each.critic_features) for each in played))
     ticks_s = np.arange(ticks) * case.tick_s
-    features = np.zeros((len(played), ticks, played[0].value_features.shape[1]))
+    features = np.zeros((len(played), ticks, played[0].critic_features.shape[1]))
     for padded, each in zip(features, played, strict=True):
-        padded[: len(each.value_features)] = each.value_features
+        padded[: len(each.critic_features)] = each.critic_features
     costs = np.array([costs_between(case.objective, each.stays, ticks_s) for each in played])
     times_s = [times[each.rows] / MICROSECONDS for each in played]
     return Group(ticks_s, costs, features, times_s, case.jct_s)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import ceil
+from typing import Self
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from agents._heuristics.tuned import Tuned
 from agents._training.recipe import Recipe
 from agents.tuning.search import sized_for
 from sched_sim import Scenario, Scheduler
-from sched_sim.objectives import AgeingJct, Makespan, Objective
+from sched_sim.objectives import Makespan, Objective
 from workloads import Poisson
 
 _TICKS_PER_JCT = 50
@@ -22,7 +23,9 @@ _LOCKSTEP_JCTS, _LOCKSTEP_VALIDATIONS = 8, 64
 _MOST_OVERSHOOT = 6  # of the wanted decisions, where even the shortest episode has more
 _MOST_SEQUENCES = 32
 _SIZES = (40, 200)  # between these numbers of jobs, a longer sequence counts more in a mix
-_HASTE = 1.05  # a cut episode starts empty, so it needs faster arrivals to meet the same backlogs
+# An episode that is cut from a stream starts empty, so it needs faster arrivals to meet the
+# stream's backlogs.
+_ARRIVAL_SPEED_UP = 1.05
 
 
 @dataclass(frozen=True)
@@ -36,20 +39,32 @@ class Case:
     objective: Objective
     jct_s: float  # the mean under `tuned`, and the unit of the recipe's horizons
     episode_s: float | None  # where a stream is cut; None runs every job to its end
-    tick_s: float
+    tick_s: float  # between the times at which costs and the critic's features are read
     sequences: int  # per group
-    keep_rate: float
-    validation_decisions: float
+    keep_rate: float  # below 1 if even the shortest episode has more decisions than are wanted
+    validation_decisions: float  # that one validation takes
+
+    def at_some_hour(self, rng: np.random.Generator) -> Self:
+        """Start a day with peaks at a random hour, the busier the likelier, for one episode."""
+        arrivals = self.training.arrivals
+        if not (self.episode_s and isinstance(arrivals, Poisson) and arrivals.pattern):
+            return self
+        rates = np.array(arrivals.pattern)
+        first = rng.choice(len(rates), p=rates**2 / (rates**2).sum())
+        later = replace(arrivals, pattern=tuple(np.roll(rates, -first).tolist()))
+        return replace(self, training=replace(self.training, arrivals=later))
 
 
-def plan_cases(scenarios: Sequence[Scenario], recipe: Recipe, objective: Objective) -> list[Case]:
+def plan_cases(
+    scenarios: Sequence[Scenario], recipe: Recipe, objectives: Sequence[Objective]
+) -> list[Case]:
     # A recipe with tiny iterations should not spend all its time validating.
     effort = recipe.validation_tasks * min(recipe.decisions_per_rollout / 1000, 1) ** 1.5
     # Wasted work tells only late in a stream, so long streams must stay long in a large mix.
     sizes = np.array([_size(each) for each in scenarios])
     shares = np.minimum((sizes / np.median(sizes)) ** 2 / len(scenarios) ** 0.7, 1)
-    each = zip(scenarios, shares, strict=True)
-    return [plan_case(scenario, recipe, objective, effort * share) for scenario, share in each]
+    each = zip(scenarios, objectives, shares * effort, strict=True)
+    return [plan_case(scenario, recipe, objective, tasks) for scenario, objective, tasks in each]
 
 
 def _size(scenario: Scenario) -> int:
@@ -76,15 +91,14 @@ def plan_case(scenario: Scenario, recipe: Recipe, objective: Objective, effort: 
     wanted_jobs = recipe.decisions_per_rollout / per_job / float(np.clip(crowd / 3, 1, 4))
     jobs: float = arrivals.jobs
     if gap_s:
-        shortest, longest = (
-            jcts * jct_s / gap_s
-            for jcts in ((_LOCKSTEP_JCTS,) * 2 if in_lockstep else _STREAM_JCTS)
-        )
+        lengths = (_LOCKSTEP_JCTS, _LOCKSTEP_JCTS) if in_lockstep else _STREAM_JCTS
+        shortest, longest = np.array(lengths) * jct_s / gap_s  # in jobs
         jobs = min(max(min(wanted_jobs, longest), shortest, 20), _MOST_OVERSHOOT * wanted_jobs + 20)
     if jobs < arrivals.jobs and not isinstance(objective, Makespan):
         episode_s = length_s = jobs * gap_s
-        arrivals = Poisson(1, interarrival_s=gap_s / _HASTE)
-        drawn = ceil(4 * jobs + 20)  # more than can arrive in time
+        # More than can arrive in time, or else the whole day, of which an episode plays a part.
+        drawn = arrivals.jobs if arrivals.pattern else ceil(4 * jobs + 20)
+        arrivals = replace(arrivals, load=None, interarrival_s=gap_s / _ARRIVAL_SPEED_UP)
     else:
         drawn = jobs = min(arrivals.jobs, len(runs[0].jobs))
         episode_s, length_s = None, float(np.mean([run.makespan_s for run in runs]))
@@ -98,7 +112,7 @@ def plan_case(scenario: Scenario, recipe: Recipe, objective: Objective, effort: 
         validation=validation,
         validation_sequences=validation_sequences,
         size=_size(scenario),
-        objective=AgeingJct(recipe.ageing / jct_s**2) if recipe.ageing and gap_s else objective,
+        objective=objective,
         jct_s=jct_s,
         episode_s=episode_s,
         tick_s=max(round(max(jct_s / _TICKS_PER_JCT, length_s / _MOST_TICKS), 6), 1e-6),

@@ -5,12 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from agents._actor.memory import ActorMemory
-from agents._actor.network.actor import build_network, weights_of
+from agents._actor.network.actor import weights_of
 from agents._actor.policy import Policy
-from agents._objectives import make_objective
+from agents._objectives import objectives_for
+from agents._training.cases import plan_cases
+from agents._training.episodes import Lesson, Rollouts, collect
 from agents._training.recipe import Recipe
-from agents._training.rollouts.cases import plan_cases
-from agents._training.rollouts.episodes import Lesson, Rollouts, collect
+from agents._training.start import settled, starting_network
 from sched_sim import Scenario
 from sched_sim.objectives import Objective
 
@@ -25,12 +26,13 @@ class Collector:
         self, scenario: Scenario, recipe: Recipe | None = None, objective: Objective | None = None
     ) -> None:
         recipe = recipe or Recipe()
-        objective = make_objective(objective or recipe.objective, [scenario])
-        self._recipe = recipe = recipe.pinned_for(objective)
-        (self._case,) = plan_cases([scenario], recipe, objective)
+        objectives = objectives_for(objective or recipe.objective, [scenario], recipe.ageing)
+        if not recipe.start_from:
+            recipe = recipe.model_copy(update={"imitate": False})
+        self._recipe = recipe = settled(recipe, bool(objectives[0].signal_weight))
+        (self._case,) = plan_cases([scenario], recipe, objectives)
         self._rng = np.random.default_rng(scenario.seed)
-        names = ActorMemory(recipe.architecture).recorder.names
-        self.network = build_network(recipe.architecture, names, scenario.seed)
+        self.network = starting_network(recipe, scenario.seed)
 
     def collect(self) -> Rollouts:
         """Play new sequences with the network's present weights."""

@@ -1,1 +1,0 @@
-"""From episodes to a better policy: returns, baselines, losses and steps."""
