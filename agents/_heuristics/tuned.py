@@ -15,6 +15,7 @@ from agents._offers import (
     expected_wait,
     is_option,
     joining_time,
+    lateness,
     surprise,
     unstarted_work,
     wasted_memory,
@@ -53,12 +54,15 @@ from sched_sim.kernel_api import (
 class Formula(Row):
     # Urgency is -log(remaining work / weight), plus these for each property of the stage:
     own_job: float  # the offered executors are in its job already
+    own_job_free: float  # and moving them would cost nothing
     runnable: float
     critical: float  # the share of the job's remaining work on the heaviest path from it
     path_bound: float  # the log of how much its critical path exceeds the job's work per executor
     crowded: float  # the log of the job's executors
     waited: float  # the log of the job's age
     overdue: float  # its age against that of the typical job, were all served alike
+    late: float  # the log of its cost per second, if that grows with the square of its age
+    unstarted: float  # the log of the share of its remaining work that has not started
     wasted_memory: float  # the share of the executor's memory that it would leave unused
     upward_rank: float  # with a network: against the job's highest, in mean tasks
     regret: float
@@ -78,6 +82,7 @@ class Formula(Row):
     cap_slowdown: float  # how its tasks slow down with parallelism
     cap_executors: float  # log of the cluster's size
     cap_own: float
+    cap_free: float  # moving costs nothing, and its tasks do not slow down
     cap_blocked: float  # the stage cannot run yet
     cap_keep: float  # it cannot run yet, and the executors would stay in their job for it
     cap_early: float  # log of how long the executors would have to wait for it
@@ -207,12 +212,16 @@ def follow_formula(s: State, f: Formula) -> Answer:
         work = job.remaining_work + 1e-3 * unit
         log_work = math.log(work / (unit * meta.executors))
         log_cap = common_cap + f.cap_work * log_work + f.cap_slowdown * job.slowdown
+        moves_are_free = s.rules.move_delay == 0 and job.warm_up == 0 and not s.rules.has_network
+        log_cap += f.cap_free * (moves_are_free and job.slowdown == 0)
         fetching = _in_tasks(job.mean_transfer * s.rules.fetch, job)
         log_cap += f.cap_fetching * fetching * (1 - 1 / meta.active_jobs)
         job_urgency = (
             math.log(job.weight)
             - log_work
-            + f.own_job * own
+            + (f.own_job + f.own_job_free * moves_are_free) * own
+            + f.late * lateness(s, job)
+            + f.unstarted * math.log((max(job.unstarted_work, 0.0) + 1e-3 * unit) / work)
             + f.crowded * math.log1p(job.executors + job.incoming - job.idle * own)
             + f.waited * math.log1p((meta.now - job.arrival) / unit)
             + f.overdue * (meta.now - job.arrival) / (unit * meta.active_jobs)
@@ -256,8 +265,8 @@ def follow_formula(s: State, f: Formula) -> Answer:
 
 
 def _formula_ranges() -> Mapping[str, tuple[float, float]]:
-    slopes = "crowded waited cap_work cap_jobs cap_backlog cap_executors width_payoff"
-    slopes += " width_job overdue"
+    slopes = "crowded waited overdue late unstarted cap_work cap_jobs cap_backlog cap_executors"
+    slopes += " width_payoff width_job"
     return MappingProxyType(
         {
             name: (-2.0, 2.0) if name in slopes.split() else (-6.0, 6.0)

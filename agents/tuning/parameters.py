@@ -13,7 +13,8 @@ from workloads.io.files import write_atomically
 _TERMS_OF_A_WHOLE_FIT = 24  # at first
 _ADDED_TO_TUNED = (
     "upward_rank regret later later_onward obstruction data_wait patience snug_class overdue "
-    "keep_moving keep_fetching cap_fetching width_surprise width_uneven"
+    "keep_moving keep_fetching cap_fetching width_surprise width_uneven "
+    "own_job_free late unstarted cap_free"
 )
 
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from agents import SCHEDULERS
 from agents.names import SchedulerName
+from experiments._config.everyday_scenarios import everyday
 from experiments._config.random_scenarios import for_training
 from experiments._config.settings import VERSION, Config, ScenarioSettings
 from workloads import BUILT_IN, InputError
@@ -63,8 +64,10 @@ def read_config(source: str | Path | None = None, overrides: Sequence[Override] 
 
 def mix_of(config: Config) -> list[ScenarioSettings]:
     """Return the scenarios to fit on."""
-    drawn = [ScenarioSettings(**each) for each in for_training(config.seed, config.random_mix)]
-    return [*_listed_mix(config), *drawn] or [config]
+    drawn = for_training(config.seed, config.random_mix) + everyday(
+        config.seed, config.everyday_mix
+    )
+    return [*_listed_mix(config), *(ScenarioSettings(**each) for each in drawn)] or [config]
 
 
 def _listed_mix(config: Config) -> list[ScenarioSettings]:

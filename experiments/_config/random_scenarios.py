@@ -49,14 +49,14 @@ def _draw(rng: np.random.Generator, first_seed: int, trouble: float) -> Table:
     cluster = {} if source == "task-graphs" else _machines(workload, trouble, rng)
     cluster["move_delay_s"] = 0.0
     if rng.random() < (0.1 if source == "task-graphs" else 0.6):
-        cluster["move_delay_s"] = _rounded(task_s * log_uniform(rng, 0.02, 10))
+        cluster["move_delay_s"] = rounded(task_s * log_uniform(rng, 0.02, 10))
     cluster |= _mishaps(task_s, trouble, rng)
     if source == "tpch" and rng.random() < 0.5:
-        workload["slowdown"] = _rounded(rng.uniform(0.05, 0.4))
+        workload["slowdown"] = rounded(rng.uniform(0.05, 0.4))
     if rng.random() < 0.3:
         arrivals = {"jobs": round(log_uniform(rng, 1, 30)), "interarrival_s": 0.0}
     else:
-        arrivals = {"jobs": _JOBS, "load": _rounded(rng.uniform(0.1, 0.9) * _SOURCES[source][1])}
+        arrivals = {"jobs": _JOBS, "load": rounded(rng.uniform(0.1, 0.9) * _SOURCES[source][1])}
     seed = int(rng.integers(2**31))
     return {"seed": seed, "workload": workload, "arrivals": arrivals, "cluster": cluster}
 
@@ -71,15 +71,15 @@ def _machines(workload: Table, trouble: float, rng: np.random.Generator) -> Tabl
         classes = [{"count": int(rng.integers(1, 4))} for _ in range(rng.integers(2, 5))]
         cluster["executors"] = max(cluster["executors"], sum(each["count"] for each in classes))
     for rank, each in enumerate(classes, 1):
-        each |= {"speed": _rounded(log_uniform(rng, 1 / spread, spread))} if has_speeds else {}
-        each |= {"memory": _rounded(rank / len(classes))} if has_memory else {}
+        each |= {"speed": rounded(log_uniform(rng, 1 / spread, spread))} if has_speeds else {}
+        each |= {"memory": rounded(rank / len(classes))} if has_memory else {}
     if has_memory:
         workload["memory"] = "random"
     if has_network:
         slots = int(rng.choice([1, 4, 8]))
         classes = [each | {"slots_per_machine": slots} for each in classes]
         cluster["executors"] = min(cluster["executors"], 12 * slots)
-        bandwidth = _rounded(log_uniform(rng, 1e8, 3e9))
+        bandwidth = rounded(log_uniform(rng, 1e8, 3e9))
         cluster["network"] = {"bandwidth": bandwidth, "fetch": bool(rng.random() < 0.5)}
     if rng.random() < 0.15:
         cluster["reclaim"] = True
@@ -90,13 +90,13 @@ def _mishaps(task_s: float, trouble: float, rng: np.random.Generator) -> Table:
     noisy, hidden, stragglers, failures = rng.random(4) < (0.25, 0.03 * trouble, 0.1, 0.05)
     mishaps: Table = {}
     if noisy or hidden:
-        noise = _rounded(rng.uniform(0.1, 1))
+        noise = rounded(rng.uniform(0.1, 1))
         mishaps["estimates"] = {"hidden": True} if hidden else {"noise": noise}
     if stragglers:
-        chance, factor = _rounded(rng.uniform(0.01, 0.1)), _rounded(rng.uniform(2, 6))
+        chance, factor = rounded(rng.uniform(0.01, 0.1)), rounded(rng.uniform(2, 6))
         mishaps["stragglers"] = {"chance": chance, "factor": factor}
     if failures:
-        lifetime_s = _rounded(task_s * log_uniform(rng, 300, 3000))
+        lifetime_s = rounded(task_s * log_uniform(rng, 300, 3000))
         mishaps["failures"] = {
             "mean_time_to_failure_s": lifetime_s,
             "mean_repair_s": lifetime_s / 50,
@@ -109,5 +109,5 @@ def _mean_task_s(seed: int) -> float:
     return sum(job.work_s for job in jobs) / sum(job.tasks for job in jobs)
 
 
-def _rounded(value: float) -> float:
+def rounded(value: float) -> float:
     return float(f"{value:.3g}")

@@ -193,6 +193,7 @@ class Config(ScenarioSettings):
     training: dict[str, Any] = Field(default_factory=dict)
     mix: tuple[dict[str, Any], ...] = ()
     random_mix: int = Field(default=0, ge=0, le=10_000)  # more scenarios, as `challenge` draws them
+    everyday_mix: int = Field(default=0, ge=0, le=10_000)  # and of a few recurring jobs or graphs
 
     @field_validator("training")
     @classmethod

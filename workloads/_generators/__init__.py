@@ -7,7 +7,12 @@ import numpy as np
 from workloads._generators.batch_trace import batch_job
 from workloads._generators.queries import query_job
 from workloads._generators.random_style import random_style, styled_job
-from workloads._generators.task_graphs import random_network, task_graph_job
+from workloads._generators.task_graphs import (
+    equal_machines,
+    random_network,
+    small_graph_job,
+    task_graph_job,
+)
 from workloads._generators.workflows import workflow_job
 from workloads._model.workload import Workload
 from workloads.io.errors import InputError, unknown_name
@@ -18,7 +23,7 @@ _GENERATORS = {
     "workflows": (workflow_job, 120, 0.0),
     "batch-trace": (batch_job, 200, 0.0),
 }
-GENERATED = (*_GENERATORS, "task-graphs", "random")
+GENERATED = (*_GENERATORS, "task-graphs", "random", "small-graphs")
 
 
 def generate(name: str, jobs: int | None = None, seed: int = 0) -> Workload:
@@ -33,6 +38,9 @@ def generate(name: str, jobs: int | None = None, seed: int = 0) -> Workload:
     elif name == "random":
         network, default_jobs, move_delay_s = None, 40, 0.0
         make_job = partial(styled_job, random_style(rng))
+    elif name == "small-graphs":
+        network = equal_machines(rng)
+        make_job, default_jobs, move_delay_s = partial(small_graph_job, network), 90, 0.0
     else:
         network = random_network(rng)
         make_job, default_jobs, move_delay_s = partial(task_graph_job, network), 140, 0.0

@@ -1,4 +1,4 @@
-"""Problems of the kind that HEFT solves: 30 to 60 single tasks, data on edges, unequal machines."""
+"""Problems of the kind that HEFT solves: single tasks with data on the edges, on a few machines."""
 
 from collections.abc import Callable
 from itertools import combinations
@@ -19,6 +19,11 @@ def random_network(rng: Generator) -> RecordedNetwork:
     speeds = {name: round(log_uniform(rng, 0.5, 2), 2) for name in names}
     links = {pair: round(log_uniform(rng, 0.5, 2), 2) for pair in combinations(names, 2)}
     return RecordedNetwork(speeds, links)
+
+
+def equal_machines(rng: Generator) -> RecordedNetwork:
+    names = [f"machine-{number}" for number in range(round(log_uniform(rng, 2, 16)))]
+    return RecordedNetwork(dict.fromkeys(names, 1.0), dict.fromkeys(combinations(names, 2), 1.0))
 
 
 def _random(size: int, rng: Generator) -> _Parents:
@@ -81,6 +86,36 @@ def _fft(size: int, rng: Generator) -> _Parents:
     return parents
 
 
+def _fork(size: int, rng: Generator) -> _Parents:
+    return [(), *[(0,)] * (size - 1)]
+
+
+def _join(size: int, rng: Generator) -> _Parents:
+    return [*[()] * (size - 1), tuple(range(size - 1))]
+
+
+def _stencil(size: int, rng: Generator) -> _Parents:
+    """Rows in which a task needs the three nearest of the row before."""
+    width = between(rng, 2, 6)
+    parents: _Parents = [()] * width
+    for task in range(width, size):
+        first = (task // width - 1) * width
+        above = range(task - width - 1, task - width + 2)
+        parents.append(tuple(each for each in above if first <= each < first + width))
+    return parents
+
+
+def _series_parallel(size: int, rng: Generator) -> _Parents:
+    """From one edge, each new task goes into an edge, or beside it."""
+    edges = [(0, 1)]
+    for task in range(2, size):
+        parent, child = edges[between(rng, 0, len(edges) - 1)]
+        if rng.random() < 0.4:
+            edges.remove((parent, child))
+        edges += [(parent, task), (task, child)]
+    return [tuple(sorted(p for p, child in edges if child == task)) for task in range(size)]
+
+
 _SHAPES: dict[str, Callable[[int, Generator], _Parents]] = {
     "random": _random,
     "layered": _layered,
@@ -90,13 +125,37 @@ _SHAPES: dict[str, Callable[[int, Generator], _Parents]] = {
     "gaussian-elimination": _gaussian_elimination,
     "fft": _fft,
 }
+_SMALL_SHAPES = {
+    **{name: _SHAPES[name] for name in ("random", "layered", "fork-join", "out-tree", "in-tree")},
+    "fork": _fork,
+    "join": _join,
+    "stencil": _stencil,
+    "series-parallel": _series_parallel,
+}
 
 
 def task_graph_job(network: RecordedNetwork, number: int, rng: Generator) -> Job:
-    """The attribute `transfer_ratio` is the mean transfer's time over the mean task's."""
     shape = list(_SHAPES)[number % len(_SHAPES)]
     parents = _SHAPES[shape](between(rng, 30, 60), rng)
     ratio, scale_s = round(log_uniform(rng, 0.3, 3), 2), log_uniform(rng, 5, 20)
+    return _job(f"{shape}-{number}", parents, network, ratio, scale_s, rng)
+
+
+def small_graph_job(network: RecordedNetwork, number: int, rng: Generator) -> Job:
+    shape = list(_SMALL_SHAPES)[number % len(_SMALL_SHAPES)]
+    parents = _SMALL_SHAPES[shape](between(rng, 10, 30), rng)
+    return _job(f"{shape}-{number}", parents, network, round(log_uniform(rng, 0.1, 10), 2), 10, rng)
+
+
+def _job(
+    name: str,
+    parents: _Parents,
+    network: RecordedNetwork,
+    ratio: float,
+    scale_s: float,
+    rng: Generator,
+) -> Job:
+    """`ratio` is the mean transfer's time over the mean task's, which is about `scale_s`."""
     seconds = (scale_s * rng.uniform(0.1, 1.9, len(parents))).round(3).tolist()
     shares = [rng.uniform(0.1, 1.9, len(own)) for own in parents]
     task_s = fmean(seconds) * fmean(1 / speed for speed in network.speeds.values())
@@ -107,4 +166,4 @@ def task_graph_job(network: RecordedNetwork, number: int, rng: Generator) -> Job
         Stage(1, Constant(seconds[task]), own, input_bytes=sizes[task])
         for task, own in enumerate(parents)
     ]
-    return Job(f"{shape}-{number}", stages, attributes={"transfer_ratio": ratio})
+    return Job(name, stages, attributes={"transfer_ratio": ratio})

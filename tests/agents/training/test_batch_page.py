@@ -17,10 +17,10 @@ INTRODUCTION = """# The batch
 """
 COLUMNS = """## Columns
 
-Most are logarithms or shares, free of units. A new network gets those with a number. Later versions may
-add some, so take the widths from `widths` and the places from `feature_names`. To choose the columns yourself,
-list them in the recipe, as in `columns.edge = ["transfer"]`. A candidate's first column says whether it is waiting. Its job's and its
-stage's columns follow, and your own come last.
+Most are logarithms or shares, free of units. A new network gets those with a number. Later versions
+may add some, so take the widths from `widths` and the places from `feature_names`. To choose the
+columns yourself, list them in the recipe, as in `columns.edge = ["transfer"]`. A candidate's first
+column says whether it is waiting. Its job's and its stage's columns follow, and your own come last.
 """
 TITLES = {"job": "candidate_features: the job", "stage": "candidate_features: the stage"}
 
