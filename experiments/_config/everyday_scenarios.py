@@ -84,11 +84,7 @@ def _cluster_for(jobs: list[Job], share: float, rng: np.random.Generator) -> Tab
     speeds = 1, rounded(log_uniform(rng, 1.3, 4))
     sizes = [int(rng.choice([1, 2, 4])) for _ in speeds]
     classes = [
-        {
-            "count": slots * between(rng, 1, 4),
-            "speed": speed,
-            "slots_per_machine": per_machine,
-        }
+        {"count": slots * between(rng, 1, 4), "speed": speed, "slots_per_machine": slots}
         for speed, slots in zip(speeds, sizes, strict=True)
     ]
     network = {"bandwidth": rounded(log_uniform(rng, 1e8, 1e11))}
