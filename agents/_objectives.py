@@ -1,6 +1,7 @@
 """Objectives by name."""
 
 from collections.abc import Sequence
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from sched_sim import Scenario
 from sched_sim.objectives import AGEING, MeanJct, Objective, Tail, built_in_objective, check_fits
 from workloads import InputError
 
-_TASKS_FOR_THE_MEAN = 500_000
+_TASKS_FOR_THE_MEAN, _JOBS_FOR_THE_MEAN = 500_000, 200  # at most
 
 
 def check_scores(scores: Any, is_mix: bool) -> None:
@@ -42,7 +43,9 @@ def objectives_for(
 def _tail_of(scenario: Scenario, ageing: float) -> Objective:
     """Ages count in the mean JCT under `fair`, which no fit and no training changes."""
     sample, count = sized_for(scenario, _TASKS_FOR_THE_MEAN)
-    if len(sample.sequence()) == 1:  # a job alone delays no other
+    jobs = len(sample.sequence())
+    if jobs == 1:  # a job alone delays no other
         return MeanJct()
+    count = min(count, ceil(_JOBS_FOR_THE_MEAN / jobs), 8)
     mean_jct_s = np.mean([sample.run(Fair(), number).mean_jct_s for number in range(count)])
     return Tail(max(float(mean_jct_s), 1e-6), ageing)

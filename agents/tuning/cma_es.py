@@ -140,7 +140,7 @@ def tune(
         def scores(points: Sequence[np.ndarray], chosen: list[int], rounds: range) -> np.ndarray:
             """The geometric mean over the chosen scenarios of the mean score, for each point."""
             means = [table.mean(axis=1) for table in by_run(points, chosen, rounds)]
-            return np.asarray(np.prod(means, axis=0) ** (1 / len(chosen)))
+            return np.asarray(np.prod(np.array(means) ** (1 / len(chosen)), axis=0))
 
         rounds = ceil(min(_VALIDATION_ROUNDS, generations) * at_once / len(cases))
         closing = (

@@ -118,10 +118,14 @@ class Storage:
         if stage_slots > len(s.stages):
             s.reserve(stages=stage_slots, stage_lists=stage_slots)
             self._reserve_alarms()
-        self._reserve_heap("virtual_ends", s.meta.sharing_jobs + 1)
+        if s.meta.sharing_jobs + CHILDREN >= len(s.virtual_ends):
+            self._reserve_heap("virtual_ends", s.meta.sharing_jobs + 16)
         if spec.stages > WIDE:
             s.reserve(stage_trees=2 * stage_slots)
-        s.reserve(outcomes=number + 1, log=self._admitted_tasks * s.rules.keep_log)
+        if number >= len(s.outcomes):
+            s.reserve(outcomes=number + 1)
+        if s.rules.keep_log:
+            s.reserve(log=self._admitted_tasks)
         if s.rules.has_network:
             s.reserve(outputs=s.meta.unended_tasks + spec.tasks, transfer_log=len(s.log))
         if len(s.arrival_order) <= 2 * s.meta.arrived_jobs:

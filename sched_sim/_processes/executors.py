@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import simpy
 
 from sched_sim._cluster.cluster import MAX_EXECUTORS, CapacityChange
@@ -43,7 +44,12 @@ class Executors:
             self.remove(leaving[:-missing])
 
     def add(self, kind: int, count: int) -> list[int]:
-        numbers = [self._add(kind) for _ in range(count)]
+        numbers = [self._spare[kind].pop() for _ in range(min(count, len(self._spare[kind])))]
+        self._in_service[kind].update(numbers)
+        for number in numbers:
+            self._start_if_ready(number)
+        if count > len(numbers):
+            numbers += self._add_new(kind, count - len(numbers))
         self._note_size()
         self.growth = _announce(self.growth)
         return numbers
@@ -74,35 +80,33 @@ class Executors:
     def _note_size(self) -> None:
         self.sizes[self._engine.now()] = sum(map(len, self._in_service))
 
-    def _add(self, kind: int) -> int:
-        if self._spare[kind]:
-            number = self._spare[kind].pop()
-        else:
-            number = len(self.kinds)
-            self.kinds.append(kind)
-            if number == len(self._state.executors):
-                tables = "executors", "machines", "fetches", "bookings"
-                self._state.reserve(**dict.fromkeys(tables, max(number + 1, 64)))
-                self._engine.storage.reserve_for_outage()
-            self._put_on_machine(number, kind)
-        self._in_service[kind].add(number)
-        self._start_if_ready(number)
-        return number
+    def _add_new(self, kind: int, count: int) -> range:
+        numbers = range(len(self.kinds), len(self.kinds) + count)
+        self.kinds += [kind] * count
+        self._in_service[kind].update(numbers)
+        tables = "executors", "machines", "fetches", "bookings"
+        self._state.reserve(**dict.fromkeys(tables, numbers.stop))
+        self._engine.storage.reserve_for_outage()
+        machines = self._machines_for(kind, count)
+        rows = array_of(self._state.executors)[numbers.start : numbers.stop]
+        rows["kind"], rows["machine"] = kind, machines
+        array_of(self._state.machines)["kind"][machines] = kind
+        self._engine.kernel(bring_online)(self._state, self._engine.now(), numbers.start, count)
+        return numbers
 
-    def _put_on_machine(self, number: int, kind: int) -> None:
-        machine, free_slots = self._newest_machines.get(kind, (NONE, 0))
-        if not free_slots:
-            machine = self._machines
-            free_slots = self._engine.cluster.classes[kind].slots_per_machine
-            self._machines += 1
-        self._newest_machines[kind] = machine, free_slots - 1
-        executor = self._state.executors[number]
-        executor.kind, executor.machine = kind, machine
-        self._state.machines[machine].kind = kind
+    def _machines_for(self, kind: int, count: int) -> np.ndarray:
+        """New executors fill the newest machine of their class, and then new machines."""
+        slots = self._engine.cluster.classes[kind].slots_per_machine
+        newest, free_slots = self._newest_machines.get(kind, (NONE, 0))
+        beyond = np.arange(count) - free_slots
+        machines = np.where(beyond < 0, newest, self._machines + beyond // slots)
+        self._machines = max(self._machines, int(machines[-1]) + 1)
+        self._newest_machines[kind] = int(machines[-1]), (free_slots - count) % slots
+        return machines
 
     def _start_if_ready(self, number: int) -> None:
         if number in self._in_service[self.kinds[number]] and number not in self.broken:
-            self._engine.kernel(bring_online)(self._state, self._engine.now(), number)
+            self._engine.kernel(bring_online)(self._state, self._engine.now(), number, 1)
 
     def _take_offline(self, number: int, interrupt: bool) -> None:
         self._engine.storage.reserve_for_outage()

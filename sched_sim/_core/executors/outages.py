@@ -20,16 +20,17 @@ def _count_online(s: State, number: int, difference: int) -> None:
 
 
 @kernel
-def bring_online(s: State, now: int, number: int) -> None:
+def bring_online(s: State, now: int, first: int, count: int) -> None:
     s.meta.now = now
-    executor = s.executors[number]
-    executor.retiring = False
-    s.meta.numbered = max(s.meta.numbered, number + 1)
-    if executor.status == Status.OFFLINE:
-        executor.freed_at, executor.used_until = NONE, now
-        _count_online(s, number, 1)
-        make_idle(s, number, POOL)
-        announce_change(s, POOL)
+    s.meta.numbered = max(s.meta.numbered, first + count)
+    for number in range(first, first + count):
+        executor = s.executors[number]
+        executor.retiring = False
+        if executor.status == Status.OFFLINE:
+            executor.freed_at, executor.used_until = NONE, now
+            _count_online(s, number, 1)
+            make_idle(s, number, POOL)
+            announce_change(s, POOL)
 
 
 @kernel
