@@ -7,12 +7,24 @@ INSTALLED := $(VENV)/.installed-$(EXTRAS)
 PINS := $(if $(filter Darwin-x86_64,$(shell uname -sm | tr ' ' -)),,--constraint constraints.txt)
 PIP := $(BIN)/pip install --quiet $(PINS)
 
-.PHONY: demo install docs test test-bounds test-oldest-numba test-ray test-spark test-wheel lint install-all
+.PHONY: demo install policies docs test test-bounds test-oldest-numba test-ray test-spark test-wheel lint install-all
 
 demo: $(VENV)/.simulator
 	$(BIN)/sched-sim compare
 
 install: $(INSTALLED)
+
+# Each policy's config in experiments/configs, and its iterations. `general` is the others' start.
+POLICIES := general:700 benchmark:400 multi-resource:150 decima:600 decima-batch:400
+
+policies: $(INSTALLED)
+	$(if $(PROFILES),,$(error name the folder of Decima's TPC-H profiles: make policies PROFILES=FOLDER))
+	set -e; for policy in $(POLICIES); do \
+	  name=$${policy%:*}; \
+	  $(BIN)/sched-sim train --config $$name --workload "$(PROFILES)" --seed 1 \
+	    --iterations $${policy#*:} --out runs/policies/$$name --resume; \
+	  cp runs/policies/$$name/policy.* agents/shipped/$$name; \
+	done
 
 docs: $(INSTALLED)
 	$(BIN)/python docs/generate.py

@@ -1,7 +1,7 @@
 """A graph attention network in place of the built-in actor.
 
 sched-sim train --config stream200 --set training.network=examples/gat_actor.py:GatActor \
-    --minutes 20 --out runs/gat
+    --preset own-network --minutes 20 --out runs/gat
 """
 
 import torch

@@ -1,7 +1,7 @@
 """Features and a torch network to train in place of the built-in ones.
 
 sched-sim train --set training.features=examples/own_actor.py:SizeFeatures \
-    --set training.network=examples/own_actor.py:FlatNetwork --out runs/own
+    --set training.network=examples/own_actor.py:FlatNetwork --preset own-network --out runs/own
 """
 
 from math import log1p

@@ -142,12 +142,13 @@ def mix_from(config: Config, terminal: Terminal) -> list[Scenario]:
     """Return the scenarios to fit on."""
     builder = builder_for(terminal)
     scenarios = [builder.build(settings) for settings in mix_of(config)]
-    chosen = scenarios[: len(scenarios) - config.random_mix]
+    drawn = config.random_mix + config.everyday_mix
+    chosen = scenarios[: len(scenarios) - drawn]
     facts = [describe(scenario) for scenario in chosen[:_MOST_DESCRIBED]]
     mix = {f"Mix {position}": "; ".join(lines.values()) for position, lines in enumerate(facts)}
     if len(facts) < len(scenarios):
-        mix["Mix"] = f"{len(scenarios):,} scenarios in all, {config.random_mix:,} of them random"
-    terminal.facts(mix if config.mix or config.random_mix else facts[0])
+        mix["Mix"] = f"{len(scenarios):,} scenarios in all, {drawn:,} of them random"
+    terminal.facts(mix if config.mix or drawn else facts[0])
     for scenario in chosen:
         warn_about_fitting(scenario)
     return scenarios

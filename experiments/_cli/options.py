@@ -79,7 +79,7 @@ class ScenarioFlags:
         str | None,
         _scenario(
             "A file or folder, or a built-in one: tpch (the default), synthetic, workflows, "
-            "batch-trace, task-graphs or random.",
+            "batch-trace, task-graphs, small-graphs or random.",
             "SOURCE",
         ),
     ] = None

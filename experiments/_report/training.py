@@ -36,7 +36,7 @@ class TrainingReport(Report):
 
     def blocks(self, is_full: bool = False) -> Blocks:
         run = self.run
-        scores = {**run.baselines, name_of_policy(run.folder): run.best_score}
+        scores = {**_rivals(run), name_of_policy(run.folder): run.best_score}
         rows = [[name, number(score)] for name, score in scores.items() if not isnan(score)]
         return [_answer(run), Table([["on validation sequences", run.score_label], *rows])]
 
@@ -48,17 +48,37 @@ class TrainingReport(Report):
         return Page("Training", [learning_chart(self.run)], command, settings={"Recipe": recipe})
 
 
+def _rivals(run: TrainingRun) -> dict[str, float]:
+    """The baselines, with the policy that was fine-tuned under its own name."""
+    return {
+        (run.recipe.start_from or name) if name == "start" else name: score
+        for name, score in run.baselines.items()
+    }
+
+
 def _answer(run: TrainingRun) -> str:
     if isnan(score := run.best_score):
         return "No checkpoint has been validated yet."
+    if not run.best_iteration:
+        return (
+            f"No checkpoint beat {run.recipe.start_from} on the validation sequences, so that is "
+            "the policy that was kept. For more training, add --resume and a larger budget."
+        )
+    rivals = _rivals(run)
+    policies = [name for name in rivals if name in ("learned", run.recipe.start_from)]
+    rule = min(sorted(rivals.keys() - set(policies)), key=rivals.__getitem__)
+    titles = {name: name for name in policies} | {rule: f"the best rule, {rule}"}
+    if "learned" in titles:
+        titles["learned"] = "the shipped policy"
     leads = [
-        f"{percent(score / theirs - 1)} {'better' if score < theirs else 'worse'} than {name}"
-        for name, theirs in run.baselines.items()
-        if theirs > 0
+        f"{percent(score / rivals[name] - 1)} {'better' if score < rivals[name] else 'worse'} "
+        f"than {title}"
+        for name, title in titles.items()
+        if rivals[name] > 0
     ]
     against = f": {listed(leads)}" if leads else ""
     advice = "so test it on others with `sched-sim compare`"
-    if any(theirs <= score for theirs in run.baselines.values()):
+    if min(rivals.values()) <= score:
         advice = "and it may need longer: add --resume with a larger budget"
     return (
         f"The best policy, from iteration {run.best_iteration}, scores "

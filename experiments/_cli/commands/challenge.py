@@ -13,7 +13,7 @@ from experiments._cli.options import (
 )
 from experiments._cli.terminal import Terminal
 
-_RIVALS = ("fair", "sjf-cp", "tuned", "heft")
+_RIVALS = ("fair", "sjf-cp", "srpt", "cfq", "tuned", "heft")
 
 
 def challenge(
@@ -22,7 +22,7 @@ def challenge(
         str, option("The one to challenge. Default: learned.", "NAME")
     ] = "learned",
     against: Annotated[
-        str | None, option("Default: fair, sjf-cp, tuned and, with a network, heft.", "A,B,C")
+        str | None, option("Default: fair, sjf-cp, srpt, cfq, tuned and, with a network, heft.", "A,B,C")
     ] = None,
     params: Params = None,
     scenarios: Annotated[int, option("How many to draw. Default: 100.", "N")] = 100,

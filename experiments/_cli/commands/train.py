@@ -1,5 +1,6 @@
 import shlex
 from collections.abc import Mapping
+from dataclasses import replace
 from math import isfinite, nan
 from pathlib import Path
 from typing import Annotated
@@ -27,20 +28,26 @@ def train(
         int | None, option("Stop after this many, in place of a time.", "N")
     ] = None,
     resume: Annotated[
-        bool, option("Continue the run in --out, up to the budget in all.", None, "--resume")
+        bool, option("Continue the run in --out, with its settings and budget.", None, "--resume")
     ] = False,
-    preset: Annotated[str | None, option("default, or paper for Decima's recipe.", "NAME")] = None,
+    preset: Annotated[
+        str | None, option("from-nothing, own-network, or paper for Decima's recipe.", "NAME")
+    ] = None,
     objective: ObjectiveName = None,
     algorithm: Annotated[
         str | None, option("ppo, reinforce, or a loss as FILE.py:Class.", "NAME")
     ] = None,
-    imitate: Annotated[bool | None, option("Start by imitating the tuned heuristic.")] = None,
-    start_from: Annotated[str | None, option("Fine-tune this policy.", "POLICY")] = None,
+    imitate: Annotated[
+        bool | None, option("Train a new network: by imitating tuned at first, or from nothing.")
+    ] = None,
+    start_from: Annotated[
+        str | None, option("The policy to fine-tune. Default: learned.", "POLICY")
+    ] = None,
     device: Annotated[str, option("For the learner: cpu (the default) or cuda.", "NAME")] = "cpu",
     figures: Figures = DEFAULT_FIGURES,
     as_json: Json = False,
 ) -> None:
-    """Train a scheduling policy."""
+    """Train a scheduling policy, by default by fine-tuning the shipped one."""
     import agents
     from agents.names import name_of_policy
     from agents.user_code import names_user_code
@@ -56,7 +63,12 @@ def train(
         imitate=imitate,
         start_from=start_from,
     )
+    if resume and not flags.config and (out / outputs.CONFIG_FILE).is_file():
+        flags = replace(flags, config=str(out / outputs.CONFIG_FILE))
     config = inputs.config_from(terminal, flags, recipe_flags)
+    if imitate is False and not config.training.keys() & {"preset", "network", "start_from"}:
+        preset_flag = inputs.table_overrides("training", preset="from-nothing")
+        config = inputs.config_from(terminal, flags, recipe_flags + preset_flag)
     formats = outputs.figure_formats(figures)
     scenarios = inputs.mix_from(config, terminal)
     terminal.note("Starting; the first training on a machine also compiles the policy's code.")
@@ -66,6 +78,7 @@ def train(
         def show(share: float, row: Mapping[str, float]) -> None:
             nonlocal latest, has_trained
             has_trained = True
+            outputs.save_training_config(config, out)  # at once, since --resume reads it
             if isfinite(row.get("validation_score", nan)):
                 latest = row["validation_score"]
             score = f", validation {number(latest)}" if isfinite(latest) else ""
@@ -96,7 +109,7 @@ def train(
     found, name = TrainingReport(run), name_of_policy(out)
     redraw(found, out, formats, terminal.inputs)
     terminal.answer(found.document(), found.blocks(), as_json)
-    test = ["compare", "--config", str(out / "config.toml"), "--schedulers", f"fair,tuned,{name}"]
+    test = ["compare", "--config", str(out / "config.toml"), "--schedulers", f"fair,srpt,learned,{name}"]
     for key in ("features", "network"):
         if names_user_code(own := getattr(run.recipe, key)):
             test += ["--param", f"{name}.{key}={own}"]
