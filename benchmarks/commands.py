@@ -48,7 +48,13 @@ def train_for_a_minute(source: str) -> None:
     scenario = load_scenario("stream200", {"workload.source": source, "seed": 2026})
     for seed in (1, 2, 3):
         with tempfile.TemporaryDirectory() as out:
-            train(replace(scenario, seed=seed), out, Recipe(preset="from-nothing", objective="jct"), minutes=1, workers=2)
+            train(
+                replace(scenario, seed=seed),
+                out,
+                Recipe(preset="from-nothing", objective="jct"),
+                minutes=1,
+                workers=2,
+            )
             rows = compare(scenario, ["fair", f"learned:{out}"], sequences=30).summary()
         fair_s, learned_s = (row["mean_jct_s"] for row in rows["schedulers"].values())
         print(f"A minute from nothing, seed {seed}: {learned_s / fair_s:.3f} of fair", flush=True)

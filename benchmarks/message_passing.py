@@ -69,12 +69,13 @@ def main(families: list[str]) -> None:
         for seed in range(3):
             for passing in (True, False):
                 recipe = Recipe(
+                    imitate=True,
                     message_passing=passing,
                     groups=2,
                     rollouts=4,
                     decisions_per_rollout=600,
                     critic_horizon=None,
-                    optimiser="soap",
+                    entropy_start=0.005,
                     learning_rate=0.015,
                     validation_tasks=100_000,
                 )

@@ -14,7 +14,10 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 ACTORS = {
     "built in": ({}, 6),
     "with one own feature": ({"features": f"{EXAMPLES}/own_actor.py:Slack"}, 6),
-    "two GATConv layers": ({"network": f"{EXAMPLES}/gat_actor.py:GatActor", "groups": 1}, 2),
+    "two GATConv layers": (
+        {"network": f"{EXAMPLES}/gat_actor.py:GatActor", "preset": "own-network", "groups": 1},
+        2,
+    ),
 }
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ PRESETS: Mapping[str, Mapping[str, object]] = MappingProxyType(
             "rollouts": 3,
             "learning_rate": 0.03,
             "critic_horizon": 0.4,
+            "entropy_start": 0.005,
         },
         # A torch network pays by the call, so it gets few, wide iterations and many steps in each.
         "own-network": {

@@ -57,8 +57,8 @@ Params = Annotated[
 ObjectiveName = Annotated[
     str | None,
     option(
-        "jct (the default), weighted-jct, makespan, slowdown, tardiness, misses, signal:WEIGHT, "
-        "or FILE.py:Class.",
+        "tail (train's default), jct (tune's), weighted-jct, makespan, slowdown, tardiness, "
+        "misses, signal:WEIGHT, or FILE.py:Class.",
         "NAME",
     ),
 ]

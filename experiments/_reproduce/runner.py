@@ -60,7 +60,7 @@ def trainings_of(
     return [
         Training(
             settings.model_copy(update={"seed": (settings.seed * budget.seeds + step) % 2**63}),
-            agents.Recipe(**budget.training | policy.training),
+            agents.Recipe(**{"objective": "jct"} | budget.training | policy.training),
             budget.iterations,
         )
         for step in range(budget.seeds)

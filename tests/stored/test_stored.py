@@ -46,9 +46,9 @@ def test_the_checkpoint_schedules_and_resumes():
 
 
 def test_the_fitted_parameters():
-    assert make_scheduler("tuned:parameters.json").parameters == pytest.approx(
-        json.loads(Path("parameters.json").read_text())["parameters"]
-    )
+    stored = json.loads(Path("parameters.json").read_text())["parameters"]
+    loaded = make_scheduler("tuned:parameters.json").parameters
+    assert loaded == dict.fromkeys(loaded, 0) | stored  # later terms have no say
 
 
 def test_the_saved_run():

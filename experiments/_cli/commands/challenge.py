@@ -22,7 +22,8 @@ def challenge(
         str, option("The one to challenge. Default: learned.", "NAME")
     ] = "learned",
     against: Annotated[
-        str | None, option("Default: fair, sjf-cp, srpt, cfq, tuned and, with a network, heft.", "A,B,C")
+        str | None,
+        option("Default: fair, sjf-cp, srpt, cfq, tuned and, with a network, heft.", "A,B,C"),
     ] = None,
     params: Params = None,
     scenarios: Annotated[int, option("How many to draw. Default: 100.", "N")] = 100,

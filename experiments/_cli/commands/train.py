@@ -109,7 +109,13 @@ def train(
     found, name = TrainingReport(run), name_of_policy(out)
     redraw(found, out, formats, terminal.inputs)
     terminal.answer(found.document(), found.blocks(), as_json)
-    test = ["compare", "--config", str(out / "config.toml"), "--schedulers", f"fair,srpt,learned,{name}"]
+    test = [
+        "compare",
+        "--config",
+        str(out / "config.toml"),
+        "--schedulers",
+        f"fair,srpt,learned,{name}",
+    ]
     for key in ("features", "network"):
         if names_user_code(own := getattr(run.recipe, key)):
             test += ["--param", f"{name}.{key}={own}"]

@@ -24,7 +24,7 @@ from workloads import Job, Poisson, Recorded, Workload
 
 HEURISTICS = (
     *("random", "fifo", "fair", "sjf-cp", "weighted-fair", "tetris", "graphene", "tuned"),
-    *("spark-fifo", "spark-fair"),
+    *("spark-fifo", "spark-fair", "cfq"),
 )
 
 
@@ -119,6 +119,41 @@ def test_fifo_serves_the_earliest_job_and_sjf_the_smallest():
     sequence = sequence_of([stage(4, 3)], [stage(2, 1)])
     assert run(sequence, build("fifo"), executors=2).end_s.tolist() == [6, 7]
     assert run(sequence, build("sjf-cp"), executors=2).end_s.tolist() == [7, 1]
+
+
+def test_cfq_serves_jobs_as_ideal_fair_sharing_would_end_them():
+    """On one executor, the first job has had 1 s of its 4 when the others come.
+
+    So it ends after a job of 2 s and before one of 3.5 s. Until 5 s, three jobs share 4 s, and a job
+    of 2.5 s that arrives then has a virtual end of 1 + 4 / 3 + 2.5, behind all of them.
+    """
+    jobs = [[stage(8, 0.5)], [stage(7, 0.5)], [stage(4, 0.5)], [stage(5, 0.5)]]
+    result = run(sequence_of(*jobs, arrivals=[0, 1, 1, 5]), build("cfq"), executors=1, reclaim=True)
+    assert result.end_s.tolist() == [6, 9.5, 3, 12]
+
+
+def test_cfq_delays_no_job_much_beyond_ideal_fair_sharing():
+    """The paper's guarantee, for jobs of one stage: at most about two tasks' time."""
+    rng = np.random.default_rng(0)
+    tasks, arrivals = rng.integers(1, 60, 60), np.cumsum(rng.integers(0, 16, 60))
+    jobs = sequence_of(*([stage(int(n), 1)] for n in tasks), arrivals=arrivals.tolist())
+    left, ideal_ends, now = tasks.astype(float), np.zeros(60), 0.0
+    while (left > 1e-9).any():
+        sharing = (arrivals <= now) & (left > 1e-9)
+        rate = 4 / max(sharing.sum(), 1)
+        step = min([*(left[sharing] / rate), *(arrivals[arrivals > now] - now)])
+        now, left[sharing] = now + step, left[sharing] - step * rate
+        ideal_ends[sharing] = now
+    late = {
+        name: (run(jobs, build(name), executors=4, reclaim=True).end_s - ideal_ends).max()
+        for name in ("cfq", "srpt")
+    }
+    assert late["cfq"] <= 2 < late["srpt"]
+
+
+def test_restating_some_of_tuneds_coefficients_keeps_the_others():
+    whole = make_scheduler("tuned").parameters
+    assert make_scheduler("tuned", None, dict(list(whole.items())[:24])).parameters == whole
 
 
 def test_sjf_starts_a_job_on_its_critical_path():

@@ -28,7 +28,7 @@ SHORTEST_FIRST = [1, 3, 0, 2]
 
 
 def learn(folder, iterations=12, settings=(), **parts):
-    recipe = Recipe(**QUICK, imitate=False, learning_rate=0.02, **dict(settings))
+    recipe = Recipe(**QUICK, imitate=False, objective="jct", learning_rate=0.02, **dict(settings))
     return train(
         Scenario(FOUR, batch(6)), folder, recipe, iterations=iterations, workers=1, **parts
     )

@@ -12,12 +12,15 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from agents import Objective, Recipe, TrainingRun, make_scheduler, train
 from agents._actor.policy import load_policy, read_tensors
+from agents._objectives import objectives_for
+from agents._training.cases import plan_cases
 from agents._training.curriculum import cases_for
 from agents._training.iteration import Worker
-from agents._training.loop import Budget, plan_cases
+from agents._training.loop import Budget
+from agents._training.start import settled
 from agents.workers.pool import Workers
 from sched_sim import Cluster, Scenario, validate
-from sched_sim.objectives import MeanJct
+from sched_sim.objectives import MeanJct, Tail
 from workloads import (
     Constant,
     InputError,
@@ -32,6 +35,7 @@ from workloads import (
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 QUICK = {"groups": 2, "rollouts": 3, "decisions_per_rollout": 40, "minibatches": 2}
+NEW = Recipe(**QUICK, imitate=True)
 STREAM = Scenario(generate("synthetic", jobs=10), Poisson(60, load=0.5), Cluster(executors=6))
 
 
@@ -59,7 +63,7 @@ def trained_weights(folder):
 @pytest.mark.parametrize(("algorithm", "iterations"), [("ppo", 15), ("reinforce", 30)])
 def test_shortest_job_first_is_learned_from_nothing(tmp_path, algorithm, iterations):
     workload = single_tasks([9, 1, 27, 3])
-    recipe = Recipe(**QUICK, algorithm=algorithm, imitate=False, learning_rate=0.01)
+    recipe = Recipe(**QUICK, algorithm=algorithm, imitate=False, objective="jct")
     run = train(Scenario(workload, batch(8)), tmp_path, recipe, iterations=iterations, workers=1)
     assert order_of_service(tmp_path, workload) == [1, 3, 0, 2]
     assert run.log[-1]["entropy"] < 0.8 * run.log[0]["entropy"]
@@ -74,7 +78,7 @@ class HeavyJobsCanWait(Objective):
 
 def test_an_own_objective_overturns_what_the_teacher_taught(tmp_path):
     workload = single_tasks([5, 5, 5], weights=[2, 1, 4])
-    recipe = Recipe(**QUICK, learning_rate=0.02)
+    recipe = Recipe(**QUICK, imitate=True, learning_rate=0.02)
     scenario = Scenario(workload, batch(8))
     train(scenario, tmp_path, recipe, objective=HeavyJobsCanWait(), iterations=25, workers=1)
     assert np.argsort(Scenario(workload).run(make_scheduler("tuned")).start_s).tolist() == [2, 0, 1]
@@ -92,13 +96,13 @@ def test_imitation_alone_learns_the_teachers_order(tmp_path):
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
-    train(STREAM, folder, Recipe(**QUICK), iterations=6, workers=1)
+    train(STREAM, folder, NEW, iterations=6, workers=1)
     return folder
 
 
 def test_a_seed_repeats_exactly_with_more_workers_even_if_one_dies(finished, tmp_path, monkeypatch):
     def kill_then_deal(pool, function, tasks, keep=False, deal=Workers.deal):
-        if function is Worker.learn and not killed:  # its experience dies with it
+        if function is Worker.gradient and not killed:  # its experience dies with it
             killed.append(pool._links[1]._process.pid)
             os.kill(killed[0], signal.SIGKILL)
         return deal(pool, function, tasks, keep)
@@ -106,8 +110,8 @@ def test_a_seed_repeats_exactly_with_more_workers_even_if_one_dies(finished, tmp
     killed = []
     monkeypatch.setattr(Workers, "deal", kill_then_deal)
     with pytest.warns(InputWarning, match="repeats its work"):
-        train(STREAM, tmp_path / "same", Recipe(**QUICK), iterations=6, workers=2)
-    train(replace(STREAM, seed=1), tmp_path / "other", Recipe(**QUICK), iterations=6, workers=1)
+        train(STREAM, tmp_path / "same", NEW, iterations=6, workers=2)
+    train(replace(STREAM, seed=1), tmp_path / "other", NEW, iterations=6, workers=1)
     assert trained_weights(tmp_path / "same") == trained_weights(finished)
     assert trained_weights(tmp_path / "other") != trained_weights(finished)
 
@@ -118,9 +122,9 @@ def test_an_interrupted_run_resumes_to_the_same_weights(finished, tmp_path):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        train(STREAM, tmp_path, Recipe(**QUICK), iterations=6, workers=1, progress=interrupt)
+        train(STREAM, tmp_path, NEW, iterations=6, workers=1, progress=interrupt)
     assert len(TrainingRun.load(tmp_path).log) == 3
-    run = train(STREAM, tmp_path, Recipe(**QUICK), iterations=6, workers=1, resume=True)
+    run = train(STREAM, tmp_path, NEW, iterations=6, workers=1, resume=True)
     assert [row["iteration"] for row in run.log] == [1, 2, 3, 4, 5, 6]
     assert trained_weights(tmp_path) == trained_weights(finished)
 
@@ -132,7 +136,7 @@ def test_the_stored_log_never_lags_behind_the_stored_policy(tmp_path):
             seen.append((TrainingRun.load(tmp_path).best_iteration, kept))
 
     seen = []
-    train(STREAM, tmp_path, Recipe(**QUICK), iterations=2, workers=1, progress=look)
+    train(STREAM, tmp_path, NEW, iterations=2, workers=1, progress=look)
     assert len(seen) == 2
     assert all(logged == kept for logged, kept in seen)
 
@@ -148,9 +152,12 @@ def test_a_job_that_leaves_no_choice_trains_and_scores_exactly(tmp_path, seconds
 def test_the_stored_policy_is_the_best_on_validation(finished):
     run = TrainingRun.load(finished)
     policy = make_scheduler(f"learned:{finished}")
-    (case,) = plan_cases([STREAM], run.recipe, MeanJct())
-    scores = [case.validation.run(policy, k).mean_jct_s for k in range(case.validation_sequences)]
-    assert np.mean(scores) == pytest.approx(run.best_score)
+    (case,) = plan_cases([STREAM], run.recipe, objectives_for("tail", [STREAM]))
+    results = [case.validation.run(policy, k) for k in range(case.validation_sequences)]
+    assert np.mean([case.objective.score(each) for each in results]) == pytest.approx(
+        run.best_score
+    )
+    assert np.mean([each.mean_jct_s for each in results]) < 0.99 * run.best_score
     assert run.best_score == np.nanmin([row["validation_score"] for row in run.log])
 
 
@@ -163,9 +170,9 @@ def test_tensorboard_has_the_csv_log(finished):
 
 def test_a_run_resumes_though_episodes_are_now_planned_differently(finished, tmp_path, monkeypatch):
     folder = shutil.copytree(finished, tmp_path / "run")
-    before = plan_cases([STREAM], Recipe(**QUICK), MeanJct())[0].training.arrivals
-    monkeypatch.setattr("agents._training.cases._HASTE", 1.2)
-    assert plan_cases([STREAM], Recipe(**QUICK), MeanJct())[0].training.arrivals != before
+    before = plan_cases([STREAM], Recipe(**QUICK), [MeanJct()])[0].training.arrivals
+    monkeypatch.setattr("agents._training.cases._ARRIVAL_SPEED_UP", 1.2)
+    assert plan_cases([STREAM], Recipe(**QUICK), [MeanJct()])[0].training.arrivals != before
     train(STREAM, folder, Recipe(**QUICK), iterations=7, workers=1, resume=True)
     assert len(TrainingRun.load(folder).log) == 7
 
@@ -173,8 +180,8 @@ def test_a_run_resumes_though_episodes_are_now_planned_differently(finished, tmp
 def test_a_run_folder_is_protected(finished, tmp_path):
     with pytest.raises(InputError, match="holds a training run"):
         train(STREAM, finished, Recipe(**QUICK), iterations=1)
-    with pytest.raises(InputError, match="was started with rollouts = 3, not 4"):
-        train(STREAM, finished, Recipe(**QUICK | {"rollouts": 4}), iterations=7, resume=True)
+    with pytest.raises(InputError, match="was started with rollouts = 3, not 5"):
+        train(STREAM, finished, Recipe(**QUICK | {"rollouts": 5}), iterations=7, resume=True)
     with pytest.raises(InputError, match="another workload, arrivals or cluster"):
         train(replace(STREAM, arrivals=batch(3)), finished, Recipe(**QUICK), resume=True)
     with FileLock(finished / ".sched-sim.lock"), pytest.raises(InputError, match="another process"):
@@ -195,12 +202,63 @@ def test_fine_tuning_starts_from_the_checkpoint(finished, tmp_path):
         train(STREAM, tmp_path / "no", Recipe(start_from=str(finished), hidden_width=8))
 
 
-@pytest.mark.parametrize(("asked", "kept"), [({}, False), ({"paced": True}, True)])
-def test_fine_tuning_keeps_an_earlier_policys_unit_of_time(tmp_path, asked, kept):
-    earlier = train(STREAM, tmp_path / "a", Recipe(**QUICK, paced=False), iterations=1, workers=1)
-    recipe = Recipe(**QUICK, start_from=str(earlier.folder), **asked)
+def test_fine_tuning_takes_over_the_policys_architecture(tmp_path):
+    unusual = {"paced": False, "hidden_width": 40}
+    earlier = train(STREAM, tmp_path / "a", Recipe(**QUICK, **unusual), iterations=1, workers=1)
+    assert earlier.log[0]["phase"] == "imitation"
+    recipe = Recipe(**QUICK, start_from=str(earlier.folder))
     run = train(STREAM, tmp_path / "b", recipe, iterations=1, workers=1)
-    assert load_policy(run.folder).architecture.paced is kept
+    assert load_policy(run.folder).architecture == load_policy(earlier.folder).architecture
+
+
+def test_by_default_the_shipped_policy_is_fine_tuned(tmp_path):
+    run = train(STREAM, tmp_path, Recipe(**QUICK), iterations=1, workers=1)
+    (case,) = plan_cases([STREAM], run.recipe, objectives_for("tail", [STREAM]))
+    shipped = make_scheduler("learned")
+    results = [case.validation.run(shipped, k) for k in range(case.validation_sequences)]
+    assert run.log[0]["phase"] == "ppo"
+    assert run.baselines["start"] == pytest.approx(np.mean([*map(case.objective.score, results)]))
+    assert run.best_score <= run.baselines["start"]
+    assert {"srpt", "cfq"} <= run.baselines.keys()
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {},
+        {"imitate": False},
+        {"imitate": True},
+        {"start_from": "decima"},
+        {"teacher": "fair"},
+        {"network": f"{EXAMPLES}/own_actor.py:FlatNetwork"},
+        {"preset": "paper"},
+        {"preset": "from-nothing"},
+    ],
+)
+def test_restating_a_default_changes_nothing(asked):
+    recipe = Recipe(**asked)
+    for name, field in Recipe.model_fields.items():
+        assert field.description
+        restated = Recipe(**asked | {name: getattr(recipe, name)})
+        assert settled(restated, False).model_dump() == settled(recipe, False).model_dump(), name
+
+
+def test_the_default_objective_serves_an_old_job_that_the_mean_would_starve():
+    """One executor, a long job and a train of short ones."""
+    jobs = [Job("long", [Stage(1, Constant(3))], 0)]
+    jobs += [Job(f"short{n}", [Stage(1, Constant(1))], n) for n in range(40)]
+    scenario = Scenario(Workload(jobs, executors=1))
+    starving, in_turn = (scenario.run(make_scheduler(name)) for name in ("srpt", "fifo"))
+    assert starving.mean_jct_s < in_turn.mean_jct_s
+    assert Tail(mean_jct_s=2).score(starving) > Tail(mean_jct_s=2).score(in_turn)
+
+
+def test_an_episode_of_a_day_begins_in_its_busy_hours_most_often():
+    day = replace(STREAM, arrivals=Poisson(3000, load=0.3, pattern=(1, 1, 3, 1)))
+    (case,) = plan_cases([day], Recipe(**QUICK), [MeanJct()])
+    rng = np.random.default_rng(0)
+    firsts = [case.at_some_hour(rng).training.arrivals.pattern[0] for _ in range(400)]
+    assert firsts.count(3) / 400 == pytest.approx(9 / 12, abs=0.06)
 
 
 @pytest.mark.parametrize(
@@ -288,12 +346,16 @@ def test_a_slow_start_does_not_use_up_the_schedule():
     assert Budget(10, 4).schedule(log) == 0.5
 
 
-def test_a_resumed_run_keeps_the_defaults_that_it_was_started_with(tmp_path):
-    scenario, older = Scenario(single_tasks([1, 2])), {"groups": 1, "decisions_per_rollout": 5}
-    train(scenario, tmp_path, Recipe(imitate=False, **older), iterations=1, workers=1)
-    assert Recipe(imitate=False).groups == 2 != Recipe().groups
-    run = train(scenario, tmp_path, Recipe(imitate=False), iterations=2, workers=1, resume=True)
-    assert (len(run.log), run.recipe.groups) == (2, 1)
+def test_a_resumed_run_keeps_its_settings_and_its_budget(tmp_path):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    scenario = Scenario(single_tasks([1, 2]))
+    recipe = Recipe(imitate=False, groups=1, decisions_per_rollout=5)
+    with pytest.raises(KeyboardInterrupt):
+        train(scenario, tmp_path, recipe, iterations=3, workers=1, progress=interrupt)
+    run = train(scenario, tmp_path, workers=1, resume=True)
+    assert (len(run.log), run.recipe.groups, run.recipe.start_from) == (3, 1, None)
 
 
 def test_a_focus_returns_to_the_scenario_in_which_the_policy_lags(tmp_path):

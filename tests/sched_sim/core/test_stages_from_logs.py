@@ -70,3 +70,16 @@ def test_a_first_run_is_estimated_from_its_ended_tasks():
 def test_a_later_run_is_estimated_from_earlier_ones_whatever_it_takes(seconds):
     job = [stage(3, seconds, earlier_runs_s=(5, 7, 90))]
     assert estimates_seen(job) == [(7, 21), (7, 14), (7, 7)]
+
+
+def test_a_jobs_work_follows_its_estimates():
+    def note(view):
+        (job,) = view.jobs
+        seen.append((job.work_s, job.remaining_work_s))
+        return Order(view.open_stages[0], limit=1, standing=False)
+
+    seen = []
+    job = [stage(8, 100, earlier_task_s=0), stage(1, 1, 0)]
+    run(sequence_of(job), note, executors=1)
+    assert seen[0] == (9, 9)
+    assert seen[-1] == (801, 101)

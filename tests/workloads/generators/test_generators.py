@@ -26,7 +26,13 @@ def test_a_seed_repeats_and_another_differs(name):
 
 @pytest.mark.parametrize(
     ("name", "fewest", "most"),
-    [("synthetic", 2, 20), ("workflows", 20, 150), ("batch-trace", 1, 60), ("task-graphs", 30, 60)],
+    [
+        ("synthetic", 2, 20),
+        ("workflows", 20, 150),
+        ("batch-trace", 1, 60),
+        ("task-graphs", 30, 60),
+        ("small-graphs", 10, 30),
+    ],
 )
 def test_job_sizes_are_as_documented(name, fewest, most):
     assert all(fewest <= len(job.stages) <= most for job in generate(name, 100, seed=3).jobs)
