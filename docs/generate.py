@@ -1,7 +1,7 @@
 """Write the parts of the manual that follow from the code: `make docs`.
 
-These are the API reference, the list of flags, and the README's table and picture of the demo.
-The picture needs Chromium. `python docs/generate.py reference` writes only the first two.
+These are the API reference, the flags, the settings of training, and the README's table and picture
+of the demo. The picture needs Chromium. `python docs/generate.py reference` skips the README.
 """
 
 import ast
@@ -19,6 +19,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from agents._training.recipe import PRESETS, Recipe
 from experiments._cli.options import SECTIONS, SETTINGS, ScenarioFlags
 
 DOCS = Path(__file__).parent
@@ -68,6 +69,8 @@ def entry(name, value):
         and (inspect.isroutine(member := getattr(value, key, None)) or isinstance(member, property))
     ]
     is_given = name.endswith("View") or name == "Simulation"  # users do not build these
+    if name == "Recipe":
+        return ["The [settings of training](training.md#settings), as keyword arguments."]
     call = "" if is_given else f"```text\n{name}{signature(value)}\n```"
     return filter(None, [call, own_text(value), *attributes(value), "\n".join(members)])
 
@@ -134,6 +137,23 @@ def flags_page():
     return "\n\n".join(lines) + "\n"
 
 
+def with_settings(page):
+    """Fill in the two tables of the page on training."""
+    settings = ["| Setting | Default | Meaning |", "|---|---|---|"]
+    for name, field in Recipe.model_fields.items():
+        default = field.get_default(call_default_factory=True)
+        settings.append(f"| `{name}` | `{default!r}` | {field.description} |")
+    presets = ["| Preset | Sets |", "|---|---|"]
+    for name, values in PRESETS.items():
+        if values:
+            listed = ", ".join(f"`{key}={value!r}`" for key, value in values.items())
+            presets.append(f"| `{name}` | {listed} |")
+    for table in (settings, presets):
+        before, _, rest = page.partition(table[0])
+        page = before + "\n".join(table) + rest[rest.index("\n\n") :]
+    return page
+
+
 def demo_table(results):
     lines = [
         "| Scheduler | Mean JCT | Against `fair` (95% interval) | p99 | Longest |",
@@ -194,5 +214,7 @@ def show_the_demo():
 if __name__ == "__main__":
     (DOCS / "api.md").write_text(api_page(), "utf-8")
     (DOCS / "flags.md").write_text(flags_page(), "utf-8")
+    training = DOCS / "training.md"
+    training.write_text(with_settings(training.read_text("utf-8")), "utf-8")
     if sys.argv[1:] != ["reference"]:
         show_the_demo()

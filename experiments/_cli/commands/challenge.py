@@ -23,7 +23,7 @@ def challenge(
     ] = "learned",
     against: Annotated[
         str | None,
-        option("Default: fair, sjf-cp, srpt, cfq, tuned and, with a network, heft.", "A,B,C"),
+        option("Default: fair, sjf-cp, srpt, cfq, tuned; with a network, heft.", "A,B,C"),
     ] = None,
     params: Params = None,
     scenarios: Annotated[int, option("How many to draw. Default: 100.", "N")] = 100,

@@ -124,8 +124,8 @@ def test_fifo_serves_the_earliest_job_and_sjf_the_smallest():
 def test_cfq_serves_jobs_as_ideal_fair_sharing_would_end_them():
     """On one executor, the first job has had 1 s of its 4 when the others come.
 
-    So it ends after a job of 2 s and before one of 3.5 s. Until 5 s, three jobs share 4 s, and a job
-    of 2.5 s that arrives then has a virtual end of 1 + 4 / 3 + 2.5, behind all of them.
+    So it ends after a job of 2 s and before one of 3.5 s. Until 5 s, three jobs share 4 s, and a
+    job of 2.5 s that arrives then has a virtual end of 1 + 4 / 3 + 2.5, behind all of them.
     """
     jobs = [[stage(8, 0.5)], [stage(7, 0.5)], [stage(4, 0.5)], [stage(5, 0.5)]]
     result = run(sequence_of(*jobs, arrivals=[0, 1, 1, 5]), build("cfq"), executors=1, reclaim=True)

@@ -12,11 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from agents._training.rollouts import worker
 
 from agents import Recipe, TrainingRun, make_scheduler, train
 from agents._actor.policy import read_tensors
-from agents._training import loop
+from agents._training import iteration, loop
 from sched_sim import Cluster, Scenario
 from workloads import InputError, InputWarning, batch, generate
 
@@ -123,13 +122,13 @@ def test_a_read_only_folder_is_refused_and_its_policy_still_loads(halfway):
 
 
 def test_a_loss_that_is_not_finite_harms_no_weights(uninterrupted, halfway, monkeypatch):
-    def spoilt(*arguments, real=worker.loss):
+    def spoilt(*arguments, real=iteration.weighted_loss):
         total, sums = real(*arguments)
         return total * np.nan, sums
 
     before = weights(halfway)
     with monkeypatch.context() as patch:
-        patch.setattr(worker, "loss", spoilt)
+        patch.setattr(iteration, "weighted_loss", spoilt)
         with pytest.raises(InputError, match="iteration 3: the gradient is not finite"):
             run(halfway, resume=True)
     assert weights(halfway) == before

@@ -79,7 +79,5 @@ def test_a_jobs_work_follows_its_estimates():
         return Order(view.open_stages[0], limit=1, standing=False)
 
     seen = []
-    job = [stage(8, 100, earlier_task_s=0), stage(1, 1, 0)]
-    run(sequence_of(job), note, executors=1)
-    assert seen[0] == (9, 9)
-    assert seen[-1] == (801, 101)
+    run(sequence_of([stage(8, 100, earlier_runs_s=()), stage(1, 1, 0)]), note, executors=1)
+    assert (seen[0], seen[-1]) == ((9, 9), (801, 1))
