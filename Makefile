@@ -15,7 +15,7 @@ demo: $(VENV)/.simulator
 install: $(INSTALLED)
 
 # Each policy's config in experiments/configs, and its iterations. `general` is the others' start.
-POLICIES := general:700 benchmark:400 multi-resource:150 decima:600 decima-batch:400
+POLICIES := general:700 benchmark:400 multi-resource:150 decima:160 decima-batch:200
 
 policies: $(INSTALLED)
 	$(if $(PROFILES),,$(error name the folder of Decima's TPC-H profiles: make policies PROFILES=FOLDER))
