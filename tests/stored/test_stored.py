@@ -72,3 +72,28 @@ def test_the_folders_of_the_second_release(tmp_path, monkeypatch):
     assert succeeds("train --config config.toml --out training --resume --iterations 3 --workers 1")
     assert succeeds("plot run")
     assert list(Comparison.load("run").summary()["schedulers"]) == ["fifo"]
+
+
+@pytest.fixture
+def learning(tmp_path, monkeypatch):
+    """Policies, training runs and fits: `released` from version 2, and `tail` of version 3."""
+    folders = Path(__file__).with_name("learning")
+    monkeypatch.chdir(shutil.copytree(folders, tmp_path / "learning"))
+
+
+@pytest.mark.parametrize("folder", ["released", "tail"])
+def test_a_run_with_ageing_resumes_from_its_folder_alone(learning, folder):
+    before = TrainingRun.load(folder)
+    assert (before.recipe.objective, before.recipe.ageing) == ("tail", 0.5)
+    scenario = load_scenario(f"{folder}/config.toml")
+    validate(scenario.run(make_scheduler(f"learned:{folder}"), task_log=True))
+    assert succeeds(f"train --out {folder} --resume --iterations 3 --workers 1")
+    after = TrainingRun.load(folder)
+    assert (after.recipe, after.baselines) == (before.recipe, before.baselines)
+    # Later scores must be on the scale of the earlier ones, which for `released` is the mean's.
+    assert after.log[2]["validation_score"] == pytest.approx(before.best_score, rel=0.05)
+
+
+@pytest.mark.parametrize(("file", "late"), [("released.json", 0), ("tail.json", 0.7)])
+def test_a_fit_gets_no_say_for_terms_that_came_after_it(learning, file, late):
+    assert make_scheduler(f"tuned:{file}").parameters["late"] == late

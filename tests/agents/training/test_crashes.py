@@ -165,9 +165,9 @@ def test_a_truncated_file_is_named(uninterrupted, tmp_path, name, use):
 
 def test_a_run_of_a_newer_format_is_not_resumed(halfway):
     document = json.loads((halfway / "training.json").read_text())
-    (halfway / "training.json").write_text(json.dumps(document | {"version": 3, "new": 1}))
+    (halfway / "training.json").write_text(json.dumps(document | {"version": 4, "new": 1}))
     before = files_in(halfway)
-    with pytest.raises(InputError, match=r"has format version 3.*install a newer one"):
+    with pytest.raises(InputError, match=r"has format version 4.*install a newer one"):
         resume(halfway)
     assert files_in(halfway) == before
 

@@ -63,7 +63,8 @@ def trained_weights(folder):
 @pytest.mark.parametrize(("algorithm", "iterations"), [("ppo", 15), ("reinforce", 30)])
 def test_shortest_job_first_is_learned_from_nothing(tmp_path, algorithm, iterations):
     workload = single_tasks([9, 1, 27, 3])
-    recipe = Recipe(**QUICK, algorithm=algorithm, imitate=False, objective="jct")
+    settings = {"objective": "jct", "optimiser": "adam", "learning_rate": 0.01}
+    recipe = Recipe(**QUICK, **settings, preset="from-nothing", algorithm=algorithm)
     run = train(Scenario(workload, batch(8)), tmp_path, recipe, iterations=iterations, workers=1)
     assert order_of_service(tmp_path, workload) == [1, 3, 0, 2]
     assert run.log[-1]["entropy"] < 0.8 * run.log[0]["entropy"]
@@ -103,7 +104,7 @@ def finished(tmp_path_factory):
 def test_a_seed_repeats_exactly_with_more_workers_even_if_one_dies(finished, tmp_path, monkeypatch):
     def kill_then_deal(pool, function, tasks, keep=False, deal=Workers.deal):
         if function is Worker.gradient and not killed:  # its experience dies with it
-            killed.append(pool._links[1]._process.pid)
+            killed.append(pool._backend.remotes[0]._process.pid)
             os.kill(killed[0], signal.SIGKILL)
         return deal(pool, function, tasks, keep)
 
