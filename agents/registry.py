@@ -1,7 +1,9 @@
 """Schedulers by name."""
 
 import inspect
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
@@ -12,14 +14,14 @@ from agents._heuristics import queues, shares, spark, tuned
 from agents._heuristics.planners import following
 from agents._heuristics.planners.own_plan import OwnPlan
 from agents._live.least_work import LeastWork
-from agents.names import SHIPPED_POLICIES, SchedulerName
+from agents.names import SHIPPED_POLICIES, SchedulerName, name_of_policy
 from agents.tuning.parameters import read_parameters
 from agents.tuning.search import fit_by_grid
 from agents.user_code import load_user_class
 from agents.workers.pool import WorkerChoice
 from sched_sim import Scenario, Scheduler
 from workloads import InputError
-from workloads.io.errors import located, unknown_name, warn_about
+from workloads.io.errors import described, located, unknown_name, warn_about
 
 _HEURISTICS: Mapping[str, type[Scheduler]] = MappingProxyType(
     {
@@ -47,6 +49,16 @@ _HEURISTICS: Mapping[str, type[Scheduler]] = MappingProxyType(
 SCHEDULERS = (*_HEURISTICS, *SHIPPED_POLICIES)
 
 
+def full_name(given: str | os.PathLike[str]) -> str:
+    """Spell out the path of a policy's folder, or of a file from `tune`, as a scheduler's name."""
+    path = Path(given)
+    if isinstance(given, str) and (given in SCHEDULERS or not os.path.lexists(given)):
+        return given
+    if path.suffix == ".py":
+        return str(path)
+    return f"tuned:{path}" if path.is_file() else name_of_policy(path)
+
+
 def resolve(name: str) -> tuple[str, type[Scheduler], dict[str, Any]]:
     """Return the name of the scheduler's class, the class, and the arguments the name implies."""
     parsed = SchedulerName.parse(name)
@@ -65,6 +77,8 @@ def resolve(name: str) -> tuple[str, type[Scheduler], dict[str, Any]]:
         return name, OwnPlan, {"file": file}
     if parsed.is_user_code:
         return name, load_user_class(name, Scheduler), {}  # type: ignore[type-abstract]
+    if full_name(name) != name:
+        raise InputError(f"unknown scheduler {name!r}; did you mean {full_name(name)!r}?")
     raise InputError(unknown_name("scheduler", name, SCHEDULERS))
 
 
@@ -85,7 +99,7 @@ def build(name: str, kind: type[Scheduler], parameters: Mapping[str, Any]) -> Sc
 
 
 def make_scheduler(
-    name: str,
+    name: str | os.PathLike[str],
     scenario: Scenario | None = None,
     parameters: Mapping[str, Any] | None = None,
     *,
@@ -93,9 +107,15 @@ def make_scheduler(
 ) -> Scheduler:
     """Build one of `SCHEDULERS`, `tuned:FILE`, `learned:DIR`, `plan:FILE` or FILE.py:Class.
 
+    The path of a policy's folder, or of a file from `tune`, needs no prefix.
     Given a scenario, `weighted-fair` and `graphene` search its training sequences for the
     parameters that are not set, and a policy warns if it was trained on nothing like it.
     """
+    if not isinstance(name, str | os.PathLike):
+        raise InputError(f"name: must be a scheduler's name or a path, not {described(name)}")
+    if not isinstance(scenario, Scenario | None):
+        raise InputError(f"scenario: must be a Scenario, not {described(scenario)}")
+    name = full_name(name)
     _, kind, implied = resolve(name)
     arguments = implied | dict(parameters or {})
     scheduler = build(name, kind, arguments)

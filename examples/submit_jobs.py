@@ -1,8 +1,7 @@
 """A SimPy process that submits jobs: an analyst who reads each answer before asking again."""
 
-from agents import make_scheduler
 from sched_sim import Scenario, Simulation
-from workloads import Exponential, Job, Poisson, Stage, load
+from workloads import Exponential, Job, Poisson, Stage
 
 query = Job("query", [Stage(20, Exponential(2)), Stage(1, Exponential(1), parents=[0])])
 
@@ -13,6 +12,6 @@ def analyst(simulation: Simulation):
         yield simulation.env.timeout(30)
 
 
-scenario = Scenario(load("synthetic"), Poisson(jobs=20, load=0.5))
-result = scenario.run(make_scheduler("fair"), sources=[analyst])
+scenario = Scenario("synthetic", Poisson(jobs=20, load=0.5))
+result = scenario.run("fair", sources=[analyst])
 print("The analyst waited", result.jct_s[20:].round(1), "seconds")

@@ -8,17 +8,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agents.workers.pool import WorkerChoice
-from experiments._compare.compare import Parameters, Schedulers, run_comparison
+from experiments._compare.compare import Parameters, run_comparison
+from experiments._compare.entrants import Schedulers
 from experiments._compare.metrics import Metrics
 from experiments._compare.report import ComparisonReport
 from experiments._compare.results import Results
 from experiments._compare.storage import read_results
+from experiments._config.files import shipped_configs
+from experiments._config.scenarios import load_scenario
 from experiments._outputs.folders import save_report
 from experiments._outputs.guards import check_folder
 from experiments._report.paper.latex import comparison_latex
 from experiments._report.report import check_formats
 from experiments._text import as_text
 from sched_sim import Scenario
+from workloads import InputError, Workload
+from workloads.io.errors import described
 from workloads.io.files import exclusive
 
 if TYPE_CHECKING:
@@ -65,7 +70,7 @@ class Comparison:
 
 
 def compare(
-    scenario: Scenario,
+    scenario: Scenario | Workload | str | Path,
     schedulers: Schedulers | None = None,
     *,
     sequences: int | Iterable[int] | None = None,
@@ -80,7 +85,8 @@ def compare(
 ) -> Comparison:
     """Run every scheduler on the same sequences. The result does not depend on `workers`.
 
-    `schedulers` are names, which `parameters` go by, or scheduler objects by name. `sequences` is
+    A config may stand for the `scenario`, and so may a workload, which is replayed. `schedulers`
+    are names, paths and objects, in a list or by label. `parameters` go by label. `sequences` is
     a count or the numbers themselves. Each of `groups` lists training seeds of one method, which
     are run too and reported as one. `warm_up` is the share of each sequence's first jobs that the
     JCT figures leave out. `by` asks for results by application, user, pool or query. `metrics`
@@ -88,7 +94,7 @@ def compare(
     that is done.
     """
     results = run_comparison(
-        scenario,
+        _as_scenario(scenario),
         schedulers,
         sequences=sequences,
         workers=workers,
@@ -101,3 +107,18 @@ def compare(
         progress=progress,
     )
     return Comparison(results)
+
+
+def _as_scenario(given: object) -> Scenario:
+    if isinstance(given, Scenario):
+        return given
+    if isinstance(given, Workload):
+        return Scenario(given)
+    if isinstance(given, str | Path) and (
+        given in shipped_configs() or str(given).endswith(".toml")
+    ):
+        return load_scenario(given)
+    raise InputError(
+        f"scenario: must be a Scenario, a Workload or a config, not {described(given)}; "
+        "`Scenario(source, arrivals)` reads a workload"
+    )

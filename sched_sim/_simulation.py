@@ -12,9 +12,11 @@ from sched_sim._core.engine import Steps
 from sched_sim._processes.run import Run
 from sched_sim._results.result import Result
 from sched_sim._scheduling.adapters import adapter_of
+from sched_sim._scheduling.naming import AnyScheduler, as_scheduler
 from sched_sim._scheduling.scheduler import Scheduler
 from sched_sim._scheduling.views import ClusterView
 from workloads import InputError, Job, JobSequence
+from workloads.io.errors import described
 
 Process = Callable[["Simulation"], Steps]
 
@@ -85,7 +87,7 @@ def start(simulation: Simulation, processes: Iterable[Process], sources: Iterabl
 
 def simulate(
     sequence: JobSequence,
-    scheduler: Scheduler,
+    scheduler: AnyScheduler,
     cluster: Cluster | None = None,
     *,
     seed: int = 0,
@@ -98,7 +100,15 @@ def simulate(
     `processes` and `sources` are SimPy generator functions that take the `Simulation`. The run
     ends when no job is left and every source has returned; the other processes are then dropped.
     """
+    if not isinstance(sequence, JobSequence):
+        hint = "`Scenario(workload).run(scheduler)` runs a workload"
+        raise InputError(f"sequence: must be a JobSequence, not {described(sequence)}; {hint}")
+    if not isinstance(cluster, Cluster | None):
+        raise InputError(f"cluster: must be a Cluster, not {described(cluster)}")
+    scheduler = as_scheduler(scheduler)
     run = start(Simulation(sequence, cluster or Cluster(), seed, task_log), processes, sources)
     with _lock_of(scheduler):
         run.finish(adapter_of(scheduler, run.viewer, run.scheduler_rng).drive)
+    if not run.engine.job_count:
+        raise InputError("no job arrived: give a workload, or `sources` that submit jobs")
     return run.result()

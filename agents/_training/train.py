@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 from agents._training.recipe import Recipe
 from agents._training.record import LogRow, TrainingRun
 from agents.workers.pool import WorkerChoice, backend_for
-from sched_sim import Scenario, Scheduler
+from sched_sim import Scenario
 from sched_sim.objectives import Objective
+from sched_sim.runs import AnyScheduler, as_scenarios, as_scheduler
 from workloads import InputError
 from workloads.io.files import exclusive
 
@@ -27,7 +28,7 @@ def train(
     objective: Objective | None = None,
     loss: "Loss | None" = None,
     baseline: "Baseline | None" = None,
-    teacher: Scheduler | None = None,
+    teacher: AnyScheduler | None = None,
     minutes: float | None = None,
     iterations: int | None = None,
     workers: WorkerChoice = None,
@@ -45,15 +46,14 @@ def train(
     policy, and `progress` gets the share that is done and the latest row of the log.
     """
     started = time.monotonic()
-    mix = [scenarios] if isinstance(scenarios, Scenario) else list(scenarios)
-    if not mix:
-        raise InputError("training needs at least one scenario")
+    mix = as_scenarios(scenarios)
     for name, amount in (("minutes", minutes), ("iterations", iterations)):
         if amount is not None and not 0 < amount < inf:
             raise InputError(f"{name} must be above 0, not {amount}")
     recipe = recipe or Recipe()
     if objective:
         recipe = recipe.model_copy(update={"objective": type(objective).__name__})
+    teacher = None if teacher is None else as_scheduler(teacher)
     parts = {"algorithm": loss, "baseline": baseline, "teacher": teacher}
     names = {key: f"object:{type(part).__name__}" for key, part in parts.items() if part}
     recipe = recipe.model_copy(update=names)

@@ -18,6 +18,7 @@ from agents.tuning.search import FEWEST_TO_CONFIRM, Trials, is_clearly_better, s
 from agents.workers.pool import WorkerChoice, Workers
 from sched_sim import Scenario, Scheduler
 from sched_sim.objectives import Objective
+from sched_sim.runs import as_scenarios
 from workloads import InputError
 
 _EFFORT_PER_TRIAL = 800_000  # in tasks
@@ -100,7 +101,7 @@ def tune(
     if generations < 1 or not minutes > 0:
         raise InputError("tuning needs at least one generation, and more than 0 minutes")
     started = time.monotonic()
-    cases = [scenarios] if isinstance(scenarios, Scenario) else list(scenarios)
+    cases = as_scenarios(scenarios)
     space = _Space(scheduler, fixed or {})
     at_once = min(len(cases), _MOST_SCENARIOS_PER_TRIAL)
     training = [sized_for(case.for_training(), _EFFORT_PER_TRIAL / at_once) for case in cases]

@@ -6,8 +6,10 @@ from typing import Any
 
 from agents import SCHEDULERS, make_scheduler
 from agents.names import SchedulerName
+from agents.registry import resolve
 from agents.workers.pool import WorkerChoice, available_cores
 from experiments._compare.descriptions import describe, estimates_of
+from experiments._compare.entrants import Schedulers, by_label
 from experiments._compare.labels import has_label, labels_of, stage_names_of
 from experiments._compare.metrics import Metrics, metrics_named
 from experiments._compare.outcome import load_compiled_code
@@ -24,7 +26,6 @@ _DEFAULT_SEQUENCES = 10
 _MOST_NAMED_JOBS = 20
 _FOLLOW_POOLS = ("fair", "spark-fair")
 
-Schedulers = Sequence[str] | Mapping[str, Scheduler]
 Parameters = Mapping[str, Mapping[str, Any]]
 
 
@@ -43,11 +44,13 @@ def run_comparison(
     progress: Callable[[float], None] | None = None,
 ) -> Results:
     """See `experiments.compare`."""
-    groups = {name: tuple(members) for name, members in (groups or {}).items()}
-    names = _names(scenario, schedulers, groups)
+    groups = {name: tuple(map(str, members)) for name, members in (groups or {}).items()}
+    entrants = _entrants(scenario, schedulers, groups)
+    names = list(entrants)
+    named = {label: each for label, each in entrants.items() if isinstance(each, str)}
     methods = [name for name in names if not any(name in group for group in groups.values())]
     own = system_of(scenario.workload).baseline(scenario)
-    usual = [name for name in (own, "fair") if name and name in methods]
+    usual = [m for name in (own, "fair") for m in methods if named.get(m, m) == name]
     baseline = baseline or [*usual, *methods, *groups][0]
     if baseline not in (*names, *groups):
         raise InputError(unknown_name("baseline", baseline, (*names, *groups)))
@@ -56,12 +59,12 @@ def run_comparison(
     if warm_up and not scenario.load:
         warn_about("warm-up", ["all jobs arrive at once, so none is left out"])
     by = breakdowns(scenario, by)
-    warn_about_pools(scenario, names)
+    warn_about_pools(scenario, [named.get(name, name) for name in names])
     numbers = sequence_numbers(scenario, sequences)
     functions = metrics_named(metrics)
-    given = schedulers if isinstance(schedulers, Mapping) else {}
-    settings = {n: SYSTEM_SETTINGS[n] for n in names if n in SYSTEM_SETTINGS and n not in given}
-    to_build = [name for name in names if name not in (*given, *settings)]
+    given = {label: each for label, each in entrants.items() if isinstance(each, Scheduler)}
+    settings = {label: SYSTEM_SETTINGS[n] for label, n in named.items() if n in SYSTEM_SETTINGS}
+    to_build = {label: name for label, name in named.items() if label not in settings}
     built = {**given, **build_schedulers(scenario, to_build, parameters or {}, workers)}
     scenarios = dict.fromkeys(names, scenario)
     for name, setting in settings.items():
@@ -74,12 +77,15 @@ def run_comparison(
             progress(len(finished) / len(names) / len(numbers))
     setup = setup_of(scenario, numbers, runner.schedulers, by)
     more: dict[str, object] = {"baseline": baseline, "groups": groups, "warm_up": warm_up}
+    more["own_scheduler"] = next((m for m in names if named.get(m) == own), own) if own else None
+    more["named"] = {label: name for label, name in named.items() if label != name}
     more["instructions"] = {name: setting.instruction for name, setting in settings.items()}
     if not (scenario.processes or scenario.sources):  # which may change the jobs and the cluster
         more["lower_bounds_s"] = lower_bounds_s(scenario, setup.labels.picks, numbers)
         more["alone_jcts_s"] = alone_jcts_s(scenario, setup.labels.picks, numbers[0])
     runs = {name: [finished[name, number] for number in numbers] for name in names}
-    results = Results(setup.model_copy(update=more), runs)
+    sources = {name: (scenarios[name], built[name]) for name in names}
+    results = Results(setup.model_copy(update=more), runs, sources)
     results.warn_about_backlogs()
     return results
 
@@ -92,7 +98,11 @@ def compare_as_configured(
     only_sequence: int | None = None,
 ) -> Results:
     settings = dict(config.compare)
-    settings["schedulers"] = _names(scenario, config.compare.schedulers, config.compare.groups)
+    for name in config.compare.schedulers or ():
+        if name not in SYSTEM_SETTINGS:
+            resolve(name)  # a config spells its paths out, so that they can be moved with it
+    entrants = _entrants(scenario, config.compare.schedulers, config.compare.groups)
+    settings["schedulers"] = list(entrants)
     settings["parameters"] = parameters_in_use(config, settings["schedulers"])
     if only_sequence is not None:
         settings["sequences"] = [only_sequence]
@@ -168,20 +178,25 @@ def sequence_numbers(scenario: Scenario, sequences: int | Iterable[int] | None) 
 
 
 def build_schedulers(
-    scenario: Scenario, names: Sequence[str], parameters: Parameters, workers: WorkerChoice
+    scenario: Scenario,
+    names: Sequence[str] | Mapping[str, str],
+    parameters: Parameters,
+    workers: WorkerChoice,
 ) -> dict[str, Scheduler]:
-    """Build them by name. All are checked, and begin to compile, before any is fitted."""
+    """Build them, by label or else by name. All begin to compile before any is fitted."""
+    names = names if isinstance(names, Mapping) else {name: name for name in names}
     if isinstance(workers, int) and workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}")
     if unknown := parameters.keys() - set(names):
         raise InputError(f"parameters: {unknown_name('scheduler', min(unknown), names)}")
-    for name in names:
-        load_compiled_code(make_scheduler(name, None, parameters.get(name)))
+    for label, name in names.items():
+        resolve(name)
+        load_compiled_code(make_scheduler(name, None, parameters.get(label)))
     if workers is None and available_cores() <= 2:
         workers = 1  # starting two takes as long as they save on a search
     return {
-        name: make_scheduler(name, scenario, parameters.get(name), workers=workers)
-        for name in names
+        label: make_scheduler(name, scenario, parameters.get(label), workers=workers)
+        for label, name in names.items()
     }
 
 
@@ -228,23 +243,19 @@ def _parameters(scheduler: Scheduler) -> dict[str, Any]:
     }
 
 
-def _names(
+def _entrants(
     scenario: Scenario, schedulers: Schedulers | None, groups: Mapping[str, Sequence[str]]
-) -> list[str]:
+) -> dict[str, str | Scheduler]:
+    """All that are run, by label. The members of groups need not be listed."""
     if schedulers is None:
         own = system_of(scenario.workload).baseline(scenario)
         schedulers = [own or "fair"] if groups else default_schedulers(scenario)
-    names = list(schedulers)
-    if isinstance(schedulers, str) or not all(isinstance(name, str) for name in names):
-        raise InputError("give the schedulers as a list of names, or as {name: scheduler}")
-    members = [member for group in groups.values() for member in group]
-    for listed in (names, members):
-        if repeated := [name for name in listed if listed.count(name) > 1]:
-            raise InputError(f"the scheduler {repeated[0]!r} is listed twice")
-    names = list(dict.fromkeys([*names, *members]))
+    entrants = by_label(schedulers)
+    members = by_label([member for group in groups.values() for member in group])
+    entrants |= {label: each for label, each in members.items() if label not in entrants}
     for name, group in groups.items():
-        if name in names or not group:
+        if name in entrants or not group:
             raise InputError(f"the group {name!r} needs members, and a name that no scheduler has")
-    if not names:
+    if not entrants:
         raise InputError("name at least one scheduler")
-    return names
+    return entrants

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,13 +11,15 @@ import numpy as np
 from pydantic import Field
 
 from experiments import _statistics as statistics
+from experiments._compare.entrants import Selection, selected
 from experiments._compare.labels import Labels, application_wall_s, by_label
 from experiments._compare.metrics import estimate
 from experiments._compare.outcome import SUBMITTED, Run, jct_s
 from experiments._compare.rows import Change, MetricRow, Row
-from sched_sim import Cluster
+from sched_sim import Cluster, Scenario, Scheduler
 from sched_sim.runs import peak_counts
 from sched_sim.settings import Settings
+from workloads import InputError
 from workloads.io.errors import counted, warn_about
 
 
@@ -41,7 +43,10 @@ class Setup(Settings):
     `stage_names` are those of its jobs, by their places in the workload.
 
     `alone_jcts_s` go by the picks of `labels`. `instructions` say how the system's users get the
-    rows that stand for its settings.
+    rows that stand for its settings. `named` has the name behind each label that differs from it,
+    and `order` the labels that are shown, if the user chose them.
+
+    The first sequence keeps its task logs. Of others, `excerpts` has the periods that were kept.
     """
 
     command: str = ""
@@ -64,16 +69,23 @@ class Setup(Settings):
     system: str = "none"
     own_scheduler: str | None = None
     instructions: dict[str, str] = Field(default_factory=dict)
+    order: tuple[str, ...] = ()
+    named: dict[str, str] = Field(default_factory=dict)
+    excerpts: dict[int, tuple[tuple[float, float], ...]] = Field(default_factory=dict)
     by: tuple[str, ...] = ()
     labels: Labels = Field(default_factory=Labels)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Results:
-    """Every scheduler's results on the same sequences."""
+    """Every scheduler's results on the same sequences.
+
+    `sources` can repeat each scheduler's runs. They are not stored.
+    """
 
     setup: Setup
     runs: Mapping[str, Sequence[Run]]
+    sources: Mapping[str, tuple[Scenario, Scheduler]] = field(default_factory=dict)
 
     def summary(self) -> dict[str, Any]:
         setup = self.setup
@@ -104,9 +116,37 @@ class Results:
         }
         return replace(self, setup=self.setup.model_copy(update=update))
 
+    def select(self, selection: Selection) -> Results:
+        """Keep some, in this order and by these labels. The first stands in for a lost baseline."""
+        setup = self.setup
+        new = selected(selection, self.rows)
+        order = tuple(new.values())
+        for member in (m for old in list(new) for m in setup.groups.get(old, ())):
+            new.setdefault(member, member)
+        if len(set(new.values())) < len(new):
+            raise InputError("a label must differ from those of a group's members")
+
+        def relabelled(by_label: Mapping[str, Any]) -> dict[str, Any]:
+            return {label: by_label[old] for old, label in new.items() if old in by_label}
+
+        groups = {name: tuple(map(new.get, own)) for name, own in relabelled(setup.groups).items()}
+        update = {
+            "order": order,
+            "baseline": new.get(setup.baseline, order[0]),
+            "own_scheduler": new.get(setup.own_scheduler or "", setup.own_scheduler),
+            "groups": groups,
+            "parameters": relabelled(setup.parameters),
+            "instructions": relabelled(setup.instructions),
+            "named": {label: setup.named.get(old, old) for old, label in new.items()},
+        }
+        runs, sources = relabelled(self.runs), relabelled(self.sources)
+        return Results(setup.model_copy(update=update), runs, sources)
+
     @property
     def methods(self) -> list[str]:
         """The names that tables and figures show: a group stands in for its members."""
+        if self.setup.order:
+            return list(dict.fromkeys([*self.setup.order, self.setup.baseline]))
         groups = self.setup.groups
         members = {member for group in groups.values() for member in group}
         shown = [name for name in self.runs if name not in members or name == self.setup.baseline]

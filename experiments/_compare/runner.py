@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from math import inf
 from time import process_time
+
+import numpy as np
 
 from agents.policies import PolicyScheduler
 from agents.workers.pool import WorkerChoice, Workers
 from experiments._compare.metrics import Metric, values_of
 from experiments._compare.outcome import Run, can_chart, kept_of, load_compiled_code
-from sched_sim import Scenario, Scheduler
+from sched_sim import Result, Scenario, Scheduler
 from sched_sim.runs import packed
 from workloads import InputError
 from workloads.io.errors import located
@@ -21,7 +24,10 @@ _IN_LOCKSTEP = 32
 
 
 class Runner:
-    """Each run gets a new copy of its scheduler, so that no run depends on those before it."""
+    """Each run gets a new copy of its scheduler, so that no run depends on those before it.
+
+    The first sequence keeps its task log, or else those in `periods` do, for those times.
+    """
 
     def __init__(
         self,
@@ -29,17 +35,19 @@ class Runner:
         schedulers: Mapping[str, Scheduler],
         numbers: Sequence[int],
         metrics: Mapping[str, Metric | None],
+        periods: Mapping[int, Sequence[tuple[float, float]]] | None = None,
     ) -> None:
         for name, scheduler in schedulers.items():
             _check_copies(name, scheduler)
         self.schedulers = schedulers
         self._scenarios, self._numbers, self._metrics = scenarios, numbers, metrics
+        self._periods = periods or {numbers[0]: [(0, inf)]}
         self._loaded: set[str] = set()
 
     def run(self, task: Task) -> list[Run]:
         name, numbers = task
-        scenario, charted = self._scenarios[name], self._numbers[0]
-        wants_log = charted in numbers or any(self._metrics.values())
+        scenario = self._scenarios[name]
+        wants_log = not self._periods.keys().isdisjoint(numbers) or any(self._metrics.values())
         task_log = wants_log and can_chart(scenario, numbers[0])
         with located(f"{name}, sequence {', '.join(map(str, numbers))}"):
             if name not in self._loaded:
@@ -55,7 +63,7 @@ class Runner:
             cpu_s, runs = (process_time() - started) / len(numbers), []
             for number, result in zip(numbers, results, strict=True):
                 values = values_of(self._metrics, result)
-                kept = result if number == charted else replace(result, task_log=None)
+                kept = _with_log_of(result, self._periods.get(number))
                 runs.append(kept_of(kept, scenario, number, cpu_s, values))
             return runs
 
@@ -93,9 +101,18 @@ class Runner:
                 yield rest[index], output
 
 
-def _check_copies(name: str, scheduler: object) -> None:
-    if not isinstance(scheduler, Scheduler):
-        raise InputError(f"{name}: must be a Scheduler object, not {scheduler!r}")
+def _with_log_of(result: Result, periods: Sequence[tuple[float, float]] | None) -> Result:
+    if not periods or result.task_log is None or result.transfers is None:
+        return replace(result, task_log=None)
+
+    def during(log: np.ndarray) -> np.ndarray:
+        overlaps = [(log["end_s"] >= start) & (log["start_s"] <= end) for start, end in periods]
+        return np.asarray(log[np.any(overlaps, axis=0)])
+
+    return replace(result, task_log=during(result.task_log), transfers=during(result.transfers))
+
+
+def _check_copies(name: str, scheduler: Scheduler) -> None:
     try:
         deepcopy(scheduler)
     except (TypeError, RuntimeError) as error:

@@ -78,6 +78,7 @@ def read_results(folder: Path) -> Results:
         and len(setup.alone_jcts_s) in (0, len(setup.labels.picks))
         and set(setup.by) <= setup.labels.columns.keys()
         and ("application" in setup.labels.columns or not setup.labels.applications)
+        and set(setup.order) <= {*stored.runs, *setup.groups}
         and set(members) <= stored.runs.keys()
         and all(len(runs) == len(setup.sequences) for runs in stored.runs.values())
         and all(run.summary.keys() >= _NEEDED for runs in stored.runs.values() for run in runs)

@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from agents.names import SchedulerName
-from agents.registry import resolve
+from agents.registry import full_name, resolve
 from agents.tuning.parameters import read_parameters
 from agents.workers.sent_code import users_sources
 from experiments._config.files import with_moved_paths
@@ -24,7 +24,8 @@ def named_files(config: Config, schedulers: Iterable[str] = ()) -> list[Path]:
 
     with_moved_paths(config.document(), note)
     settings = config.compare
-    names = [*schedulers, *(settings.schedulers or ()), *config.processes, *config.sources]
+    names = [*map(full_name, (*schedulers, *(settings.schedulers or ())))]
+    names += [*config.processes, *config.sources]
     names += [*settings.metrics, *chain(*settings.groups.values())]
     names += [str(value) for own in config.parameters.values() for value in own.values()]
     for name in names:

@@ -8,7 +8,8 @@ from sched_sim._core.engine import ForkedEngine
 from sched_sim._core.jobs.packed import MICROSECONDS
 from sched_sim._core.state import NEVER, NONE, Stop
 from sched_sim._scheduling.adapters import Replies, adapter_of
-from sched_sim._scheduling.scheduler import Order, Scheduler, Wait
+from sched_sim._scheduling.naming import AnyScheduler, as_scheduler
+from sched_sim._scheduling.scheduler import Order, Wait
 from sched_sim._scheduling.views import ClusterView, StageView, View, Viewer, viewer_of
 from sched_sim.jit.tables import array_of
 from workloads import InputError
@@ -64,14 +65,15 @@ class Fork:
             raise InputError("the fork has no offer left to answer")
         self._asking().send_order(view, order, self._viewer.state.meta.now)
 
-    def run(self, scheduler: Scheduler, until_s: float | None = None) -> None:
+    def run(self, scheduler: AnyScheduler, until_s: float | None = None) -> None:
         """Reset a scheduler, and let it decide until all jobs have ended, or until that time."""
         if until_s is not None and not (isinstance(until_s, float | Real) and until_s >= 0):
             raise InputError(f"until_s must be a time, not {until_s!r}")
         meta = self._viewer.state.meta
         until = NEVER if until_s is None else round(min(until_s * MICROSECONDS, NEVER))
         self._viewer.adapters.clear()
-        adapter_of(scheduler, self._viewer, np.random.default_rng(self._seed)).drive(until)
+        rng = np.random.default_rng(self._seed)
+        adapter_of(as_scheduler(scheduler), self._viewer, rng).drive(until)
         if meta.active_jobs and until < NEVER:
             meta.now = max(meta.now, until)
 

@@ -31,11 +31,12 @@ class JobSequence:
     def __post_init__(self) -> None:
         picks = np.array(self.picks, np.int64)
         arrivals = np.array(self.arrivals_s, np.float64)
-        if picks.ndim != 1 or picks.shape != arrivals.shape or not len(picks):
+        is_short = not picks.size and self.workload.jobs
+        if picks.ndim != 1 or picks.shape != arrivals.shape or is_short:
             raise InputError("a sequence needs at least one job, and one arrival time for each")
-        if picks.min() < 0 or picks.max() >= len(self.workload.jobs):
+        if ((picks < 0) | (picks >= len(self.workload.jobs))).any():
             raise InputError(f"a sequence picks a job that {self.workload.name} does not have")
-        if not (arrivals.min() >= 0 and arrivals.max() <= MAX_ARRIVAL_S):
+        if not ((arrivals >= 0) & (arrivals <= MAX_ARRIVAL_S)).all():
             raise InputError(f"arrival times must be from 0 to {MAX_ARRIVAL_S:.0e} seconds")
         for name, array in (("picks", picks), ("arrivals_s", arrivals)):
             array.flags.writeable = False

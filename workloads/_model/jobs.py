@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from graphlib import CycleError, TopologicalSorter
 from math import fsum, inf
+from numbers import Integral
 from typing import TYPE_CHECKING
 
 from workloads._model.durations import Constant, Duration, Recorded, check_seconds
-from workloads.io.errors import InputError
+from workloads.io.errors import InputError, described, unknown_name
 from workloads.limits import MAX_ARRIVAL_S, MAX_SECONDS
 
 if TYPE_CHECKING:
@@ -43,7 +44,8 @@ def check_bytes(size: float) -> None:
 class Stage:
     """A set of tasks that may start once every task of every parent has ended.
 
-    `parents` are positions in the job's stages. `cpu` and `memory` are one task's requests, in
+    `parents` are positions in the job's stages, or their names, which the job turns into positions.
+    `cpu` and `memory` are one task's requests, in
     the units of the cluster's executor classes; 0 fits everywhere. `delay_s` is the driver's time
     between the end of the parents, or else the job's arrival, and the stage's submission.
 
@@ -72,7 +74,7 @@ class Stage:
         self,
         tasks: int,
         duration: Duration,
-        parents: Iterable[int] = (),
+        parents: Iterable[int | str] | int | str = (),
         name: str = "",
         cpu: float = 0.0,
         memory: float = 0.0,
@@ -91,7 +93,8 @@ class Stage:
             raise InputError(f"requests must be 0 or more: cpu {cpu}, memory {memory}")
         if not 0.0 <= delay_s <= MAX_SECONDS:
             check_seconds("a stage's delay", delay_s)
-        parents = tuple(parents)
+        if type(parents) is not tuple:
+            parents = (parents,) if isinstance(parents, int | str) else tuple(parents)
         if gang != 1 and (gang < 1 or gang % 1 or tasks % gang):
             raise InputError(f"{tasks} tasks cannot start in gangs of {gang}")
         if earlier_runs_s is not None:
@@ -133,7 +136,7 @@ def _seconds(what: str, values: Iterable[float]) -> tuple[float, ...]:
     return seconds
 
 
-def _sizes(input_bytes: Iterable[float], parents: tuple[int, ...]) -> tuple[float, ...]:
+def _sizes(input_bytes: Iterable[float], parents: Sequence[object]) -> tuple[float, ...]:
     sizes = tuple(map(float, input_bytes))
     if sizes and len(sizes) != len(parents):
         raise InputError(f"input_bytes has {len(sizes)} sizes for {len(parents)} parents")
@@ -178,7 +181,12 @@ class Job:
                 raise self._error(f"{key} must be a positive number, not {value!r}")
         if self.after != () or self.gap_s:
             self._check_dependence()
-        object.__setattr__(self, "topological_order", self._sort_stages())
+        try:
+            order = self._sort_stages()
+        except (TypeError, AttributeError):  # checking first would slow down large traces
+            object.__setattr__(self, "stages", self._stages_with_positions())
+            order = self._sort_stages()
+        object.__setattr__(self, "topological_order", order)
 
     @property
     def tasks(self) -> int:
@@ -231,6 +239,32 @@ class Job:
             raise self._error(f"after must be a list of names, not {self.after!r}")
         object.__setattr__(self, "after", tuple(dict.fromkeys(self.after)))
         check_seconds(f"job {self.name!r}: the gap", self.gap_s)
+
+    def _stages_with_positions(self) -> tuple[Stage, ...]:
+        """Look up the parents that are given by name."""
+        positions: dict[str, list[int]] = {}
+        for position, stage in enumerate(self.stages):
+            if not isinstance(stage, Stage):
+                raise self._error(f"stages: each must be a Stage, not {described(stage)}")
+            positions.setdefault(stage.name, []).append(position)
+
+        def position_of(parent: object, child: int) -> int:
+            if isinstance(parent, Integral):
+                return int(parent)
+            if not isinstance(parent, str):
+                fault = f"a parent that is no position or name, but {described(parent)}"
+            elif parent not in positions:
+                fault = f"an {unknown_name('parent', parent, filter(None, positions))}"
+            elif len(positions[parent]) > 1:
+                fault = f"the parent {parent!r}, which is the name of several stages"
+            else:
+                return positions[parent][0]
+            raise self._parent_error(child, fault)
+
+        return tuple(
+            replace(stage, parents=tuple(position_of(parent, child) for parent in stage.parents))
+            for child, stage in enumerate(self.stages)
+        )
 
     def _sort_stages(self) -> tuple[int, ...]:
         # Building a networkx graph per job would be most of the time spent reading a large trace.

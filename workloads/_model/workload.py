@@ -15,7 +15,7 @@ from workloads._model.dependent_arrivals import keeping
 from workloads._model.durations import check_seconds
 from workloads._model.jobs import Job
 from workloads._model.network import RecordedNetwork
-from workloads.io.errors import InputError
+from workloads.io.errors import InputError, described
 from workloads.recorded import RecordedApplication, RecordedCluster
 
 
@@ -43,6 +43,8 @@ class Workload:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "jobs", tuple(self.jobs))
+        if strangers := [job for job in self.jobs if not isinstance(job, Job)]:
+            raise InputError(f"jobs: each must be a Job, not {described(strangers[0])}")
         if not self.jobs:
             reasons = ", ".join(f"{count} {reason}" for reason, count in self.skipped.items())
             left_out = f" (left out: {reasons})" if reasons else ""

@@ -36,6 +36,15 @@ def quoted(text: str) -> str:
     return repr(text) if len(text) <= 80 else f"{text[:77]!r}..."
 
 
+def described(value: object) -> str:
+    """Name a wrong argument in a message. The repr of most objects would fill the screen."""
+    if isinstance(value, type):
+        return f"the class {value.__name__}"
+    if isinstance(value, str | int | float | None):
+        return f"{value!r:.80}"
+    return f"a value of type {type(value).__name__}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

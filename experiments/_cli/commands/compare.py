@@ -23,6 +23,7 @@ def compare(
     from experiments._cli import inputs, outputs
     from experiments._compare.compare import compare_as_configured
     from experiments._compare.report import ComparisonReport
+    from experiments._compare.slow_jobs import with_excerpts
     from experiments._config.scenarios import warn_about_idleness
     from workloads import InputError
 
@@ -41,5 +42,8 @@ def compare(
             warn_about_idleness(scenario)
             with terminal.progress("Comparing") as report:
                 results = compare_as_configured(scenario, config, workers, report, sequence)
+            if outputs.figure_formats(output.figures):
+                with terminal.progress("Charting the slowest jobs"):
+                    results = with_excerpts(results, workers)
         results = results.made_by(terminal.command, config.document(), terminal.warnings)
         publisher.publish(ComparisonReport(results), config, wide)

@@ -84,9 +84,9 @@ def test_fragmentation_shows_only_with_classes(comparison):
     ("arguments", "message"),
     [
         ({"schedulers": []}, "at least one scheduler"),
-        ({"schedulers": "fair"}, "a list of names"),
+        ({"schedulers": [3]}, "schedulers: .*a name or a path, not 3"),
         ({"schedulers": ["fair", "fair"]}, "listed twice"),
-        ({"schedulers": {"mine": Scheduler}}, "must be a Scheduler object"),
+        ({"schedulers": {"mine": Scheduler}}, "mine: .*give a Scheduler object"),
         ({"sequences": 0}, "at least one sequence"),
         ({"baseline": "fiar"}, "did you mean 'fair'"),
         ({"groups": {"fair": ["fifo"]}}, "a name that no scheduler has"),
