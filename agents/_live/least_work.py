@@ -5,11 +5,81 @@ from math import inf
 from types import MappingProxyType
 from typing import ClassVar
 
-from sched_sim import JobView, Order, Scheduler, View
-from workloads import InputError
+import numpy as np
+
+from sched_sim.jit.kernels import inlined, kernel
+from sched_sim.jit.tables import Row, Table, Tables, record
+from sched_sim.kernel_api import (
+    NO_LIMIT,
+    NONE,
+    Answer,
+    JobRow,
+    StageOrder,
+    State,
+    is_runnable,
+    list_best_stages,
+    needs_room,
+    send,
+    wait,
+)
+from sched_sim.runs import Adapter, CompiledScheduler, Viewer
+from workloads import InputError, Job
 
 
-class LeastWork(Scheduler):
+@record
+class _Settings(Row):
+    ageing: float
+
+
+class _Memory(Tables):
+    settings: _Settings
+    is_first_run: Table[int]  # by the job's place in the workload
+
+
+@inlined
+def _known_work(s: State, job: JobRow, memory: _Memory) -> float:
+    """In the first run of a SQL query, Spark shows each stage only when it submits it."""
+    if not memory.is_first_run[job.spec]:
+        return job.remaining_work
+    work = 0.0
+    for slot in range(job.first_stage, job.first_stage + job.stages):
+        stage = s.stages[slot]
+        if is_runnable(stage):
+            work += (stage.tasks - stage.ended) * stage.duration
+    return work
+
+
+@kernel
+def _choose_least_work(s: State, memory: _Memory) -> Answer:
+    best, least, its_number = NONE, inf, 0
+    age_in_work = memory.settings.ageing * max(s.meta.executors, 1)
+    for index in range(s.meta.open_jobs):
+        job = s.jobs[s.job_lists[index].open]
+        if job.spec >= len(memory.is_first_run):
+            return needs_room()
+        key = _known_work(s, job, memory) + age_in_work * job.arrival
+        goes_first = key < least or (key == least and job.number < its_number)
+        if goes_first and list_best_stages(s, job, StageOrder.POSITION, True, 1):
+            best, least, its_number = s.shortlist[0], key, job.number
+    return wait() if best == NONE else send(best, NO_LIMIT, NONE, False)
+
+
+def _is_first_run(job: Job) -> bool:
+    return job.attributes.get("kind") == "sql" and job.attributes.get("earlier_runs") == 0
+
+
+class _LeastWorkAdapter(Adapter):
+    def __init__(self, viewer: Viewer, ageing: float) -> None:
+        self._memory = _Memory(settings=_Settings(ageing=ageing), is_first_run=np.zeros(0, int))
+        super().__init__(viewer, _choose_least_work, self._memory)
+
+    def make_room(self) -> None:
+        known = self._memory.is_first_run
+        new = [_is_first_run(job) for job in self.viewer.engine.catalogue[len(known) :]]
+        self._memory.is_first_run = np.append(known, np.array(new, int))
+
+
+class LeastWork(CompiledScheduler):
     """Least remaining work first, where each second of a job's age counts as `ageing` seconds
     of the whole cluster's work. So a job that needs T seconds alone goes before all that arrive
     over T / ageing seconds after it."""
@@ -21,26 +91,5 @@ class LeastWork(Scheduler):
             raise InputError(f"ageing must be a number above 0, not {ageing!r}")
         self.ageing = ageing
 
-    def decide(self, view: View) -> Order | None:
-        stages = view.open_stages
-        runnable = [stage for stage in stages if stage.is_runnable]
-        if not runnable and view.may_wait:
-            return None
-        executors = max(view.executors, 1)
-        jobs = {stage.job: stage for stage in reversed(runnable or stages)}
-        first = min(
-            jobs,
-            key=lambda job: (
-                _known_work_s(job) / executors + self.ageing * job.arrival_s,
-                job.number,
-            ),
-        )
-        return Order(jobs[first], standing=False)
-
-
-def _known_work_s(job: JobView) -> float:
-    """In the first run of a SQL query, Spark shows each stage only when it submits it."""
-    attributes = job.attributes
-    if attributes.get("kind") == "sql" and attributes.get("earlier_runs") == 0:
-        return sum(stage.remaining_work_s for stage in job.stages if stage.is_runnable)
-    return job.remaining_work_s
+    def adapter(self, viewer: Viewer) -> Adapter:
+        return _LeastWorkAdapter(viewer, self.ageing)

@@ -102,6 +102,7 @@ def _identical_executors(cluster: Cluster) -> int:
     unsupported = {
         "a move delay": cluster.move_delay_s,
         "executor classes": any(k.cpu or k.memory or k.speed != 1 for k in cluster.classes),
+        "a network": cluster.network,
         "failures": cluster.failures,
         "changes of capacity": cluster.capacity,
         "an autoscaler": cluster.autoscaler,

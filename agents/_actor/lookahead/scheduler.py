@@ -29,7 +29,7 @@ from sched_sim.runs import ENTRIES, Adapter, CompiledScheduler, Viewer
 from workloads import InputError
 from workloads.io.errors import unknown_name
 
-_MOST_MOVES = 4096  # of a future that are kept to be followed
+_MOVES_PER_TASK, _MOST_MOVES = 16, 2**20  # of a future, that are kept to be followed
 
 
 class Lookahead(CompiledScheduler):
@@ -80,10 +80,10 @@ class _Searcher(Adapter):
             fork=empty_fork(viewer.state),
             actor=memory.actor,
             playing=0,
-            planner=self._planner.rule() if viewer.state.rules.has_network else 0,
+            planner=self._planner.rule(),
             plan=self._planner.plan,
-            trial=rows(Move, _MOST_MOVES),
-            best=rows(Move, _MOST_MOVES),
+            trial=rows(Move, 1024),
+            best=rows(Move, 1024),
             costs=np.zeros(SAMPLES),
             **dict.fromkeys(("copy_run", "drive", "choose", "forget")),
         )
@@ -97,5 +97,7 @@ class _Searcher(Adapter):
 
     def make_room(self) -> None:
         self._search.fork = empty_fork(self.viewer.state)
+        moves = min(_MOVES_PER_TASK * self.viewer.state.meta.unended_tasks, _MOST_MOVES)
+        self._search.reserve(trial=moves, best=moves)
         self._memory.make_room(self.viewer.state)
         self._planner.make_room()

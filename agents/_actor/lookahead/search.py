@@ -1,7 +1,7 @@
 """The kernel of `lookahead`.
 
 Where forks are certain, it keeps the best future that it has seen, follows it, and tries at each
-decision to beat it. With a network, an annealed plan competes too.
+decision to beat it. HEFT's plan competes too, and where executors differ also an annealed one.
 Where they are random, it compares first choices on the same draws.
 """
 
@@ -169,20 +169,31 @@ def _adopt(search: Search, moves: int, cost: float) -> None:
         search.best[index] = search.trial[index]
 
 
-@inlined
-def _try_a_plan(s: State, search: Search) -> bool:
-    """Where data takes time, many small changes to a whole plan find what single choices miss."""
-    c, budget = search.control, search.budget
-    spent = _PLANNING_SHARE * max(budget.credit, 0.0)
-    search.plan.control.placements = int(spent * _PLACEMENTS_PER_MOVE)
-    search.plan.control.arrived_jobs, c.is_planning = NONE, True
+@kernel
+def _try_a_plan(s: State, search: Search, on_one_executor: bool, credit: float) -> bool:
+    """Play out HEFT's plan, after annealing for so much credit. False if room is lacking."""
+    c, plan = search.control, search.plan.control
+    plan.on_one_executor, plan.placements = on_one_executor, int(credit * _PLACEMENTS_PER_MOVE)
+    plan.arrived_jobs, c.is_planning = NONE, True
     cost = _try(s, search, 0, c.seed, Mode.GREEDY, 0.0)
     c.is_planning = False
     if cost != _FAILED:
-        budget.credit -= spent
+        search.budget.credit -= credit
         if cost < c.best_cost:
             _adopt(search, c.trial_moves, cost)
     return cost != _FAILED
+
+
+@inlined
+def _try_plans(s: State, search: Search) -> bool:
+    """The first two are floors. Many small changes to a plan find what single choices miss."""
+    if not _try_a_plan(s, search, False, 0.0):
+        return False
+    if not s.rules.is_uneven:
+        return True
+    if not _try_a_plan(s, search, True, 0.0):
+        return False
+    return _try_a_plan(s, search, False, _PLANNING_SHARE * max(search.budget.credit, 0.0))
 
 
 @inlined
@@ -193,7 +204,7 @@ def _beat_the_best(s: State, search: Search) -> bool:
         if cost == _FAILED or c.is_random:
             return cost != _FAILED
         _adopt(search, c.trial_moves, cost)
-        if s.rules.has_network and not _try_a_plan(s, search):
+        if not _try_plans(s, search):
             c.best_moves = 0
             return False
     while search.budget.trials >= 1:
@@ -277,7 +288,7 @@ def look_ahead(s: State, search: Search) -> Answer:
         return needs_room()
     _take_stock(s, search)
     has_no_future = not _is_on_course(s, search)
-    if has_no_future and s.rules.has_network and search.budget.credit > -search.budget.paid:
+    if has_no_future and search.budget.credit > -search.budget.paid:
         search.budget.trials = max(search.budget.trials, 1.0)  # a plan is worth an overdraft
     if c.is_random and search.budget.trials >= SAMPLES * 2:
         if not _compare_choices(s, search):

@@ -3,11 +3,12 @@
 import math
 
 from agents._heuristics.planners.lanes import Plan, is_usable
-from agents._heuristics.planners.methods import plan_jobs
+from agents._heuristics.planners.methods import plan_jobs, put_all_on_one
 from sched_sim.jit.kernels import inlined, kernel
 from sched_sim.kernel_api import NONE, StageRow, State, child_slot, mix, normal, parent_of, uniform
 
 _FIRST_TEMPERATURE, _LAST_TEMPERATURE = 0.2, 0.01  # in mean tasks
+_STEPS_PER_TASK, _MOST_ROUNDS = 1000, 12  # a round gains little from more steps, so another begins
 _EARLY_ENDS = 0.3  # the weight of the tasks' mean end in the smoothed cost
 _PRIORITY_STEP = 2.0  # in mean tasks
 
@@ -55,21 +56,23 @@ def _keep_as_best(plan: Plan) -> None:
         planned.best_priority, planned.best_executor = planned.priority, planned.executor
 
 
+@inlined
+def _return_to_best(plan: Plan) -> None:
+    for index in range(plan.control.entries):
+        planned = plan.stages[plan.entries[index].stage]
+        planned.priority, planned.executor = planned.best_priority, planned.best_executor
+
+
 @kernel
-def anneal(s: State, plan: Plan) -> None:
-    """Start from the plan that has just been made, and leave the best that was found."""
-    c, entries = plan.control, plan.control.entries
-    for index in range(entries):
-        entry = plan.entries[index]
-        if s.stages[entry.stage].tasks == 1:
-            plan.stages[entry.stage].executor = entry.executor
-    c.is_annealing = True
-    steps = c.placements // entries if entries else 0
-    best = plan_jobs(s, plan)
-    current = _smoothed(s, plan, best)
-    _keep_as_best(plan)
+def _cool_down(s: State, plan: Plan, steps: int, heat: float, best: float, seed: int) -> float:
+    """One round from the present plan. Return the best cost of this and the earlier rounds."""
+    entries, cost = plan.control.entries, plan_jobs(s, plan)
+    current = _smoothed(s, plan, cost)
+    if cost < best:
+        best = cost
+        _keep_as_best(plan)
     for step in range(steps):
-        key = mix(s.meta.decisions, step)
+        key = mix(seed, step)
         index = int(uniform(key, 4) * entries)
         near = min(max(index + int((uniform(key, 5) - 0.5) * 4 * s.meta.executors), 0), entries - 1)
         slot, other = plan.entries[index].stage, plan.entries[near].stage
@@ -79,8 +82,9 @@ def anneal(s: State, plan: Plan) -> None:
         if before == (one.priority, one.executor, two.executor):
             continue
         cost = plan_jobs(s, plan)
-        cooled = (_LAST_TEMPERATURE / _FIRST_TEMPERATURE) ** (step / steps)
-        temperature = _FIRST_TEMPERATURE * cooled * s.jobs[s.stages[slot].job].mean_task
+        first = heat * _FIRST_TEMPERATURE
+        temperature = first * (_LAST_TEMPERATURE / first) ** (step / steps)
+        temperature *= s.jobs[s.stages[slot].job].mean_task
         if cost < best:
             best = cost
             _keep_as_best(plan)
@@ -89,8 +93,36 @@ def anneal(s: State, plan: Plan) -> None:
             current = cost
         else:
             one.priority, one.executor, two.executor = before
-    for index in range(entries):
-        planned = plan.stages[plan.entries[index].stage]
-        planned.priority, planned.executor = planned.best_priority, planned.best_executor
+    return best
+
+
+@inlined
+def _pin_single_tasks(s: State, plan: Plan) -> None:
+    """Bind them to where the present plan has them. Stages of many tasks stay free to spread."""
+    for index in range(plan.control.entries):
+        entry = plan.entries[index]
+        is_single = s.stages[entry.stage].tasks == 1
+        plan.stages[entry.stage].executor = entry.executor if is_single else NONE
+
+
+@kernel
+def anneal(s: State, plan: Plan) -> None:
+    """Start from the plan that has just been made, and leave the best that was found.
+
+    Where transfers are long, good plans lie far apart, so small graphs get several rounds: hotter
+    ones from the best so far, and every third from a plan that uses one executor.
+    """
+    c = plan.control
+    _pin_single_tasks(s, plan)
+    c.is_annealing = True
+    steps = c.placements // c.entries if c.entries else 0
+    rounds = min(max(steps // (_STEPS_PER_TASK * max(c.entries, 1)), 1), _MOST_ROUNDS)
+    best = math.inf
+    for number in range(rounds):
+        if number % 3 == 1:
+            put_all_on_one(s, plan)
+        heat = 1.0 + 2 * (number % 4)
+        best = _cool_down(s, plan, steps // rounds, heat, best, mix(s.meta.decisions, number))
+        _return_to_best(plan)
     plan_jobs(s, plan)
     c.is_annealing = False

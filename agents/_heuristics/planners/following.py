@@ -12,7 +12,7 @@ from agents._heuristics.planners.lanes import (
     PlanControl,
     PlannedStage,
 )
-from agents._heuristics.planners.methods import Method, plan_jobs
+from agents._heuristics.planners.methods import Method, plan_jobs, put_all_on_one
 from sched_sim.jit.kernels import inlined, kernel
 from sched_sim.jit.tables import array_of, rows
 from sched_sim.kernel_api import (
@@ -40,6 +40,7 @@ from sched_sim.runs import Adapter, CompiledScheduler, Viewer, mean_link
 from workloads import InputError
 
 _LEAST_USE = 1 / 32  # of a plan, before it is made again only because times have drifted
+_MOST_PLANS_FOR_OUTAGES = 128  # so a large plan is used a little before an outage replaces it
 _TOLERANCE = 2  # microseconds
 
 
@@ -55,6 +56,11 @@ def _make_plan(s: State, plan: Plan) -> bool:
     plan_jobs(s, plan)
     if c.wanted_entries > len(plan.entries):
         return False
+    if c.on_one_executor:
+        put_all_on_one(s, plan)
+        c.is_annealing = True
+        plan_jobs(s, plan)
+        c.is_annealing = False
     if c.placements:
         anneal(s, plan)
         c.placements = 0
@@ -64,7 +70,9 @@ def _make_plan(s: State, plan: Plan) -> bool:
 
 @inlined
 def _is_outdated(s: State, c: PlanControl) -> bool:
-    if c.arrived_jobs != s.meta.arrived_jobs or c.resizes != s.meta.resizes:
+    if c.arrived_jobs != s.meta.arrived_jobs:
+        return True
+    if c.resizes != s.meta.resizes and c.sent >= c.entries // _MOST_PLANS_FOR_OUTAGES:
         return True
     # As a teacher, it may find that its order was not followed.
     if c.last_stage != NONE and unclaimed(s.stages[c.last_stage]) >= c.last_unclaimed:

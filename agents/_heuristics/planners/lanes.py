@@ -69,6 +69,7 @@ class PlanControl(Row):
     entries: int
     wanted_entries: int
     placements: int  # that annealing may try for each plan
+    on_one_executor: int  # a plan that moves no data
     is_annealing: int  # priorities and executors are given
     # What the plan was made for:
     arrived_jobs: int

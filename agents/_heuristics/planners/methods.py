@@ -267,6 +267,25 @@ def _plan_job(s: State, plan: Plan, job: JobRow) -> int:
 
 
 @kernel
+def put_all_on_one(s: State, plan: Plan) -> None:
+    """Bind the planned stages to the executor that would be through with all of them first."""
+    best, least, tried = NONE, math.inf, 0
+    for number in range(s.meta.numbered):
+        executor, total = s.executors[number], 0.0
+        if executor.status == Status.OFFLINE or tried >> executor.kind & 1:
+            continue
+        tried |= 1 << executor.kind
+        for index in range(plan.control.entries):
+            stage = s.stages[plan.entries[index].stage]
+            is_possible = is_usable(stage, executor) and stage.gang == 1
+            total += on_class(s, stage, executor.kind, stage.duration) if is_possible else math.inf
+        if total < least:
+            best, least = number, total
+    for index in range(plan.control.entries):
+        plan.stages[plan.entries[index].stage].executor = best
+
+
+@kernel
 def plan_jobs(s: State, plan: Plan) -> float:
     """Plan the jobs with the least remaining work first, and return their weighted time to go.
 

@@ -5,9 +5,11 @@ import pytest
 
 from agents import make_scheduler
 from experiments._optimum.gaps import small_jobs
-from sched_sim import Cluster, Scenario, simulate, validate
+from sched_sim import Cluster, ExecutorClass, Scenario, simulate, validate
 from tests.sched_sim.cases import random_case
 from workloads import InputError, batch, generate
+
+UNEQUAL = [ExecutorClass(count=1, speed=speed) for speed in (1, 2, 5)]
 
 
 def lookahead(**parameters):
@@ -32,6 +34,24 @@ def test_with_transfers_it_never_loses_to_heft_and_repeats_itself():
     assert (searched <= heft).all()
     assert searched.mean() < 0.98 * heft.mean()
     assert means(scenario, scheduler, 6).tolist() == searched.tolist()
+
+
+@pytest.mark.parametrize("effort", [5, 200])
+def test_on_small_graphs_it_loses_neither_to_heft_nor_to_one_processor(effort):
+    scenario, scheduler = (
+        Scenario(generate("small-graphs", 18, 3), batch(1)),
+        lookahead(effort=effort),
+    )
+    alone = np.array([scenario.sequence(k).job(0).work_s for k in range(24)])
+    heft, searched = means(scenario, make_scheduler("heft"), 24), means(scenario, scheduler, 24)
+    assert (alone < heft).any()
+    assert (searched <= np.minimum(heft, alone + 1e-6)).all()
+
+
+def test_without_transfers_it_never_loses_to_heft():
+    scenario = Scenario(generate("task-graphs", 7, 5), batch(1), Cluster(classes=UNEQUAL))
+    heft = means(scenario, make_scheduler("heft"), 6)
+    assert (means(scenario, lookahead(effort=5), 6) <= heft).all()
 
 
 def test_legal_schedules_under_every_rule():
