@@ -65,8 +65,8 @@ def load_user_class(reference: str, base: type[T]) -> type[T]:
     found = _load_object(reference)
     if not (isinstance(found, type) and issubclass(found, base)):
         raise InputError(f"{reference}: must be a subclass of {base.__name__}")
-    for method in sorted(getattr(found, "__abstractmethods__", ())):
-        raise InputError(f"{reference}: the class has no method `{method}`")
+    if missing := getattr(found, "__abstractmethods__", ()):
+        raise InputError(f"{reference}: the class has no method `{min(missing)}`")
     if inspect.isabstract(base):  # one of our interfaces, whose public methods we call
         for method, ours in inspect.getmembers(base, inspect.isfunction):
             theirs = inspect.getattr_static(found, method)

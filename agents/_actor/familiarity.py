@@ -39,9 +39,11 @@ def ranges_of(scenarios: Sequence[Scenario]) -> Ranges:
 
 def unfamiliar(scenario: Scenario, trained_on: Ranges) -> list[str]:
     """Return a warning, if the scenario is far from those of the training."""
-    figures, causes = _figures(scenario) if trained_on else {}, []
-    for name in (name for name in figures if name in trained_on):
-        value, (low, high) = figures[name], trained_on[name]
+    if not trained_on:
+        return []
+    causes = []
+    for name, value in _figures(scenario).items():
+        low, high = trained_on.get(name, (value, value))
         if low / _MARGIN - _SLACK <= value <= high * _MARGIN + _SLACK:
             continue
         if name in ("network", "reclaim"):
@@ -49,5 +51,7 @@ def unfamiliar(scenario: Scenario, trained_on: Ranges) -> list[str]:
         else:
             trained = f"{low:.4g}" if low == high else f"{low:.4g} to {high:.4g}"
             causes.append(f"{name}: {value:.4g} here, {trained} in training")
+    if not causes:
+        return []
     advice = "it may do badly, so compare it with a heuristic, or train it on this scenario"
-    return [f"was not trained on anything like this ({'; '.join(causes)}); {advice}"] * bool(causes)
+    return [f"was not trained on anything like this ({'; '.join(causes)}); {advice}"]

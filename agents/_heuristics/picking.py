@@ -11,6 +11,7 @@ from sched_sim.kernel_api import (
     list_best_stages,
     next_open_job,
     send,
+    wait,
 )
 
 
@@ -41,4 +42,6 @@ def next_job(s: State, after: int, below: int) -> int:
 @inlined
 def take_all(s: State, stage_slot: int) -> Answer:
     """Send every offered executor to the stage; NONE waits."""
+    if stage_slot == NONE:
+        return wait()
     return send(stage_slot, NO_LIMIT, NONE, plans_ahead(s))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_LAG_PER_E_FOLD = 0.06
+_LAG_PER_E_FOLD = 0.06  # a case that lags its teacher by 6% more comes up e times as often
 _LEAST, _MOST = -2.0, 2.5  # of the log of a case's chance, against the median case's
 
 
@@ -14,7 +14,9 @@ def cases_for(
     lags: np.ndarray,
     log_stakes: np.ndarray,
 ) -> list[int]:
-    """`lags` says how far the policy is behind each case's teacher, and NaN stands for unknown.
+    """Return a case for each group: the `focus` of them drawn, and the others taken in turn.
+
+    `lags` says how far the policy is behind each case's teacher, and NaN stands for unknown.
 
     A case's stakes are the spread of its advantages, summed over its decisions, against its cost.
     Scaling the advantages hides them, so the cases where choices matter have to come up more often.
@@ -34,7 +36,7 @@ def _chances(logs: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 def _in_turn(iteration: int, count: int, cases: int) -> list[int]:
-    """Each comes up equally often, in changing company."""
+    """Go through all cases again and again, in another order each time."""
     laps, places = np.divmod(np.arange(count) + iteration * count, cases)
     each = zip(laps, places, strict=True)
     return [int(np.random.default_rng(lap).permutation(cases)[place]) for lap, place in each]

@@ -52,13 +52,14 @@ class TimeBasedBaseline(Baseline):
         self._discount_horizon, self._critic_horizon = discount_horizon, critic_horizon
 
     def advantages(self, group: Group, memory: np.ndarray | None) -> Sequence[np.ndarray]:
-        plain = self._under(group, np.zeros(group.features.shape[:2]), 1.0)
+        plain = self._with_critic(group, np.zeros(group.features.shape[:2]), 1.0)
         if memory is None or not self._critic_horizon:
             return plain
         values = np.einsum("rtf,f->rt", group.features, fit_critic(memory))
-        return blended(plain, self._under(group, values, _decay(group, self._critic_horizon)))
+        return blended(plain, self._with_critic(group, values, _decay(group, self._critic_horizon)))
 
-    def _under(self, group: Group, values: np.ndarray, carry: float) -> list[np.ndarray]:
+    def _with_critic(self, group: Group, values: np.ndarray, carry: float) -> list[np.ndarray]:
+        """`carry` is lambda: 1 takes the real costs to the end, and 0 the next tick's value."""
         discount = _decay(group, self._discount_horizon)
         returns = discounted_returns(group.costs, values, discount, carry)
         return advantages(group.ticks_s, returns, values, group.times_s)

@@ -125,7 +125,7 @@ def _pass_message(
 
 @inlined
 def _hear_parents(t: Trace, n: Network) -> None:
-    """Until the pass from the leaves, `messages` holds what each node has received."""
+    """The pass from parents to children. Here `messages` holds what each node has received."""
     message, update = n.narrow[0], n.narrow[1]
     for index in range(t.control.nodes - 1, n.progress.nodes - 1, -1):
         node, embedding = t.nodes[index], n.embeddings[index]

@@ -45,7 +45,7 @@ _SUMMARIES_PER_JOB = 16  # at most, so that huge graphs are not pooled again aft
 
 @inlined
 def _describe(values: Table[Value], s: State, t: Trace, slot: int, x: Vector, first: int) -> None:
-    """For features that are about no stage."""
+    """For features of a job or of the cluster, which ignore the stage that they are given."""
     describe(values, s, s.jobs[slot], s.stages[0], t.context, x, first)
 
 

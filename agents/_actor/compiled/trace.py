@@ -1,5 +1,6 @@
 """What the actor saw and did, as flat tables that refer to each other by row.
 
+A summary stands for a job's unfinished stages, and a piece for the list of jobs, its members.
 An episode is cut into pieces wherever the set of jobs or stages changes. A job's graph is stored
 once for all pieces in which none of its stages ends, and each piece's list of jobs is stored once.
 A decision adds only its fast-changing counts.
@@ -74,7 +75,7 @@ class Node(Row):
 
     first_edge: int
     edges: int
-    height: int
+    height: int  # above the leaves
 
 
 @record
@@ -85,11 +86,13 @@ class Span(Row):
 
 @record
 class Choice(Row):
+    """One decision."""
+
     time: int
     piece: int
     first_candidate: int
     candidates: int
-    chosen: int
+    chosen: int  # the candidate that training looks at: the teacher's, or else `acted`
     first_limit: int
     limits: int  # a single legal limit is not stored
     chosen_limit: int
@@ -100,7 +103,7 @@ class Choice(Row):
 
 @record
 class Option(Row):
-    """Waiting has no node or stage."""
+    """A candidate: a stage on a class of executors, or waiting, which has no node or stage."""
 
     node: int
     summary: int
@@ -110,9 +113,11 @@ class Option(Row):
 
 @record
 class KnownJob(Row):
-    number_plus_one: int
+    """The latest summary that was stored for the job in a slot."""
+
+    number_plus_one: int  # so that an empty row names no job
     summary: int
-    ended_stages: int
+    ended_stages: int  # at that time
 
 
 @record

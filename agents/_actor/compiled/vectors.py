@@ -60,7 +60,7 @@ def accumulate(w: Table[Padded], first: int, x: Vector, out: Padded) -> None:
     whole = len(x) - len(x) % 4
     for block in range(len(out)):
         total = out[block]
-        for i in range(0, whole, 4):  # four rows a step, as each step waits for the one before
+        for i in range(0, whole, 4):  # four rows a step, since additions to `total` go in turn
             a, b, c, d = w[first + i], w[first + i + 1], w[first + i + 2], w[first + i + 3]
             pair = x[i] * a[block] + x[i + 1] * b[block]
             total += pair + (x[i + 2] * c[block] + x[i + 3] * d[block])

@@ -35,9 +35,10 @@ class OwnPlan(Scheduler):
 
     def decide(self, view: View) -> Order | Wait | None:
         jobs = view.jobs
-        for job in (job for job in jobs if job not in self._known):
-            with located(self._file):
-                self._admit(view, job)
+        for job in jobs:
+            if job not in self._known:
+                with located(self._file):
+                    self._admit(view, job)
         self._known = set(jobs)
         for executor in view.offered_executors:
             if stage := self._next_for(executor.number):
