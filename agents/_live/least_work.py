@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from sched_sim.jit.kernels import inlined, kernel
-from sched_sim.jit.tables import Row, Table, Tables, record
+from sched_sim.jit.tables import Row, Table, Tables, array_of, record
 from sched_sim.kernel_api import (
     NO_LIMIT,
     NONE,
@@ -74,7 +74,7 @@ class _LeastWorkAdapter(Adapter):
         super().__init__(viewer, _choose_least_work, self._memory)
 
     def make_room(self) -> None:
-        known = self._memory.is_first_run
+        known = array_of(self._memory.is_first_run)
         new = [_is_first_run(job) for job in self.viewer.engine.catalogue[len(known) :]]
         self._memory.is_first_run = np.append(known, np.array(new, int))
 

@@ -142,7 +142,7 @@ class Worker:
 
         # A decision's advantage is how much less its rollout cost from then on than the others
         # did from the same simulated time.
-        by_rollout = []
+        by_rollout: list[np.ndarray] = []
         for sequence in rollouts.groups:
             own = self.baseline.advantages(sequence, task.baseline_memory)
             if [np.shape(each) for each in own] != [times.shape for times in sequence.times_s]:

@@ -153,7 +153,7 @@ class Learner:
         if not np.isfinite(gradient).all():
             raise FloatingPointError("the gradient is not finite")
         parameters = list(self.network.parameters())
-        pieces = torch.from_numpy(gradient).split([each.numel() for each in parameters])
+        pieces = torch.split(torch.from_numpy(gradient), [each.numel() for each in parameters])
         for parameter, piece in zip(parameters, pieces, strict=True):
             parameter.grad = piece.view_as(parameter)
         norm = nn.utils.clip_grad_norm_(parameters, self.recipe.max_gradient_norm)

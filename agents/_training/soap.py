@@ -23,7 +23,7 @@ class Soap(torch.optim.Optimizer):
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for parameter in group["params"]:
-                gradient = torch.atleast_1d(parameter.grad).unsqueeze(-1).flatten(1)
+                gradient = parameter.grad.reshape(len(parameter) if parameter.dim() else 1, -1)
                 direction = _direction(gradient, self.state[parameter])
                 parameter -= group["lr"] * direction.view_as(parameter)
 

@@ -57,10 +57,11 @@ def trainings_of(
     if budget.use_shipped and policy.shipped:
         return []
     settings = design.settings(policy.scenario, defaults)
+    recipe: dict[str, Any] = {"objective": "jct", **budget.training, **policy.training}
     return [
         Training(
             settings.model_copy(update={"seed": (settings.seed * budget.seeds + step) % 2**63}),
-            agents.Recipe(**{"objective": "jct"} | budget.training | policy.training),
+            agents.Recipe(**recipe),
             budget.iterations,
         )
         for step in range(budget.seeds)

@@ -5,7 +5,7 @@ import pytest
 
 from agents import make_scheduler
 from experiments._optimum.gaps import small_jobs
-from sched_sim import Cluster, ExecutorClass, Scenario, simulate, validate
+from sched_sim import Cluster, ExecutorClass, Network, Scenario, simulate, validate
 from tests.sched_sim.cases import random_case
 from workloads import InputError, batch, generate
 
@@ -38,10 +38,9 @@ def test_with_transfers_it_never_loses_to_heft_and_repeats_itself():
 
 @pytest.mark.parametrize("effort", [5, 200])
 def test_on_small_graphs_it_loses_neither_to_heft_nor_to_one_processor(effort):
-    scenario, scheduler = (
-        Scenario(generate("small-graphs", 18, 3), batch(1)),
-        lookahead(effort=effort),
-    )
+    slow_links = Cluster(classes=[ExecutorClass(count=4)], network=Network(bandwidth=0.2))
+    scenario = Scenario(generate("small-graphs", 18, 3), batch(1), slow_links)
+    scheduler = lookahead(effort=effort)
     alone = np.array([scenario.sequence(k).job(0).work_s for k in range(24)])
     heft, searched = means(scenario, make_scheduler("heft"), 24), means(scenario, scheduler, 24)
     assert (alone < heft).any()
