@@ -10,7 +10,7 @@ from typing import Any
 from agents._actor.familiarity import unfamiliar
 from agents._actor.lookahead.scheduler import Lookahead
 from agents._actor.scheduler import Learned
-from agents._heuristics import queues, shares, spark, tuned
+from agents._heuristics import airflow, queues, shares, spark, tuned
 from agents._heuristics.planners import following
 from agents._heuristics.planners.own_plan import OwnPlan
 from agents._live.least_work import LeastWork
@@ -30,6 +30,7 @@ _HEURISTICS: Mapping[str, type[Scheduler]] = MappingProxyType(
         "fair": shares.Fair,
         "spark-fifo": spark.SparkFifo,
         "spark-fair": spark.SparkFair,
+        "airflow": airflow.Airflow,
         "least-work": LeastWork,
         "sjf-cp": queues.SjfCp,
         "srpt": queues.Srpt,

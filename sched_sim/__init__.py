@@ -7,6 +7,7 @@ from sched_sim._cluster.cluster import (
     Estimates,
     ExecutorClass,
     Failures,
+    Limit,
     Pool,
     Stragglers,
 )
@@ -31,6 +32,7 @@ __all__ = [
     "Failures",
     "Fork",
     "JobView",
+    "Limit",
     "Link",
     "Network",
     "Order",

@@ -11,7 +11,7 @@ from workloads._readers.detection import BUILT_IN, FORMATS, load, save
 from workloads._readers.workflows.digraph import from_networkx
 from workloads.edit.slowdown import with_slowdown
 from workloads.io.errors import InputError, InputWarning
-from workloads.recorded import RecordedCluster
+from workloads.recorded import RecordedCluster, RecordedLimit
 
 __all__ = [
     "BUILT_IN",
@@ -31,6 +31,7 @@ __all__ = [
     "Profile",
     "Recorded",
     "RecordedCluster",
+    "RecordedLimit",
     "RecordedNetwork",
     "Replay",
     "Stage",

@@ -9,7 +9,7 @@ from typing import Literal
 
 from workloads._model.durations import check_seconds
 from workloads.io.errors import InputError, located
-from workloads.limits import MAX_ARRIVAL_S
+from workloads.limits import MAX_ARRIVAL_S, MAX_CAPACITY
 
 Timeline = Sequence[tuple[float, int]]
 
@@ -25,6 +25,19 @@ class RecordedCluster:
     def __post_init__(self) -> None:
         if min(self.executors, self.slots) < 1 or self.cores_per_executor < 0:
             raise InputError(f"a recorded cluster needs at least 1 executor and 1 slot: {self}")
+
+
+@dataclass(frozen=True)
+class RecordedLimit:
+    """A limit that the source's tasks or jobs ran under, as `sched_sim.Limit` describes it."""
+
+    name: str
+    capacity: int
+    per_job: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.name or not 1 <= self.capacity <= MAX_CAPACITY:
+            raise InputError(f"a limit needs a name and a capacity from 1: {self}")
 
 
 @dataclass(frozen=True)

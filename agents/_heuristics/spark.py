@@ -76,7 +76,7 @@ def by_pool(s: State) -> Answer:
     best, best_key = NONE, (2, 0.0, 0)
     for index in range(jobs):
         pool = s.fair_pools[s.jobs[s.job_lists[index].active].fair_pool]
-        if pool.next_stage != NONE and pool.running < pool.cap and _precedence(pool) < best_key:
+        if pool.next_stage != NONE and _precedence(pool) < best_key:
             best, best_key = pool.next_stage, _precedence(pool)
     if best == NONE:
         return wait()

@@ -17,7 +17,7 @@ def alone_jcts_s(scenario: Scenario, picks: Sequence[int], sequence: int) -> tup
     cluster = scenario.cluster
     pairs = zip(cluster.classes, peak_counts(cluster), strict=True)
     classes = tuple(kind.model_copy(update={"count": count}) for kind, count in pairs)
-    kept = {"move_delay_s", "reclaim", "stragglers", "farther_level"}
+    kept = {"move_delay_s", "reclaim", "stragglers", "farther_level", "limits", "reaction_s"}
     steady = Cluster(classes=classes, network=cluster.network, **cluster.model_dump(include=kept))
     after = {number: [number - 1] for number in range(1, len(picks))}
     in_turn = JobSequence(scenario.workload, np.array(picks), np.zeros(len(picks)), after)

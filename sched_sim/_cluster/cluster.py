@@ -1,6 +1,8 @@
 """What a cluster consists of, and what can go wrong in it."""
 
 from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict
 from statistics import median
 from typing import Literal, Self
 
@@ -12,8 +14,8 @@ from sched_sim._cluster.signal import Signal
 from sched_sim._core.jobs.packed import MICROSECONDS
 from sched_sim._core.state import MAX_CLASSES
 from sched_sim.settings import Settings
-from workloads import InputError, RecordedNetwork, Workload
-from workloads.limits import MAX_SECONDS
+from workloads import InputError, Job, RecordedLimit, RecordedNetwork, Workload
+from workloads.limits import MAX_CAPACITY, MAX_SECONDS
 
 MAX_EXECUTORS = 1_000_000
 
@@ -78,6 +80,22 @@ class Pool(Settings):
     mode: Literal["fifo", "fair"] = "fifo"
 
 
+def pool_of(job: Job) -> str:
+    return str(job.attributes.get("pool", "")) or "default"
+
+
+class Limit(Settings):
+    """The running tasks hold at most `capacity` of it: see a stage's `holds`.
+
+    With `per_job`, each job has that much for itself; None leaves this as the workload has it.
+    Apart from the tasks, at most `capacity` of the jobs whose `limit` it is run at once.
+    """
+
+    name: str = Field(min_length=1)
+    capacity: int = Field(ge=1, le=MAX_CAPACITY)
+    per_job: bool | None = None
+
+
 class Autoscaler(Settings):
     """Spark's dynamic allocation. Sizes count task slots, which come and go `step` at a time.
 
@@ -118,6 +136,9 @@ class Cluster(Settings):
     With both `classes` and `executors`, the classes' counts are scaled to that total. With an
     `autoscaler`, `executors` is the size at the start. `pools` switch `reclaim` on. Without a
     `network`, data takes no time. A workload that states machines and links supplies both.
+
+    `limits` are laid over the workload's. The scheduler gets its offers `reaction_s` after the
+    first of them is due, as a scheduler that polls does; this too defaults to the workload's.
     """
 
     executors: int | None = Field(default=None, ge=1, le=MAX_EXECUTORS)
@@ -135,6 +156,8 @@ class Cluster(Settings):
     signal: Signal | None = None
     price_per_core_hour: float | None = Field(default=None, ge=0, le=1e9)
     cores_per_slot: float | None = Field(default=None, gt=0, le=1e6)
+    limits: tuple[Limit, ...] = ()
+    reaction_s: float | None = Field(default=None, ge=0, le=MAX_SECONDS)
 
     @model_validator(mode="after")
     def _check_classes(self) -> Self:
@@ -143,9 +166,10 @@ class Cluster(Settings):
         for change in self.capacity:
             if change.executor_class >= max(len(self.classes), 1):
                 raise InputError(f"capacity: there is no executor class {change.executor_class}")
-        for name, count in Counter(pool.name for pool in self.pools).items():
-            if count > 1:
-                raise InputError(f"pools: {count} are called {name!r}")
+        for key, named in (("pools", self.pools), ("limits", self.limits)):
+            for name, count in Counter(each.name for each in named).items():
+                if count > 1:
+                    raise InputError(f"{key}: {count} are called {name!r}")
         return self
 
     @model_validator(mode="after")
@@ -178,6 +202,10 @@ class Cluster(Settings):
             "reclaim": self.reclaim or bool(self.pools),
             "network": network,
         }
+        if workload.limits:
+            update["limits"] = _laid_over(workload.limits, self.limits)
+        if workload.reaction_s and self.reaction_s is None:
+            update["reaction_s"] = workload.reaction_s
         resolved = self.model_copy(update=update)
         if network:
             machines = machine_counts(resolved, peak_counts(resolved))
@@ -193,6 +221,14 @@ class Cluster(Settings):
         if self.autoscaler:
             return self.autoscaler.maximum * self.classes[0].speed
         return sum(kind.count * kind.speed for kind in self.classes)
+
+
+def _laid_over(recorded: Iterable[RecordedLimit], given: Iterable[Limit]) -> tuple[Limit, ...]:
+    limits = {each.name: Limit(**asdict(each)) for each in recorded}
+    for limit in given:
+        usual = limits.get(limit.name, limit)
+        limits[limit.name] = usual.model_copy(update=limit.model_dump(exclude_none=True))
+    return tuple(limits.values())
 
 
 def _recorded_machines(

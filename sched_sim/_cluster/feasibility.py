@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sched_sim._cluster.cluster import Cluster, class_sizes, final_counts, peak_counts
+from sched_sim._cluster.cluster import Cluster, class_sizes, final_counts, peak_counts, pool_of
 from sched_sim._cluster.network import FASTEST, link_matrices
 from sched_sim._core.jobs.packed import MICROSECONDS, PackedJobs, name_code
 from workloads import InputError, Job
+from workloads.io.errors import located, unknown_name
 
 # A task this many times as long as the time to failure needs over a thousand attempts.
 MOST_LIFETIMES_PER_TASK = 7
@@ -32,6 +33,8 @@ def check_feasible(
             details = cause.format(stage=stage)
             raise InputError(f"job {job.name!r}, stage {job.stage_label(position)}: {details}")
 
+    if stages["holds"].any() or packed.jobs["limit"].any() or any(p.cap for p in cluster.pools):
+        _check_limits(cluster, [jobs[pick] for pick in np.flatnonzero(is_picked)])
     names = np.array([name_code(kind.name) for kind in cluster.classes])
     is_bound = (stages["runs_on"][:, None] == names[names != 0]).any(axis=1)
     counts = peak_counts(cluster) if cluster.autoscaler else final_counts(cluster)
@@ -64,3 +67,33 @@ def check_feasible(
         delays = delays + np.bincount(senders, packed.inputs["bytes"] / slowest, len(jobs))
     if packed.jobs["work"][picks].sum() * stretch + delays[picks].sum() > _LONGEST_RUN:
         raise InputError("the jobs hold over 30,000 years of work, more than the clock can count")
+
+
+def _check_limits(cluster: Cluster, jobs: Sequence[Job]) -> None:
+    capacities = {limit.name: limit.capacity for limit in cluster.limits}
+    caps = {pool.name: pool.cap for pool in cluster.pools}
+
+    def capacity_of(name: str) -> int:
+        if name not in capacities:
+            raise InputError(
+                f"{unknown_name('limit', name, capacities)} (see the cluster's limits)"
+            )
+        return capacities[name]
+
+    for job in jobs:
+        cap = caps.get(pool_of(job))
+        with located(f"job {job.name!r}"):
+            if job.limit:
+                capacity_of(job.limit)
+            for position, stage in enumerate(job.stages):
+                for name, amount in stage.holds.items():
+                    if amount * stage.gang > capacity_of(name):
+                        raise InputError(
+                            f"stage {job.stage_label(position)} needs {amount * stage.gang} of the "
+                            f"limit {name!r} at once, which has only {capacities[name]}"
+                        )
+                if cap and stage.gang > cap:
+                    raise InputError(
+                        f"stage {job.stage_label(position)} needs {stage.gang} task slots at once, "
+                        f"and the cap of its pool is {cap}"
+                    )

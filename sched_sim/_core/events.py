@@ -27,7 +27,7 @@ from sched_sim._core.executors.tasks import (
     start_waiting,
 )
 from sched_sim._core.jobs.admission import end_job, has_ended
-from sched_sim._core.jobs.stages import child_slot, is_open, is_runnable
+from sched_sim._core.jobs.stages import child_slot, give_back, is_open, is_runnable
 from sched_sim._core.network.fetches import end_fetches
 from sched_sim._core.orders import (
     ASK_PYTHON,
@@ -48,6 +48,8 @@ from sched_sim.jit.tables import Row, Tables, record
 def _stays_on_stage(s: State, executor: ExecutorRow) -> bool:
     stage = s.stages[executor.stage]
     if stage.started == stage.tasks or executor.retiring or stage.gang > 1 or executor.is_pinned:
+        return False
+    if stage.holds or s.rules.reaction:
         return False
     if s.rules.reclaim and s.meta.gathering != NONE:
         return False
@@ -80,6 +82,7 @@ def _leave_stage(s: State, number: int) -> None:
     executor.freed_at = executor.used_until = meta.now
     executor.last_stage = slot
     meta.in_motion -= 1
+    give_back(s, slot)
     if stage.ended == stage.tasks:
         end_stage(s, slot)
     if executor.retiring:

@@ -14,7 +14,7 @@ from sched_sim._core.event_queue.delays import is_delay
 from sched_sim._core.jobs.arrival_order import forget_job, note_change
 from sched_sim._core.jobs.packed import DurationKind
 from sched_sim._core.rows import LoggedTask, LoggedTransfer, StageRow
-from sched_sim._core.state import NEVER, NONE, Outlook, State, Status
+from sched_sim._core.state import HOLDS_PER_STAGE, NEVER, NONE, Outlook, State, Status
 from sched_sim._core.storage import SPECS
 from sched_sim.jit.kernels import inlined, kernel
 from sched_sim.jit.tables import array_of, fields_of, rows, zeros_like
@@ -48,6 +48,18 @@ def _copy_jobs(s: State, fork: State) -> None:
         fork.virtual_ends[row] = s.virtual_ends[min(row, s.meta.sharing_jobs)]
     for row in range(len(s.fair_pools)):
         fork.fair_pools[row] = s.fair_pools[row]
+
+
+@inlined
+def _copy_limits(s: State, fork: State) -> None:
+    for row in range(len(s.limits)):
+        fork.limits[row] = s.limits[row]
+    for row in range(len(s.usage)):
+        fork.usage[row] = s.usage[row]
+    for row in range(min(s.meta.stage_slots * HOLDS_PER_STAGE, len(s.holds))):
+        fork.holds[row] = s.holds[row]
+    for row in range(s.meta.contenders):
+        fork.contenders[row] = s.contenders[row]
 
 
 @inlined
@@ -107,6 +119,9 @@ def _has_room(s: State, fork: State) -> bool:
         len(fork.jobs) >= len(s.jobs)
         and len(fork.stages) >= len(s.stages)
         and len(fork.stage_trees) >= len(s.stage_trees)
+        and len(fork.usage) >= len(s.usage)
+        and len(fork.holds) >= len(s.holds)
+        and len(fork.contenders) >= len(s.contenders)
         and len(fork.executors) >= len(s.executors)
         and len(fork.alarms) >= len(s.alarms)
         and len(fork.move_alarms) >= len(s.move_alarms)
@@ -131,6 +146,7 @@ def copy_run(s: State, fork: State, now: int, seed: int) -> Copied:
     if not _has_room(s, fork):
         return Copied.NO_ROOM
     _copy_jobs(s, fork)
+    _copy_limits(s, fork)
     _copy_cluster(s, fork)
     fork.metas[0] = s.meta
     fork.meta.now = now

@@ -13,7 +13,7 @@ from sched_sim._core.executors.idle import (
 )
 from sched_sim._core.executors.tasks import place
 from sched_sim._core.jobs.arrival_order import wanted_classes
-from sched_sim._core.jobs.stages import is_open, unclaimed
+from sched_sim._core.jobs.stages import is_open
 from sched_sim._core.network.data import time_on
 from sched_sim._core.rows import StageRow
 from sched_sim._core.state import NEVER, NONE, Fault, State, Status, Stop
@@ -118,10 +118,29 @@ def offer_is_due(s: State) -> bool:
     return meta.open_jobs > 0 and meta.first_owner != NONE and is_due(s, meta.first_owner)
 
 
+@inlined
+def _wake_by(s: State, time: int) -> None:
+    s.meta.wake_at = min(s.meta.wake_at, time)
+    s.meta.timer = min(s.meta.timer, s.meta.wake_at)
+
+
+@inlined
+def _await_reaction(s: State) -> None:
+    """Put off all offers until the scheduler has noticed the first of them."""
+    meta = s.meta
+    if meta.awake_at < meta.now:
+        meta.awake_at = meta.now + s.rules.reaction
+    _wake_by(s, meta.awake_at)
+    decline_whole_line(s)
+
+
 @kernel
 def prepare_offer(s: State) -> bool:
     """Offer the first owner in line. One whose executors fit no open stage is passed over."""
     meta = s.meta
+    if s.rules.reaction and meta.awake_at != meta.now:
+        _await_reaction(s)
+        return False
     owner = s.jobs[meta.first_owner]
     meta.offer_owner, meta.offer_stage, meta.offer_size = meta.first_owner, NONE, owner.idle
     meta.offer_classes = idle_classes(s, meta.offer_owner)
@@ -193,7 +212,7 @@ def _place_idle(s: State, answer: Answer) -> int:
         place(s, answer.executor, answer.stage, answer.standing)
         s.executors[answer.executor].is_pinned = True
         return 0
-    while stage.inputs and room and unclaimed(stage):
+    while stage.inputs and room and is_open(stage):
         number = quickest_offered(s, stage, _usable_classes(stage, answer.kind), _MOST_COMPARED)
         if number == NONE:
             break
@@ -205,7 +224,7 @@ def _place_idle(s: State, answer: Answer) -> int:
         if not _usable_classes(stage, answer.kind) >> kind & 1:
             continue
         idle = idle_list(s, owner, kind)
-        while idle.length and room and unclaimed(stage):
+        while idle.length and room and is_open(stage):
             # The newest may still be warm, which only helps in its own job.
             number = idle.newest if stage.job == owner else idle.oldest
             end_idleness(s, number)
@@ -218,8 +237,7 @@ def _place_idle(s: State, answer: Answer) -> int:
 def _decline(s: State, answer: Answer) -> None:
     meta = s.meta
     if answer.limit > meta.now:
-        meta.wake_at = min(meta.wake_at, answer.limit)
-        meta.timer = min(meta.timer, meta.wake_at)
+        _wake_by(s, answer.limit)
     offer_after_change(s, meta.offer_owner)
     if answer.stage == DECLINE_ALL:
         decline_whole_line(s)
@@ -262,6 +280,7 @@ def follow_standing_order(s: State, number: int) -> bool:
     if (
         job.number == source.order_job_number
         and s.meta.gathering == NONE
+        and not s.rules.reaction
         and is_open(target)
         and counted < source.order_limit
         and _usable_classes(target, source.order_class) >> executor.kind & 1

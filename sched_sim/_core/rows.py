@@ -11,6 +11,8 @@ from sched_sim.jit.tables import Row, record
 class Rules(Row):
     seed: int
     move_delay: int
+    reaction: int
+    named_limits: int  # the first rows of State.limits, sorted by name; pools' caps follow
     reclaim: int
     farther_level: int
     keep_log: int
@@ -48,6 +50,7 @@ class Meta(Row):
     active_jobs: int
     open_jobs: int
     pending_jobs: int  # with unclaimed tasks
+    contenders: int  # stages that hold limits, and are open if those have room
     job_slots: int  # handed out so far
     stage_slots: int
     changed_jobs: int  # see `arrival_order`
@@ -56,6 +59,7 @@ class Meta(Row):
     move_alarms: int
     timer: int  # the earlier of the next two
     wake_at: int  # when a scheduler wants to be asked again, or NEVER
+    awake_at: int  # the last or next instant of offers, if the scheduler takes time to react
     next_fetch_end: int
     fetching: int
     shared_at: int  # when the fetches' rates were last set
@@ -106,6 +110,9 @@ class JobRow(Row):
     arrival: int
     rank: int  # in the order of arrival
     fair_pool: int
+    limit: int  # on running jobs, or NONE
+    has_turn: int
+    next_in_line: int
     has_changed: int  # see `arrival_order`
     is_open_and_idle: int
     first_stage: int
@@ -178,6 +185,10 @@ class StageRow(Row):
     unstarted_parents: int
     unended_parents: int
     delay: int
+    has_delay: int  # if only of no time; see `delays`
+    holds: int  # its rows in State.holds
+    charged: int  # tasks whose amounts State.usage counts
+    contender_index: int
     submitted_at: int
     is_pending: int  # it has unclaimed tasks
     open_index: int
@@ -239,12 +250,23 @@ class ClassRow(Row):
 @record
 class FairPool(Row):
     min_share: int
-    cap: int
+    cap: int  # a row of State.limits, or NONE
     is_fair_inside: int
     name_rank: int
     weight: float
     running: int  # the scheduler's scratch space, as is the next
     next_stage: int
+
+
+@record
+class LimitRow(Row):
+    name: int  # a hash
+    capacity: int
+    per_job: int
+    widest: int  # the most that any stage has needed at once
+    jobs: int  # that run under it or wait in its line
+    first_in_line: int
+    last_in_line: int
 
 
 @record

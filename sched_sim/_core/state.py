@@ -9,6 +9,7 @@ from sched_sim._core.rows import (
     FairPool,
     Fetch,
     JobRow,
+    LimitRow,
     LoggedTask,
     LoggedTransfer,
     Meta,
@@ -17,6 +18,7 @@ from sched_sim._core.rows import (
     StageRow,
 )
 from sched_sim.jit.tables import Row, Table, Tables, record
+from workloads.limits import MAX_HOLDS
 
 NONE = -1
 POOL = 0
@@ -24,6 +26,7 @@ NEVER = 2**62
 NO_LIMIT = 2**40
 MAX_CLASSES = 62  # masks of classes are signed 64-bit numbers
 SIZE_CLASSES = 32
+HOLDS_PER_STAGE = MAX_HOLDS + 1  # and the cap of its pool
 
 
 class Status(IntEnum):
@@ -73,6 +76,13 @@ class Alarm(Row):
 class LostTask(Row):
     task: int
     next: int
+
+
+@record
+class Hold(Row):
+    limit: int
+    usage: int  # the row of State.usage that counts it
+    amount: int
 
 
 @record
@@ -170,6 +180,10 @@ class State(Tables):
     job_lists: Table[JobLists]  # in no particular order
     arrival_order: Table[JobNode]
     fair_pools: Table[FairPool]
+    limits: Table[LimitRow]
+    usage: Table[int]  # at limit, and for one per job at job slot * number of limits + limit
+    holds: Table[Hold]  # from stage slot * HOLDS_PER_STAGE on; none without limits
+    contenders: Table[int]  # stage slots, in no particular order
     free_jobs: Table[int]  # the first free job slot of each size class
     stages: Table[StageRow]  # by slot
     stage_lists: Table[StageLists]

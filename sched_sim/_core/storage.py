@@ -21,6 +21,7 @@ from sched_sim._core.rows import (
     FairPool,
     Fetch,
     JobRow,
+    LimitRow,
     LoggedTask,
     LoggedTransfer,
     Meta,
@@ -29,11 +30,13 @@ from sched_sim._core.rows import (
     StageRow,
 )
 from sched_sim._core.state import (
+    HOLDS_PER_STAGE,
     NEVER,
     NONE,
     SIZE_CLASSES,
     Alarm,
     Booking,
+    Hold,
     IdleList,
     JobLists,
     JobNode,
@@ -59,6 +62,7 @@ class Storage:
         metas[0] = Meta(
             timer=NEVER,
             wake_at=NEVER,
+            awake_at=NONE,
             next_fetch_end=NEVER,
             free_output=NONE,
             job_slots=1,
@@ -67,6 +71,7 @@ class Storage:
             all_declined_at=NONE,
             gathering=NONE,
         )
+        limits = _limits(cluster)
         self.state = State(
             rules=_rules(cluster, seed, keep_log),
             meta=metas[0],
@@ -81,6 +86,10 @@ class Storage:
             job_lists=rows(JobLists, 1),
             arrival_order=rows(JobNode, 2),
             fair_pools=rows(FairPool, 1),
+            limits=limits,
+            usage=np.zeros(len(limits), np.int64),
+            holds=rows(Hold),
+            contenders=np.zeros(0, np.int64),
             free_jobs=np.full(SIZE_CLASSES, NONE),
             stages=rows(StageRow),
             stage_lists=rows(StageLists),
@@ -106,6 +115,7 @@ class Storage:
         )
         self._reserve_alarms()
         self._admitted_tasks = 0
+        self._has_limits_per_job = any(limit.per_job for limit in cluster.limits)
         self._spec_sizes = [len(array) for array in jobs]
 
     def reserve_for_job(self, spec_index: int, number: int) -> None:
@@ -118,6 +128,10 @@ class Storage:
         if stage_slots > len(s.stages):
             s.reserve(stages=stage_slots, stage_lists=stage_slots)
             self._reserve_alarms()
+        if len(s.limits):
+            s.reserve(holds=stage_slots * HOLDS_PER_STAGE, contenders=stage_slots)
+        if self._has_limits_per_job:
+            s.reserve(usage=job_slots * len(s.limits))
         if s.meta.sharing_jobs + CHILDREN >= len(s.virtual_ends):
             self._reserve_heap("virtual_ends", s.meta.sharing_jobs + 16)
         if spec.stages > WIDE:
@@ -174,6 +188,8 @@ def _doubled_tree(tree: Table[JobNode]) -> Table[JobNode]:
 def _rules(cluster: Cluster, seed: int, keep_log: bool) -> Rules:
     rules = Rules(seed=seed, keep_log=keep_log, has_pools=bool(cluster.pools))
     rules.move_delay = round((cluster.move_delay_s or 0) * MICROSECONDS)
+    rules.reaction = round((cluster.reaction_s or 0) * MICROSECONDS)
+    rules.named_limits = len(cluster.limits)
     rules.reclaim, rules.farther_level = cluster.reclaim, cluster.farther_level
     if cluster.stragglers:
         rules.straggler_chance = cluster.stragglers.chance
@@ -204,6 +220,15 @@ def _classes(cluster: Cluster) -> Table[ClassRow]:
     classes["speed"] = [kind.speed for kind in cluster.classes]
     classes["name"] = [name_code(kind.name) for kind in cluster.classes]
     classes["by_size"] = np.lexsort((-classes["speed"], classes["cpu"], classes["memory"]))
+    return table
+
+
+def _limits(cluster: Cluster) -> Table[LimitRow]:
+    named = sorted((name_code(k.name), k.capacity, bool(k.per_job)) for k in cluster.limits)
+    caps = [(0, pool.cap, False) for pool in cluster.pools if pool.cap]
+    table = rows(LimitRow, len(named) + len(caps))
+    for row, (name, capacity, per_job) in enumerate(named + caps):
+        table[row] = LimitRow(name=name, capacity=capacity, per_job=per_job, first_in_line=NONE)
     return table
 
 

@@ -1,8 +1,10 @@
 """An independent check of a task log against the physical rules."""
 
+from collections import defaultdict
+
 import numpy as np
 
-from sched_sim._cluster.cluster import class_sizes
+from sched_sim._cluster.cluster import class_sizes, pool_of
 from sched_sim._cluster.network import link_matrices
 from sched_sim._core.jobs.packed import MICROSECONDS, to_microseconds
 from sched_sim._results.result import Result
@@ -19,7 +21,7 @@ def validate(result: Result) -> None:
     """Raise a ScheduleError unless the run's task log is a possible schedule of its jobs.
 
     Checked: every task once, arrivals, precedence, overlap, delays, moves, transfers, fit, gangs,
-    completion times, and the durations that involve no draw.
+    limits, completion times, and the durations that involve no draw.
     """
     if result.task_log is None:
         raise InputError("validating needs a run with task_log=True")
@@ -32,6 +34,31 @@ def validate(result: Result) -> None:
     links = link_matrices(result.cluster.network, names) if result.cluster.network else None
     for number in range(len(result.jobs)):
         _check_job(result, number, log[bounds[number] : bounds[number + 1]], links)
+    if result.cluster.limits or any(pool.cap for pool in result.cluster.pools):
+        _check_limits(result, log)
+
+
+def _check_limits(result: Result, log: np.ndarray) -> None:
+    limits = {limit.name: limit for limit in result.cluster.limits}
+    caps = {pool.name: pool.cap for pool in result.cluster.pools}
+    # By what is exceeded, and its capacity: the times at which amounts are taken and given back.
+    steps: dict[tuple[str, int], list[tuple[float, int]]] = defaultdict(list)
+    for number, position, start_s, end_s in log[["job", "stage", "start_s", "end_s"]].tolist():
+        job = result.jobs[number]
+        if cap := caps.get(pool_of(job)):
+            steps[f"the cap of pool {pool_of(job)!r}", cap] += (start_s, 1), (end_s, -1)
+        for name, amount in job.stages[position].holds.items():
+            whose = f" of job {number}" if limits[name].per_job else ""
+            key = f"the limit {name!r}{whose}", limits[name].capacity
+            steps[key] += (start_s, amount), (end_s, -amount)
+    for job, start_s, end_s in zip(result.jobs, result.start_s, result.end_s, strict=True):
+        if job.limit:
+            key = f"the limit {job.limit!r} on running jobs", limits[job.limit].capacity
+            steps[key] += (start_s, 1), (end_s, -1)
+    for (what, capacity), own in steps.items():
+        times_s, amounts = np.array(sorted(own)).T
+        if (is_over := np.cumsum(amounts) > capacity).any():
+            raise ScheduleError(f"{what} is exceeded at {times_s[is_over][0]} s")
 
 
 def _move_delay(result: Result) -> int:

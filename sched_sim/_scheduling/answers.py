@@ -64,6 +64,10 @@ def why_illegal(fault: Fault, view: View, order: Order | Wait | None) -> str:
     if not isinstance(order, Order):
         return "waiting is not allowed at the last offer while nothing runs; see view.may_wait"
     stage = order.stage
+    if fault == Fault.STAGE_NOT_OPEN and not stage.job.has_turn:
+        return f"{stage!r} is not open: its job waits for its turn"
+    if fault == Fault.STAGE_NOT_OPEN and stage.admitted_tasks < stage.unclaimed_tasks:
+        return f"{stage!r} is not open: a limit that its tasks hold is full"
     if fault == Fault.STAGE_NOT_OPEN and stage.unclaimed_tasks:
         return f"{stage!r} is not open: a parent still has tasks that have not started"
     if fault == Fault.STAGE_NOT_OPEN:

@@ -14,6 +14,7 @@ from sched_sim._cluster.signal import SignalView
 from sched_sim._core.draws import on_class
 from sched_sim._core.engine import Engine
 from sched_sim._core.executors.idle import idle_list
+from sched_sim._core.jobs.limits import room_for
 from sched_sim._core.jobs.packed import MICROSECONDS
 from sched_sim._core.jobs.stages import unclaimed
 from sched_sim._core.network.data import data_wait
@@ -211,6 +212,11 @@ class JobView:
         return self._state.jobs[self._slot].deadline / MICROSECONDS
 
     @property
+    def has_turn(self) -> bool:
+        """False while it waits under a limit on running jobs."""
+        return bool(self._state.jobs[self._slot].has_turn)
+
+    @property
     def executors(self) -> int:
         """What a limit is compared with: its executors and incoming ones, less those on offer."""
         row, (owner, size, _) = self._state.jobs[self._slot], self._viewer.offered
@@ -250,12 +256,14 @@ class StageView:
         "_slot",
         "_state",
         "cpu",
+        "holds",
         "input_bytes",
         "job",
         "memory",
         "name",
         "parents",
         "position",
+        "priority",
         "tasks",
     )
 
@@ -264,6 +272,7 @@ class StageView:
         self.job, self.position = job, state.stages[slot].position
         self.name, self.parents, self.tasks = stage.name, stage.parents, stage.tasks
         self.cpu, self.memory, self.input_bytes = stage.cpu, stage.memory, stage.input_bytes
+        self.holds, self.priority = stage.holds, stage.priority
 
     def __repr__(self) -> str:
         return f"stage {self.position} of {self.job!r}"
@@ -289,6 +298,12 @@ class StageView:
     def unclaimed_tasks(self) -> int:
         """Tasks that have not started, and that no executor moves to or waits for."""
         return unclaimed(self._state.stages[self._slot])
+
+    @property
+    def admitted_tasks(self) -> int:
+        """How many of the unclaimed tasks its limits have room for."""
+        row = self._state.stages[self._slot]
+        return int(min(unclaimed(row), room_for(self._state, row)))
 
     @property
     def is_open(self) -> bool:

@@ -1,6 +1,7 @@
 """Seeded random runs, and small things that many tests need."""
 
 import random
+from dataclasses import replace
 
 from sched_sim import (
     Autoscaler,
@@ -8,9 +9,11 @@ from sched_sim import (
     Cluster,
     ExecutorClass,
     Failures,
+    Limit,
     Link,
     Network,
     Order,
+    Pool,
     Scheduler,
     Stragglers,
     simulate,
@@ -42,6 +45,7 @@ FEATURES = (
     "fetches",
     "autoscaler",
 )
+LIMITING = ("limits", "caps", "turns", "reaction")
 TIMES = (0, 0.5, 1, 1, 2, 3)  # few and exact, so that many things happen at once
 
 
@@ -188,4 +192,31 @@ def random_case(seed, features=None):
         features = [f for f in FEATURES if (seed % 2 if f == "autoscaler" else rng.random() < 0.5)]
     jobs = [random_stages(rng, features) for _ in range(rng.randint(1, 6))]
     sequence = sequence_of(*jobs, arrivals=[rng.choice((0, rng.randrange(30) / 2)) for _ in jobs])
-    return sequence, random_cluster(rng, features).resolved(sequence.workload)
+    cluster = random_cluster(rng, features)
+    if set(features) & set(LIMITING):
+        sequence, cluster = with_random_limits(rng, sequence, cluster, features)
+    return sequence, cluster.resolved(sequence.workload)
+
+
+def with_random_limits(rng, sequence, cluster, features):
+    gang = 3 if "gangs" in features else 1
+    limits = [
+        Limit(name="shared", capacity=2 * gang + rng.randint(0, 2)),
+        Limit(name="own", capacity=gang + rng.randint(0, 2), per_job=True),
+        Limit(name="turns", capacity=rng.randint(1, 2)),
+    ]
+    holds = [{}, {"shared": 1}, {"shared": 2}, {"own": 1}, {"shared": 1, "own": 1}]
+    jobs = []
+    for job in sequence.workload.jobs:
+        stages = job.stages
+        if "limits" in features:
+            stages = [replace(stage, holds=rng.choice(holds)) for stage in stages]
+        limit = rng.choice(("", "turns", "turns")) if "turns" in features else ""
+        jobs.append(Job(job.name, stages, attributes={"pool": rng.choice("abc")}, limit=limit))
+    settings = {"limits": tuple(limits)}
+    if "caps" in features:
+        settings["pools"] = tuple(Pool(name=name, cap=gang + rng.randint(0, 1)) for name in "ab")
+    if "reaction" in features:
+        settings["reaction_s"] = rng.choice((0.5, 1, 0.3))
+    limited = JobSequence(Workload(jobs), sequence.picks, sequence.arrivals_s)
+    return limited, cluster.model_copy(update=settings)

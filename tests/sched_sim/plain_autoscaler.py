@@ -32,7 +32,8 @@ class PlainAutoscaler:
                 yield self.model.next_arrival
 
     def backlog(self):
-        return [stage for stage in self.model.open_stages() if stage.runnable]
+        stages = [stage for job in self.model.jobs.values() for stage in job.stages]
+        return [stage for stage in stages if stage.ready and stage.runnable]
 
     def need(self):
         settings, gathering = self.settings, self.model.gathering

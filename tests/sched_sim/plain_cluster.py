@@ -29,6 +29,7 @@ class PlainCluster:
         self.line, self.declined = [], set()
         self.log, self.lost_tasks, self.gathering = [], 0, None
         self.machines, self.network, self.wake_at = [], PlainNetwork(self), None
+        self.awake_at = -1
         self.bell, self.next_arrival = self.env.event(), self.env.event()
         for kind, size in enumerate(cluster.classes):
             self.resize(kind, size.count)
@@ -45,7 +46,11 @@ class PlainCluster:
             if time > self.env.now:
                 yield self.env.timeout(time - self.env.now)
             job = self.jobs[number] = Owner(number, time)
-            specs = enumerate(sequence.job(number).stages)
+            spec = sequence.job(number)
+            job.limit, job.pool = spec.limit, spec.attributes.get("pool", "default")
+            job.has_turn = False
+            job.has_turn = self.has_room_for(job)
+            specs = enumerate(spec.stages)
             job.stages = [PlainStage(self, job, position, spec) for position, spec in specs]
             for stage in job.stages:
                 stage.start_delay_if_ready()
@@ -92,7 +97,18 @@ class PlainCluster:
     def end_job(self, job):
         for executor in list(job.idle):
             executor.idle_in(self.pool)
+        for other in self.jobs.values():
+            if not other.has_turn and self.has_room_for(other):
+                other.has_turn = True
+                for stage in other.stages:
+                    stage.start_delay_if_ready()
+                self.notice_openings(other.stages)
         self.change()
+
+    def has_room_for(self, job):
+        peers = [other for other in self.jobs.values() if other.limit == job.limit]
+        running = sum(other.has_turn and not other.ended for other in peers)
+        return all(running < k.capacity for k in self.cluster.limits if k.name == job.limit)
 
     @property
     def in_motion(self):
@@ -134,7 +150,7 @@ class PlainCluster:
 
     def notice_openings(self, stages):
         for stage in stages:
-            if not stage.has_opened and stage.open:
+            if not stage.has_opened and stage.ready:
                 stage.has_opened = True
                 self.change(stage.job)
 
@@ -148,11 +164,16 @@ class PlainCluster:
             if self.gathering and self.recruit(self.gathering):
                 continue
             is_due = not self.gathering and self.line and self.line[0] not in self.declined
-            if is_due and (stages := self.open_stages()):
-                self.offer(self.line[0], stages)
-            else:
+            if not (is_due and (stages := self.open_stages())):
                 self.bell = self.env.event()
                 yield self.bell
+            elif self.cluster.reaction_s and self.awake_at != self.env.now:
+                if self.awake_at < self.env.now:
+                    self.awake_at = self.env.now + microseconds(self.cluster.reaction_s)
+                self.wake_by(self.awake_at)
+                self.decline_whole_line()
+            else:
+                self.offer(self.line[0], stages)
 
     def recruit(self, stage):
         if not stage.unclaimed or len(stage.claimants) % stage.spec.gang == 0:
@@ -175,15 +196,21 @@ class PlainCluster:
         offer_follows = any(stage.fits(e.kind) for e in next_offered for stage in open_stages)
         return self.in_motion or delays or self.wake_at is not None or offer_follows
 
-    def decline(self, owner, answer):
-        if answer.until < (math.inf if self.wake_at is None else self.wake_at):
-            self.wake_at = answer.until
-            self.alarm = Moment(self.env, answer.until, WAKE_PRIORITY)
+    def wake_by(self, time):
+        if time < (math.inf if self.wake_at is None else self.wake_at):
+            self.wake_at = time
+            self.alarm = Moment(self.env, time, WAKE_PRIORITY)
             self.alarm.callbacks.append(self.wake_up)
+
+    def decline_whole_line(self):
+        for owner in list(self.line):
+            self.send_back(owner)
+
+    def decline(self, owner, answer):
+        self.wake_by(answer.until)
         self.send_back(owner)
         if answer.whole_line:
-            for other in list(self.line):
-                self.send_back(other)
+            self.decline_whole_line()
 
     def offer(self, owner, stages):
         kinds = range(len(self.cluster.classes))
@@ -221,7 +248,7 @@ class PlainCluster:
             )
         for executor in candidates:
             wanted = target.fits(executor.kind) and answer.kind in (None, executor.kind)
-            if wanted and room and target.unclaimed:
+            if wanted and room and target.open:
                 executor.go_to(target, answer.standing)
                 executor.pinned = answer.executor is not None
                 room -= 1

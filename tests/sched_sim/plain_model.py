@@ -63,6 +63,9 @@ class Owner:
     stages: list = field(default_factory=list)
     idle: list = field(default_factory=list)  # longest idle first
     last_left: object = None
+    limit: str = ""
+    pool: str = ""
+    has_turn: bool = True
 
     @property
     def ended(self):
@@ -78,7 +81,15 @@ class PlainStage:
         self.waiting = []
         self.order = None
         self.has_opened = False
-        self.is_delayed = spec.delay_s > 0 or spec.gang > 1
+        self.holds = {}  # amounts, by (what is counted together, its capacity)
+        for limit in model.cluster.limits:
+            if limit.name in spec.holds:
+                counted = limit.name, job if limit.per_job else None
+                self.holds[counted, limit.capacity] = spec.holds[limit.name]
+        for pool in model.cluster.pools:
+            if pool.cap and pool.name == job.pool:
+                self.holds[pool, pool.cap] = 1
+        self.is_delayed = spec.delay_s > 0 or spec.gang > 1 or bool(self.holds)
 
     def start_delay_if_ready(self):
         if self.delay_is_running:
@@ -103,7 +114,7 @@ class PlainStage:
 
     @property
     def delay_is_running(self):
-        return self.is_delayed and all(parent.ended for parent in self.parents)
+        return self.is_delayed and self.job.has_turn and all(p.ended for p in self.parents)
 
     @property
     def ended(self):
@@ -111,11 +122,12 @@ class PlainStage:
 
     @property
     def runnable(self):
-        return not self.is_delayed and all(parent.ended for parent in self.parents)
+        return self.parents_started and all(parent.ended for parent in self.parents)
 
     @property
     def parents_started(self):
-        return not self.is_delayed and not any(parent.unstarted for parent in self.parents)
+        is_held_up = self.is_delayed or not self.job.has_turn
+        return not is_held_up and not any(parent.unstarted for parent in self.parents)
 
     @property
     def unclaimed(self):
@@ -130,10 +142,28 @@ class PlainStage:
             self.waiting[-1].idle_in(self.job)
         for executor in self.executors("moving"):
             executor.released = True
+        if self.holds:
+            self.model.change()
+
+    @property
+    def ready(self):
+        return bool(self.unstarted) and self.parents_started and self.unclaimed > 0
 
     @property
     def open(self):
-        return bool(self.unstarted) and self.parents_started and self.unclaimed > 0
+        if not self.ready:
+            return False
+        gang = self.spec.gang
+        needed = min(gang - len(self.claimants) % gang, self.unclaimed)
+        holders = [
+            e.stage
+            for e in self.model.executors
+            if e.state in ("busy", "moving", "waiting") and not e.released
+        ]
+        return all(
+            sum(stage.holds.get(limit, 0) for stage in holders) + needed * amount <= limit[1]
+            for limit, amount in self.holds.items()
+        )
 
     def fits(self, kind):
         size = self.model.cluster.classes[kind]
@@ -252,10 +282,13 @@ class Executor:
             and not called_back
             and stage.spec.gang == 1
             and not self.pinned
+            and not (stage.holds or model.cluster.reaction_s)
         ):
             self.start_task()
             return
         self.state, self.used_until = "free", now
+        if stage.holds:
+            model.change()
         if stage.ended:
             for child in stage.children:
                 child.start_delay_if_ready()
@@ -275,7 +308,7 @@ class Executor:
             model.end_job(stage.job)
 
     def order_holds(self, source):
-        if source.order is None or self.model.gathering:
+        if source.order is None or self.model.gathering or self.model.cluster.reaction_s:
             return False
         target = self.model.stage_of(source.order)
         group = [self, *source.job.idle, *source.executors("busy")]

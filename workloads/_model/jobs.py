@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from workloads._model.durations import Constant, Duration, Recorded, check_seconds
 from workloads.io.errors import InputError, described, unknown_name
-from workloads.limits import MAX_ARRIVAL_S, MAX_SECONDS
+from workloads.limits import MAX_ARRIVAL_S, MAX_CAPACITY, MAX_HOLDS, MAX_SECONDS
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -20,6 +20,7 @@ MAX_TASKS_PER_STAGE = 10_000_000
 MAX_STAGES_PER_JOB = 1_000_000
 _NO_BYTES = ()
 _NO_CLASSES: Mapping[str, float] = {}
+_NO_HOLDS: Mapping[str, int] = {}
 
 
 def check_arrival(seconds: float) -> None:
@@ -55,6 +56,9 @@ class Stage:
 
     `earlier_runs_s` is None if the duration is stated, and so known to schedulers. Otherwise it
     has the stage's mean task time in each earlier run of the same query.
+
+    Each running task `holds` these amounts of the cluster's limits, by name. `priority` is the
+    weight that the source's own scheduler gave the stage.
     """
 
     tasks: int
@@ -69,6 +73,8 @@ class Stage:
     earlier_runs_s: tuple[float, ...] | None
     input_bytes: tuple[float, ...]
     seconds_by_class: Mapping[str, float] = field(hash=False)
+    holds: Mapping[str, int] = field(hash=False)
+    priority: int | None
 
     def __init__(
         self,
@@ -84,6 +90,8 @@ class Stage:
         earlier_runs_s: Iterable[float] | None = None,
         input_bytes: Iterable[float] = _NO_BYTES,
         seconds_by_class: Mapping[str, float] = _NO_CLASSES,
+        holds: Mapping[str, int] = _NO_HOLDS,
+        priority: int | None = None,
     ) -> None:
         if not 1 <= tasks <= MAX_TASKS_PER_STAGE or tasks % 1:
             raise InputError(f"a stage has 1 to {MAX_TASKS_PER_STAGE:,} tasks, not {tasks}")
@@ -104,6 +112,8 @@ class Stage:
         if seconds_by_class is not _NO_CLASSES:
             seconds = _seconds("a duration on an executor class", seconds_by_class.values())
             seconds_by_class = dict(zip(seconds_by_class, seconds, strict=True)) or _NO_CLASSES
+        if holds is not _NO_HOLDS:
+            holds = _amounts(holds) or _NO_HOLDS
         _set_tasks(self, int(tasks))
         _set_duration(self, duration)
         _set_parents(self, parents)
@@ -116,6 +126,8 @@ class Stage:
         _set_earlier_runs(self, earlier_runs_s)
         _set_input_bytes(self, input_bytes)
         _set_seconds_by_class(self, seconds_by_class)
+        _set_holds(self, holds)
+        _set_priority(self, priority)
 
     @property
     def work_s(self) -> float:
@@ -126,7 +138,7 @@ class Stage:
 _SETTERS = [vars(Stage)[slot.name].__set__ for slot in fields(Stage)]
 _set_tasks, _set_duration, _set_parents, _set_name, _set_cpu, _set_memory = _SETTERS[:6]
 _set_delay, _set_gang, _set_runs_on, _set_earlier_runs = _SETTERS[6:10]
-_set_input_bytes, _set_seconds_by_class = _SETTERS[10:]
+_set_input_bytes, _set_seconds_by_class, _set_holds, _set_priority = _SETTERS[10:]
 
 
 def _seconds(what: str, values: Iterable[float]) -> tuple[float, ...]:
@@ -134,6 +146,15 @@ def _seconds(what: str, values: Iterable[float]) -> tuple[float, ...]:
     for each in seconds:
         check_seconds(what, each)
     return seconds
+
+
+def _amounts(holds: Mapping[str, int]) -> dict[str, int]:
+    if len(holds) > MAX_HOLDS:
+        raise InputError(f"a task holds at most {MAX_HOLDS} limits, not {len(holds)}")
+    for name, amount in holds.items():
+        if not 1 <= amount <= MAX_CAPACITY or amount % 1:
+            raise InputError(f"a task holds a whole amount from 1 of {name!r}, not {amount}")
+    return {name: int(amount) for name, amount in holds.items()}
 
 
 def _sizes(input_bytes: Iterable[float], parents: Sequence[object]) -> tuple[float, ...]:
@@ -159,6 +180,7 @@ class Job:
     `arrival_s` is the recorded arrival, if the source has one. `attributes` travel with the job
     to schedulers and objectives; the actor also sees `weight` and `deadline_s` (after arrival).
     In a replay, a job with names in `after` arrives `gap_s` after the last of those jobs has ended.
+    `limit` names a limit of the cluster under which it waits for its turn to run.
     """
 
     name: str
@@ -167,6 +189,7 @@ class Job:
     attributes: Mapping[str, float | str] = field(default_factory=dict, hash=False)
     after: Sequence[str] = ()
     gap_s: float = 0.0
+    limit: str = ""
     topological_order: Sequence[int] = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -225,6 +248,7 @@ class Job:
         for position, stage in enumerate(self.stages):
             graph.add_node(position, **{key: getattr(stage, key) for key in keys})
             graph.nodes[position]["seconds_by_class"] = dict(stage.seconds_by_class)
+            graph.nodes[position]["holds"] = dict(stage.holds)
         for position, stage in enumerate(self.stages):
             graph.add_edges_from((parent, position) for parent in stage.parents)
             for parent, size in zip(stage.parents, stage.input_bytes, strict=False):

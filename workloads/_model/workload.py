@@ -16,7 +16,7 @@ from workloads._model.durations import check_seconds
 from workloads._model.jobs import Job
 from workloads._model.network import RecordedNetwork
 from workloads.io.errors import InputError, described
-from workloads.recorded import RecordedApplication, RecordedCluster
+from workloads.recorded import RecordedApplication, RecordedCluster, RecordedLimit
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Workload:
     that the reader left out, by reason. `notes` say how the source was interpreted, and
     `warnings` what was repaired or ignored in it. `applications` say how the jobs of a
     log ran. A `network` has the source's own machines and links, which are the default cluster.
+    `limits` and `reaction_s` are defaults for the cluster's settings of those names.
     """
 
     jobs: Sequence[Job] = field(repr=False)
@@ -40,6 +41,8 @@ class Workload:
     warnings: tuple[str, ...] = ()
     applications: tuple[RecordedApplication, ...] = field(default=(), repr=False)
     network: RecordedNetwork | None = field(default=None, repr=False)
+    limits: tuple[RecordedLimit, ...] = field(default=(), repr=False)
+    reaction_s: float = field(default=0.0, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "jobs", tuple(self.jobs))
@@ -55,6 +58,7 @@ class Workload:
         if self.executors < 1:
             raise InputError(f"{self.name}: needs at least 1 executor, not {self.executors}")
         check_seconds(f"{self.name}: the move delay", self.move_delay_s)
+        check_seconds(f"{self.name}: the time to react", self.reaction_s)
 
     @cached_property
     def mean_work_s(self) -> float:

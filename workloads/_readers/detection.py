@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from workloads._generators import GENERATED, generate
 from workloads._model.workload import Workload
 from workloads._readers import arrivals, spreadsheet
+from workloads._readers.airflow.reader import as_workload
+from workloads._readers.airflow.saved import looks_like_airflow, read_saved
 from workloads._readers.alibaba.reader import looks_like_alibaba, read_alibaba
 from workloads._readers.dbt.reader import dbt_folder, read_dbt
 from workloads._readers.decima import looks_like_decima, read_decima
@@ -24,11 +27,24 @@ from workloads._readers.workflows.saga import read_saga
 from workloads._readers.workflows.wfformat import read_wfformat
 from workloads.io.archives import Progress, is_hidden
 from workloads.io.errors import InputError, counted, located, quoted, unknown_name
+from workloads.io.files import is_address
 from workloads.io.tables.workbook import is_workbook
 from workloads.io.text import TextFile
 
 BUILT_IN = ("tpch", *GENERATED)
-FORMATS = ("json", "spark", "alibaba", "wfformat", "dax", "dot", "table", "decima", "saga", "dbt")
+FORMATS = (
+    "json",
+    "spark",
+    "alibaba",
+    "wfformat",
+    "dax",
+    "dot",
+    "table",
+    "decima",
+    "saga",
+    "dbt",
+    "airflow",
+)
 _WORKFLOW_FORMATS = ("wfformat", "dax", "dot", "saga")
 _FILE_READERS = {
     "json": read_native,
@@ -47,6 +63,7 @@ def load(
 ) -> Workload:
     """Read one of the `BUILT_IN` workloads, or a file or folder in one of the `FORMATS`.
 
+    An address that starts with http:// or https:// is that of an Airflow.
     The content tells the format, unless `format` does. `progress` is called now and then with the
     bytes done and the bytes in all. A Path is never taken for a built-in name.
     """
@@ -54,6 +71,8 @@ def load(
         raise InputError(unknown_name("format", format, FORMATS))
     if isinstance(source, str) and source in BUILT_IN and format is None:
         return generate(source) if source in GENERATED else read_native(TextFile(_TPCH))
+    if isinstance(source, str) and is_address(source):
+        return _read_address(source, format, progress)
     path = Path(source)
     with located(path), _without_garbage_collection():
         if not source or not path.exists():
@@ -73,6 +92,10 @@ def load(
 
             if format or looks_like_spark(path):
                 return read_spark(path, progress)
+        if format == "airflow" and not path.is_dir():
+            raise InputError("is one file, but the airflow format is a folder of saved answers")
+        if format == "airflow" or (not format and path.is_dir() and looks_like_airflow(path)):
+            return as_workload(read_saved(path, progress), str(path))
         if path.is_dir():
             return _read_workflows(path, format, progress)
         file = TextFile(path, progress)
@@ -84,6 +107,21 @@ def load(
 def save(workload: Workload, path: str | Path) -> None:
     """Write a workload in our own JSON format, compressed if the name ends in `.gz`."""
     write_native(workload, Path(path))
+
+
+def _read_address(source: str, format: str | None, progress: Progress | None) -> Workload:
+    from workloads._readers.airflow.live import read_live  # slow to import
+
+    if "@" in source:
+        raise InputError("an address must hold no login; put that in AIRFLOW_TOKEN")
+    with located(name := re.split("[?#]", source)[0]):
+        if format not in (None, "airflow"):
+            raise InputError(f"only Airflow is read from an address; download a {format} file")
+        try:
+            address = urlsplit(source)
+        except ValueError as error:
+            raise InputError(f"is no address: {error}") from None
+        return as_workload(read_live(address, progress), name)
 
 
 @contextmanager
@@ -170,7 +208,8 @@ def _read_workflows(folder: Path, format: str | None, progress: Progress | None)
             progress(done, total)
     if not parts:
         raise InputError(
-            "holds no Spark event logs, dbt results, Decima profiles or workflow files"
+            "holds no Spark event logs, dbt results, Airflow task instances, Decima profiles "
+            "or workflow files"
         )
     uses = Counter(part.jobs[0].name for part in parts.values())
     jobs = [

@@ -24,7 +24,7 @@ from workloads.io.files import write_atomically
 from workloads.io.json import parse_json, validated
 from workloads.io.text import TextFile
 from workloads.masking import masked_jobs
-from workloads.recorded import RecordedApplication, RecordedCluster
+from workloads.recorded import RecordedApplication, RecordedCluster, RecordedLimit
 
 MARKER = "dag-sched-sim workload"
 VERSION = 3
@@ -71,6 +71,8 @@ class _Stage(_Stored, kw_only=True):
     earlier_runs_s: tuple[float, ...] | None = None
     input_bytes: tuple[float, ...] = ()
     seconds_by_class: dict[str, float] = {}
+    holds: dict[str, int] = {}
+    priority: int | None = None
     duration: _Constant | _Exponential | _LogNormal | _Recorded | _Profile
 
 
@@ -79,6 +81,7 @@ class _Job(_Stored, kw_only=True):
     arrival_s: float | None = None
     after: tuple[str, ...] = ()
     gap_s: float = 0.0
+    limit: str = ""
     attributes: dict[str, int | float | str] = {}
     stages: list[_Stage]
 
@@ -105,6 +108,8 @@ class _Document(_Stored, kw_only=True):
     warnings: tuple[str, ...] = ()
     applications: tuple[RecordedApplication, ...] = ()
     network: _Network | None = None
+    limits: tuple[RecordedLimit, ...] = ()
+    reaction_s: float = 0.0
     jobs: list[_Job]
 
 
@@ -144,7 +149,7 @@ def _job(job: _Job) -> Job:
             stages.append(Stage(**dict(asdict(stage), duration=duration)))
         except InputError as error:
             raise InputError(f"job {job.name!r}, stage {position}: {error}") from None
-    return Job(job.name, stages, job.arrival_s, job.attributes, job.after, job.gap_s)
+    return Job(job.name, stages, job.arrival_s, job.attributes, job.after, job.gap_s, job.limit)
 
 
 def write_native(workload: Workload, path: Path) -> None:

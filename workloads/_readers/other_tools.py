@@ -6,6 +6,7 @@ from workloads.io.tables.table import MAX_TITLE_LINES
 
 _NO_EDGES = "it does not say which tasks wait for which"
 _NO_TIMES = "it does not say how long its tasks take"
+_NEEDS_OTHERS = "it takes a folder with those about task instances, tasks and pools"
 _NOT_READ = "that format is not read"
 
 # What it is, why it will not do, and the titles that one line of its header has.
@@ -25,7 +26,7 @@ _DOCUMENTS = (
     ("a Nextflow report", _NO_EDGES, r"(?i)<title>[^<]{0,200}nextflow"),
     ("a Mermaid chart, such as Nextflow draws", _NO_TIMES, r"(?m)^flowchart [A-Z]{2}"),
     ("the source of an Airflow DAG", _NO_TIMES, r"(?m)^(from|import) airflow"),
-    ("an answer of Airflow's API", _NO_EDGES, r'"(task_instances|dag_id)"\s*:'),
+    ("one answer of Airflow's API", _NEEDS_OTHERS, r'"(task_instances|dag_id)"\s*:'),
     ("Cromwell's metadata", _NOT_READ, r'"(workflowName|workflowProcessingEvents)"\s*:'),
     ("a trace in Chrome's format", _NO_EDGES, r'"traceEvents"\s*:'),
     ("a log in the Standard Workload Format", _NOT_READ, r"(?m)^; *(MaxJobs|MaxProcs):"),

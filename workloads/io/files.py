@@ -91,3 +91,7 @@ def _sync_names(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def is_address(source: str) -> bool:
+    return source.lower().startswith(("http://", "https://"))

@@ -1,6 +1,7 @@
 """The driver's time before a stage, which counts as one more parent until it has passed.
 
-A gang has one too, if only of no time, so that it does not gather while its parents run.
+A gang has one too, if only of no time, so that it does not gather while its parents run. So
+has a stage that holds limits, which its parents may need.
 """
 
 from sched_sim._core.event_queue.alarms import push_alarm
@@ -25,7 +26,7 @@ def submit_when_ready(s: State, slot: int) -> None:
     if stage.unended_parents == 0:
         stage.submitted_at = meta.now
         reindex(s, stage)
-    elif stage.unended_parents == 1 and (stage.delay or stage.gang > 1):
+    elif stage.unended_parents == 1 and stage.has_delay:
         push_alarm(s, _FIRST_CODE + (meta.delays << _SLOT_BITS) + slot, meta.now + stage.delay)
         meta.delays += 1
         meta.pending_delays += 1

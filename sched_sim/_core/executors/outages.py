@@ -4,7 +4,7 @@ from sched_sim._core.executors.idle import announce_change, end_idleness, make_i
 from sched_sim._core.jobs.admission import count_provisioned, release_slot_if_unused
 from sched_sim._core.jobs.arrival_order import note_change
 from sched_sim._core.jobs.fair_sharing import settle_virtual_time
-from sched_sim._core.jobs.stages import child_slot, count_unstarted_parent, refresh
+from sched_sim._core.jobs.stages import child_slot, count_unstarted_parent, give_back, refresh
 from sched_sim._core.network.fetches import cancel_fetch
 from sched_sim._core.state import NONE, POOL, State, Status
 from sched_sim.jit.kernels import inlined, kernel
@@ -75,6 +75,7 @@ def _break_up_gangs(s: State, slot: int) -> None:
             stage.claims -= 1
     stage.gathered = 0
     refresh(s, slot)
+    give_back(s, slot)
 
 
 @inlined

@@ -29,7 +29,7 @@ def begin_task(s: State, number: int, wave: Wave) -> int:
     stage.started += 1
     stage.running += 1
     s.jobs[stage.job].unstarted_work -= stage.duration
-    if stage.started + stage.claims >= stage.tasks:
+    if stage.started + stage.claims >= stage.tasks or stage.holds:
         refresh(s, executor.stage)
         if stage.started == stage.tasks:
             count_unstarted_parent(s, stage, -1)

@@ -6,6 +6,7 @@ from sched_sim._core.executors.idle import announce_change, end_idleness, idle_l
 from sched_sim._core.jobs.arrival_order import forget_job
 from sched_sim._core.jobs.estimates import estimate_job, remember_arrival
 from sched_sim._core.jobs.fair_sharing import start_sharing
+from sched_sim._core.jobs.limits import pass_turn, set_up_holds, take_turn
 from sched_sim._core.jobs.stages import refresh
 from sched_sim._core.network.data import drop_outputs
 from sched_sim._core.rows import JobRow
@@ -70,9 +71,15 @@ def set_up_stage(s: State, job_slot: int, position: int) -> None:
     stage.tasks, stage.cpu, stage.memory = spec.tasks, spec.cpu, spec.memory
     stage.started = stage.ended = stage.issued = stage.is_pending = stage.was_open = 0
     stage.first_lost = stage.first_waiting = stage.open_index = stage.order_stage = NONE
-    has_delay = spec.delay > 0 or spec.gang > 1  # which counts as one more parent
-    stage.unstarted_parents = stage.unended_parents = spec.parents + int(has_delay)
     stage.delay, stage.gang, stage.observed_time = spec.delay, spec.gang, 0.0
+    stage.holds, stage.contender_index = 0, NONE
+    if len(s.limits):
+        set_up_holds(s, stage)
+    stage.has_delay = spec.delay > 0 or spec.gang > 1 or stage.holds > 0
+    parents = spec.parents
+    if not parents and not job.has_turn:
+        parents = 1  # the turn
+    stage.unstarted_parents = stage.unended_parents = parents + stage.has_delay
     stage.class_times = spec.class_times
     stage.first_class_time = job_spec.first_table + spec.first_class_time
     stage.ready_at, stage.levels_for, stage.scale = 0.0, NONE, 1.0
@@ -100,6 +107,7 @@ def admit(s: State, now: int, spec_index: int, number: int, fair_pool: int) -> N
     s.job_lists[meta.active_jobs].active = slot
     meta.active_jobs += 1
     meta.unended_tasks += spec.tasks
+    take_turn(s, slot)
     for position in range(job.stages):
         set_up_stage(s, slot, position)
     estimate_job(s, job)
@@ -111,6 +119,17 @@ def admit(s: State, now: int, spec_index: int, number: int, fair_pool: int) -> N
     for position in range(job.stages):
         submit_when_ready(s, job.first_stage + position)
         refresh(s, job.first_stage + position)
+
+
+@kernel
+def _begin_turn(s: State, job: JobRow) -> None:
+    for slot in range(job.first_stage, job.first_stage + job.stages):
+        stage = s.stages[slot]
+        if s.stage_specs[stage.spec].parents == 0:
+            stage.unstarted_parents -= 1
+            stage.unended_parents -= 1
+            submit_when_ready(s, slot)
+            refresh(s, slot)
 
 
 @kernel
@@ -137,5 +156,8 @@ def end_job(s: State, slot: int) -> None:
     s.outcomes[job.number].end = meta.now
     count_provisioned(s)
     meta.provisioned_at_last_end = meta.provisioned
+    following = pass_turn(s, job)
+    if following != NONE:
+        _begin_turn(s, s.jobs[following])
     release_slot_if_unused(s, slot)
     announce_change(s, POOL)

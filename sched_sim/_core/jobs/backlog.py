@@ -1,16 +1,24 @@
 """What an autoscaler looks at."""
 
-from sched_sim._core.jobs.stages import is_runnable, open_stage_slot, unclaimed
+from sched_sim._core.jobs.stages import is_open, is_runnable, open_stage_slot, unclaimed
+from sched_sim._core.rows import StageRow
 from sched_sim._core.state import NEVER, NONE, State
-from sched_sim.jit.kernels import kernel
+from sched_sim.jit.kernels import inlined, kernel
 from sched_sim.jit.tables import Row, record
 
 
 @record
 class Backlog(Row):
-    tasks: int  # that could start now, and have no executor
+    tasks: int  # that are runnable and have no executor, even if a limit holds them back
     since: int  # the submission of the oldest stage with such tasks
     widest_gang: int  # the most of them that can only start together
+
+
+@inlined
+def _count(stage: StageRow, backlog: Backlog) -> None:
+    backlog.tasks += unclaimed(stage)
+    backlog.since = min(backlog.since, stage.submitted_at)
+    backlog.widest_gang = max(backlog.widest_gang, min(stage.gang, stage.tasks - stage.started))
 
 
 @kernel
@@ -23,7 +31,7 @@ def measure_backlog(s: State, backlog: Backlog) -> None:
         for index in range(job.open_stages):
             stage = s.stages[open_stage_slot(s, job, index)]
             if is_runnable(stage):
-                backlog.tasks += unclaimed(stage)
-                backlog.since = min(backlog.since, stage.submitted_at)
-                gang = min(stage.gang, stage.tasks - stage.started)
-                backlog.widest_gang = max(backlog.widest_gang, gang)
+                _count(stage, backlog)
+    for index in range(s.meta.contenders):
+        if not is_open(s.stages[s.contenders[index]]):
+            _count(s.stages[s.contenders[index]], backlog)

@@ -51,6 +51,7 @@ class JobSpec(Row):
     critical_path: float
     weight: float
     deadline: float  # after arrival; infinite if there is none
+    limit: int  # the name of its limit on running jobs, or 0
 
 
 @record
@@ -67,6 +68,8 @@ class StageSpec(Row):
     inputs: int
     first_class_time: int  # in the tables: pairs of a class's name and a nominal duration
     class_times: int
+    first_hold: int  # in the tables: pairs of a limit's name and an amount
+    holds: int
     gang: int
     runs_on: int  # the name of a class, or 0
     earlier: float  # the duration in earlier runs, STATED or FIRST_RUN
@@ -103,7 +106,7 @@ def to_microseconds(seconds: Sequence[float] | np.ndarray) -> np.ndarray:
 
 
 def name_code(name: str) -> int:
-    """A number for a class's name that is the same in every pack. No name gives 0."""
+    """A number for a name that is the same in every pack. No name gives 0."""
     return xxhash.xxh64_intdigest(name.encode(errors="replace")) >> 1 if name else 0
 
 
@@ -130,7 +133,7 @@ def pack(jobs: Sequence[Job]) -> PackedJobs:
         times = job.work_s * MICROSECONDS, job.critical_path_s * MICROSECONDS
         weight = float(job.attributes.get("weight", 1))
         deadline = float(job.attributes.get("deadline_s", inf)) * MICROSECONDS
-        job_rows.append((*starts, *sizes, *times, weight, deadline))
+        job_rows.append((*starts, *sizes, *times, weight, deadline, name_code(job.limit)))
         for stage, own, sorted_position in zip(
             job.stages, _children(job), job.topological_order, strict=True
         ):
@@ -144,6 +147,10 @@ def pack(jobs: Sequence[Job]) -> PackedJobs:
             if stage.seconds_by_class:
                 tables.append(_class_times(stage))
                 table_size += len(tables[-1])
+            holds = table_size - first_table, len(stage.holds)
+            if stage.holds:
+                tables.append(_holds(stage))
+                table_size += len(tables[-1])
             if stage.input_bytes:
                 inputs += [
                     edge for edge in zip(stage.parents, stage.input_bytes, strict=True) if edge[1]
@@ -153,7 +160,7 @@ def pack(jobs: Sequence[Job]) -> PackedJobs:
             needs = round(stage.delay_s * MICROSECONDS), stage.cpu, stage.memory
             timing = _timing(stage.duration)
             stage_rows.append(
-                (stage.tasks, *links, table, *data, *class_times, *rules, *needs, *timing)
+                (stage.tasks, *links, table, *data, *class_times, *holds, *rules, *needs, *timing)
             )
     return PackedJobs(
         np.array(job_rows, dtype_of(JobSpec)),
@@ -183,6 +190,11 @@ def _class_times(stage: Stage) -> np.ndarray:
     pairs = [
         (name_code(name), round(s * MICROSECONDS)) for name, s in stage.seconds_by_class.items()
     ]
+    return np.array(pairs, np.int64).ravel()
+
+
+def _holds(stage: Stage) -> np.ndarray:
+    pairs = [(name_code(name), amount) for name, amount in stage.holds.items()]
     return np.array(pairs, np.int64).ravel()
 
 

@@ -1,10 +1,11 @@
-"""Which stages are open: all tasks of their parents have started, and a task is unclaimed."""
+"""Which stages are open: their parents' tasks have started, and an unclaimed task has room."""
 
 from sched_sim._core.executors.idle import announce_change
 from sched_sim._core.jobs.arrival_order import note_change
 from sched_sim._core.jobs.best_stages import update_tree
+from sched_sim._core.jobs.limits import charge, room_for
 from sched_sim._core.rows import JobRow, StageRow
-from sched_sim._core.state import NONE, State
+from sched_sim._core.state import NONE, POOL, State
 from sched_sim.jit.kernels import inlined, kernel
 
 
@@ -76,6 +77,41 @@ def _close(s: State, slot: int) -> None:
         s.jobs[last_job].open_index = job.open_index
 
 
+@inlined
+def _set_open(s: State, slot: int, is_to_be_open: bool) -> None:
+    if is_to_be_open and not is_open(s.stages[slot]):
+        _open(s, slot)
+    elif not is_to_be_open and is_open(s.stages[slot]):
+        _close(s, slot)
+
+
+@inlined
+def _has_room(s: State, stage: StageRow) -> bool:
+    """Whether its limits admit its next task, with the rest of that task's gang."""
+    return room_for(s, stage) >= min(stage.gang - stage.claims % stage.gang, unclaimed(stage))
+
+
+@kernel
+def _contend(s: State, slot: int, is_ready: bool) -> None:
+    """Open or close a stage that holds limits, and all others that its tasks make room for."""
+    meta, stage = s.meta, s.stages[slot]
+    if is_ready and stage.contender_index == NONE:
+        stage.contender_index = meta.contenders
+        s.contenders[meta.contenders] = slot
+        meta.contenders += 1
+    elif not is_ready and stage.contender_index != NONE:
+        meta.contenders -= 1
+        last = s.contenders[meta.contenders]
+        s.contenders[stage.contender_index] = last
+        s.stages[last].contender_index = stage.contender_index
+        stage.contender_index = NONE
+    if charge(s, stage):
+        for index in range(meta.contenders):
+            other = s.contenders[index]
+            _set_open(s, other, _has_room(s, s.stages[other]))
+    _set_open(s, slot, is_ready and _has_room(s, stage))
+
+
 @kernel
 def refresh(s: State, slot: int) -> None:
     """Bring the lists and counts of open stages up to date with one stage's counters."""
@@ -87,15 +123,23 @@ def refresh(s: State, slot: int) -> None:
         job.pending_stages += is_pending - stage.is_pending
         s.meta.pending_jobs += int(job.pending_stages > 0) - job_was_pending
         stage.is_pending = is_pending
-    if is_pending and stage.unstarted_parents == 0:
-        if not is_open(stage):
-            _open(s, slot)
-        # Only the first opening is a change, or a released claim could be taken again for ever.
-        if not stage.was_open:
-            stage.was_open = True
-            announce_change(s, stage.job)
-    elif is_open(stage):
-        _close(s, slot)
+    is_ready = is_pending != 0 and stage.unstarted_parents == 0
+    if stage.holds:
+        _contend(s, slot, is_ready)
+    else:
+        _set_open(s, slot, is_ready)
+    # Only the first opening is a change, or a released claim could be taken again for ever.
+    if is_ready and not stage.was_open:
+        stage.was_open = True
+        announce_change(s, stage.job)
+
+
+@inlined
+def give_back(s: State, slot: int) -> None:
+    """Call this when a stage has fewer tasks that run or are claimed."""
+    if s.stages[slot].holds:
+        refresh(s, slot)
+        announce_change(s, POOL)
 
 
 @kernel

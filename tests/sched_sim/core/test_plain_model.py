@@ -8,7 +8,7 @@ import pytest
 from agents import SCHEDULERS, make_scheduler
 from sched_sim import Order, Scheduler, Wait, simulate, validate
 from sched_sim._processes.executors import Executors
-from tests.sched_sim.cases import FEATURES, Deciding, random_case
+from tests.sched_sim.cases import FEATURES, LIMITING, Deciding, random_case
 from tests.sched_sim.plain_cluster import PlainCluster
 from tests.sched_sim.plain_draws import microseconds
 from tests.sched_sim.plain_model import Answer, Decline, Offer
@@ -111,6 +111,11 @@ def assert_same_run(seed, sequence, cluster, outages, processes=()):
     return result
 
 
+def some_with_limits(seed):
+    rng = random.Random(seed)
+    return [f for f in FEATURES + LIMITING if f == "limits" or rng.random() < 0.4]
+
+
 @pytest.fixture
 def outages(monkeypatch):
     """The failures and repairs that the simulator draws, for the plain model to replay."""
@@ -130,7 +135,7 @@ def outages(monkeypatch):
     return seen
 
 
-@pytest.mark.parametrize("features", [(), *zip(FEATURES), FEATURES], ids="+".join)
+@pytest.mark.parametrize("features", [(), *zip(FEATURES + LIMITING), FEATURES], ids="+".join)
 def test_each_feature(features, outages):
     for seed in range(25):
         outages.clear()
@@ -154,8 +159,8 @@ def test_transfers_with_failures_on_streams(transfers, outages):
 def test_passing_on_a_built_in_schedulers_answers_gives_its_schedule(name, outages):
     parameters = {"effort": 20} if name == "lookahead" else None
     built_in = make_scheduler(name, None, parameters)
-    for seed in range(300, 325):
-        sequence, cluster = random_case(seed)
+    for seed in range(300, 335):
+        sequence, cluster = random_case(seed, None if seed < 325 else some_with_limits(seed))
         expected = log_of(simulate(sequence, built_in, cluster, seed=seed, task_log=True))
         outages.clear()
         wrapper = PassingOn(built_in)
@@ -178,6 +183,12 @@ def test_mixed_features(outages):
     for seed in range(100, 250):
         outages.clear()
         assert_same_run(seed, *random_case(seed), outages)
+
+
+def test_limits_beside_other_features(outages):
+    for seed in range(200):
+        outages.clear()
+        assert_same_run(seed, *random_case(seed, some_with_limits(seed)), outages)
 
 
 def test_failures_at_the_instants_when_other_things_happen():
