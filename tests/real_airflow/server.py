@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import shutil
 import signal
 import socket
 import subprocess
@@ -32,7 +33,7 @@ def wait_for(condition, what):
 class Airflow:
     """`home` has the DAG files in dags/, and gets the database and the logs."""
 
-    def __init__(self, environment, home):
+    def __init__(self, environment, home, parallelism=8):
         self._bin, self.home = Path(environment).absolute() / "bin", Path(home)
         self.is_old = any(Path(environment).glob("lib/*/site-packages/apache_airflow-2.*"))
         self._port, self._password = _free_port(), secrets.token_hex(8)
@@ -43,7 +44,7 @@ class Airflow:
         settings = {
             "CORE__LOAD_EXAMPLES": "False",
             "CORE__EXECUTOR": "LocalExecutor",
-            "CORE__PARALLELISM": "8",
+            "CORE__PARALLELISM": str(parallelism),
             "CORE__DAGS_ARE_PAUSED_AT_CREATION": "False",
             "CORE__DAGBAG_IMPORT_TIMEOUT": "300",
             "CORE__EXECUTION_API_SERVER_URL": f"{self.address}/execution/",
@@ -82,7 +83,17 @@ class Airflow:
 
     def trigger(self, dag, run, conf=None):
         body = {"dag_run_id": run, "conf": conf or {}}
-        self.call("POST", f"dags/{dag}/dagRuns", body if self.is_old else body | {"logical_date": None})
+        self.call(
+            "POST", f"dags/{dag}/dagRuns", body if self.is_old else body | {"logical_date": None}
+        )
+
+    def install(self, priorities):
+        """Do what `sched-sim deploy` says to do with its folder."""
+        (config := self.home / "config").mkdir(exist_ok=True)
+        for name in ("priorities.json", "priority_policy.py"):
+            shutil.copy(priorities / name, config)
+        with (config / "airflow_local_settings.py").open("a") as settings:
+            settings.write((priorities / "append_to_local_settings.py").read_text())
 
     def wait_for_runs(self):
         path = "dags/~/dagRuns?state=queued&state=running&limit=1"
