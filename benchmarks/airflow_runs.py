@@ -4,8 +4,8 @@ Usage: python -m benchmarks.airflow_runs AIRFLOW_ENVIRONMENT FOLDER
 
 Four DAGs of sleeping tasks, one in each shape of the generated scientific workflows, share two
 pools. Each exists three times: as `own`, which gets the priorities, as `default`, which does not,
-and as `wider`, whose pools are larger. A round runs the four DAGs of a kind. `own` and `default` are
-compared side by side, each in its own pools, so that both meet the same load on the machine.
+and as `wider`, whose pools are larger. A round runs the four DAGs of a kind. `own` and `default`
+run side by side, each in its own pools, so that both meet the same load on the machine.
 """
 
 import json
