@@ -107,6 +107,8 @@ def _identical_executors(cluster: Cluster) -> int:
         "changes of capacity": cluster.capacity,
         "an autoscaler": cluster.autoscaler,
         "stragglers": cluster.stragglers,
+        "limits": cluster.limits or any(pool.cap for pool in cluster.pools),
+        "a time to react": cluster.reaction_s,
     }
     for feature, setting in unsupported.items():
         if setting:

@@ -10,7 +10,7 @@ from sched_sim._core.jobs.admission import set_up_stage
 from sched_sim._core.jobs.packed import DurationKind
 from sched_sim._core.jobs.stages import child_slot
 from sched_sim._core.rows import StageRow
-from sched_sim._core.state import State
+from sched_sim._core.state import HOLDS_PER_STAGE, State
 from sched_sim._processes.run import Run
 from sched_sim.jit.kernels import inlined, kernel
 from sched_sim.jit.tables import Row, Table, Tables, array_of, record, rows
@@ -37,7 +37,10 @@ def least_times(sequence: JobSequence, cluster: Cluster, seed: int) -> np.ndarra
     """Return a LeastTimes for each job of the run that `simulate` makes of these arguments."""
     engine = Run(sequence, cluster, seed).engine
     state, jobs = engine.state, _Jobs(least=rows(LeastTimes, len(sequence)))
-    state.reserve(jobs=_SLOT + 1, stages=int(array_of(state.job_specs)["stages"].max()))
+    stages = int(array_of(state.job_specs)["stages"].max())
+    state.reserve(jobs=_SLOT + 1, stages=stages)
+    if len(state.limits):
+        state.reserve(holds=stages * HOLDS_PER_STAGE)
     array_of(state.classes)["online"] = peak_counts(engine.cluster)
     least: np.ndarray = array_of(jobs.least)
     least["spec"] = sequence.picks

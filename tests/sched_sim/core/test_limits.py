@@ -6,6 +6,7 @@ import pytest
 
 from agents import make_scheduler
 from sched_sim import Cluster, Limit, Order, Pool, Scenario, ScheduleError, SchedulerError, validate
+from sched_sim.runs import least_times
 from tests.sched_sim.cases import run, sequence_of, stage, timeline
 from workloads import InputError, Job, JobSequence, RecordedLimit, Workload, load, save
 
@@ -94,6 +95,12 @@ def test_the_validator_finds_an_exceeded_limit(settings, message):
 def test_a_task_that_could_never_start_is_refused(needs, message):
     with pytest.raises(InputError, match=message):
         run(sequence_of([stage(4, 1, **needs)]), executors=4, limits=DB)
+
+
+def test_a_jobs_least_time_leaves_limits_out():
+    jobs = sequence_of([stage(4, 1, holds={"db": 1}), stage(1, 2, 0, holds={"db": 2})])
+    cluster = Cluster(executors=4, limits=DB, pools=[Pool(name="default", cap=1)])
+    assert least_times(jobs, cluster, 0)["path"].tolist() == [3e6]
 
 
 def test_an_order_for_a_full_limit_says_so():
