@@ -15,7 +15,7 @@ from sched_sim._results.result import Result
 from workloads import InputError, Job
 from workloads.io.errors import unknown_name
 
-AGEING = 0.2
+AGEING = 0.1
 
 
 class Stays(NamedTuple):
