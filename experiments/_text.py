@@ -150,5 +150,11 @@ def percent(share: float) -> str:
     return f"{abs(share):,.{0 if abs(share) >= 0.0995 else 1}%}"
 
 
+def signed(share: float) -> str:
+    """A change with its sign, unless it rounds to nothing."""
+    size = percent(share)
+    return size if size == percent(0) else ("-" if share < 0 else "+") + size
+
+
 def bulleted(items: Iterable[str]) -> str:
     return "\n".join(f"- {printable(item)}" for item in items)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from numbers import Integral
 from os import PathLike, fspath
+from typing import Any
 
 import numpy as np
 
@@ -169,7 +170,7 @@ def _as_workload(argument: str, given: object) -> Workload:
         return given
     if isinstance(given, str | PathLike):
         return load(fspath(given))
-    jobs = list(given) if isinstance(given, list | tuple) else [given]
+    jobs: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
     if not all(isinstance(job, Job) for job in jobs):
         kinds = "a Workload, a list of jobs, a path or a built-in name"
         raise InputError(f"{argument}: must be {kinds}, not {described(given)}")

@@ -1,14 +1,17 @@
 """The sentences that open a comparison: what is best, how surely, at what price, and what next."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from experiments import _statistics as statistics
 from experiments._compare.outcome import jct_s, wait_s
 from experiments._compare.results import Results
 from experiments._systems.lookup import system_named
-from experiments._text import duration, listed, percent
+from experiments._text import duration, listed, percent, signed
 
 _NOTICEABLE = 0.02  # a smaller change is not worth a sentence
+_WORRYING = 0.1  # a rise that is worth a sentence, even if it may be chance
 _FEWEST_FOR_A_TAIL = 20  # jobs
 
 
@@ -25,7 +28,7 @@ def comparison_answer(results: Results) -> str:
     if ranked[1] != rival:
         sentences[0] += f", and {_lead(results, best, ranked[1], is_brief=True)}"
     if best != baseline:
-        sentences.append(_price(results, best, baseline))
+        sentences += _price(results, best)
     return ". ".join([*sentences, _next_step(results, best, rival)]) + "."
 
 
@@ -42,26 +45,70 @@ def _lead(results: Results, name: str, rival: str, is_brief: bool = False) -> st
     return lead if is_brief else f"{lead} (95% interval {percent(least)} to {percent(most)})"
 
 
-def _price(results: Results, name: str, baseline: str) -> str:
-    def figures(of: str) -> dict[str, float]:
-        row, jobs = results.rows[of], results.pooled_jobs(of)
-        found = {"the longest JCT": jct_s(jobs).max(), "the makespan": row.makespan_s}
-        large = jobs[jobs["work_s"] >= np.quantile(jobs["work_s"], 0.9)]
-        found["the JCT of the largest jobs"] = jct_s(large).mean()
-        if len(jobs) >= _FEWEST_FOR_A_TAIL:
-            found |= {"the p95 JCT": row.p95_jct_s, "the p99 JCT": row.p99_jct_s}
-        if results.setup.cluster.autoscaler:
-            found["the core-hours"] = row.provisioned_core_hours or 0
-        return found | {"missed deadlines": row.deadline_miss_rate or 0}
+def _price(results: Results, name: str) -> Iterator[str]:
+    """Only an interval can show that something is worse. A single sequence gives plain figures."""
+    baseline, rises = results.setup.baseline, _rises(results, name)
 
-    ours, theirs = figures(name), figures(baseline)
-    rises = sorted((ours[key] / theirs[key] - 1, key) for key in ours if theirs[key])
-    worse = [f"{key} (+{percent(rise)})" for rise, key in rises[::-1] if rise > _NOTICEABLE]
-    if ours["missed deadlines"] and not theirs["missed deadlines"]:
-        worse.append("missed deadlines")
-    if worse:
-        return f"Against {baseline}, it is worse in {listed(worse[:3])}"
-    return "Neither the largest jobs, the slowest ones nor the makespan get noticeably worse"
+    def told(keys: list[str]) -> str:
+        sizes = (signed(rises[k].value) if rises[k].value < np.inf else "from none" for k in keys)
+        return listed([f"{key} ({size})" for key, size in zip(keys, sizes, strict=True)][:3])
+
+    if len(results.setup.sequences) == 1:
+        if rises:
+            yield f"In this sequence, it raises {told(list(rises))}"
+    elif worse := [key for key, rise in rises.items() if rise.verdict == "worse"]:
+        yield f"Against {baseline}, it is clearly worse in {told(worse)}"
+        if harmless := _harmless_gain(results):
+            yield harmless
+    elif doubtful := [key for key, rise in rises.items() if rise.value > _WORRYING]:
+        yield f"It also raises {told(doubtful)}, which may be chance"
+    else:
+        yield "Neither the largest jobs, the slowest ones nor the makespan are clearly worse"
+
+
+def _harmless_gain(results: Results) -> str:
+    """Name the best scheduler, if any, that gains without a price."""
+    for name in results.ranking:
+        against = results.rows[name].against_baseline
+        if against and against.verdict == "better" and against.change < -_NOTICEABLE:
+            rises = _rises(results, name).values()
+            if not any(rise.verdict == "worse" or rise.value > _WORRYING for rise in rises):
+                return f"{name} gains {percent(against.change)} with no such price"
+    return ""
+
+
+def _rises(results: Results, name: str) -> dict[str, statistics.Estimate]:
+    """The figures that are noticeably higher than the baseline's, the largest rise first."""
+    ours, theirs = _scores(results, name), _scores(results, results.setup.baseline)
+    rises = {}
+    for key in ours.keys() & theirs.keys():
+        if theirs[key].any():
+            rises[key] = statistics.change(ours[key], theirs[key])
+        elif ours[key].any():
+            rises[key] = statistics.difference(ours[key], theirs[key])._replace(value=np.inf)
+    ranked = sorted(rises, key=lambda key: (-rises[key].value, key))
+    return {key: rises[key] for key in ranked if rises[key].value > _NOTICEABLE}
+
+
+def _scores(results: Results, name: str) -> dict[str, np.ndarray]:
+    def of_largest(jobs: np.ndarray) -> float:
+        return float(jct_s(jobs[jobs["work_s"] >= np.quantile(jobs["work_s"], 0.9)]).mean())
+
+    def totals(key: str) -> np.ndarray:
+        return np.array([[run.total(key) for run in runs] for runs in results.members(name)])
+
+    found = {
+        "the longest JCT": results.longest_jcts(name),
+        "the JCT of the largest jobs": results.scores(name, of_largest),
+        "the makespan": totals("makespan_s"),
+        "missed deadlines": totals("deadline_miss_rate"),
+    }
+    if len(results.pooled_jobs(name)) >= _FEWEST_FOR_A_TAIL:
+        for rank in ("p95", "p99"):
+            found[f"the {rank} JCT"] = results.metric_scores(name, f"{rank}_jct_s")[0]
+    if results.setup.cluster.autoscaler:
+        found["the core-hours"] = totals("provisioned_core_hours")
+    return found
 
 
 def _next_step(results: Results, best: str, rival: str) -> str:
@@ -72,10 +119,14 @@ def _next_step(results: Results, best: str, rival: str) -> str:
             f"Jobs pile up under {listed(growing)}, so this depends on the length of the "
             "sequences: try more executors or a lower load"
         )
-    if best == setup.baseline or found.value >= -_NOTICEABLE:
-        return f"Keep {setup.baseline}; `sched-sim diagnose` looks for other remedies"
+    remedies = "`sched-sim diagnose` looks for other remedies"
+    if best == setup.baseline:
+        return f"Keep {best}, since none of the others beats it; {remedies}"
+    if found.value >= -_NOTICEABLE:
+        reason = f"a gain of under {_NOTICEABLE:.0%} is seldom worth a change"
+        return f"Keep {setup.baseline}, since {reason}; {remedies}"
     if found.interval and found.verdict != "better":
-        return "Add --sequences to settle it"
+        return "More sequences would settle it"
     if setup.own_scheduler and setup.own_scheduler != setup.baseline:
         return f"Compare it with {setup.own_scheduler}, which is what these jobs ran under"
     if best in setup.instructions:
@@ -95,7 +146,7 @@ def _simulation_answer(results: Results, name: str) -> str:
     row, jobs = results.rows[name], results.pooled_jobs(name)
     sentences = [
         f"Under {name}, the mean job completion time (JCT) is {duration(row.mean_jct_s)} and "
-        f"the longest {duration(jct_s(jobs).max())}, with the cluster "
+        f"the longest {duration(row.longest_jct_s)}, with the cluster "
         f"{row.utilisation:.0%} busy.",
         f"On average, a job waits {duration(wait_s(jobs).mean())} for its first task.",
         "Jobs pile up, so try more executors or a lower load."

@@ -44,6 +44,14 @@ class Labels(Settings):
         """Return the label of each of a run's jobs."""
         return np.take(np.array(self.columns[field], object), self.rows_of(jobs))
 
+    def titles_of(self, jobs: np.ndarray) -> list[str]:
+        """Names for where room is short: without the id of a Spark application in front."""
+        names = self.of("name", jobs).tolist()
+        if "application" not in self.columns:
+            return list(names)
+        pairs = zip(names, self.of("application", jobs), strict=True)
+        return [name.removeprefix(f"{application}/") for name, application in pairs]
+
     def rows_of(self, jobs: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.picks, jobs["pick"])
 

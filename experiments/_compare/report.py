@@ -16,7 +16,6 @@ from experiments._compare.tables import (
     results_table,
 )
 from experiments._report.page import Page, page_about
-from experiments._report.paper.latex import comparison_latex
 from experiments._report.report import Files, Report
 from experiments._text import WIDTH, Blocks
 from workloads.io.errors import counted
@@ -54,14 +53,13 @@ class ComparisonReport(Report):
 
     def page(self) -> Page:
         from experiments._report.figures.comparison import comparison_charts
+        from experiments._report.html.job_lists import job_lists
         from experiments._report.html.timeline import timeline_of
 
         title = "Comparison of schedulers" if len(self.results.methods) > 1 else "Simulation"
         page = page_about(self.results.setup, title, comparison_charts(self.results))
-        return replace(page, timeline=timeline_of(self.results))
-
-    def latex(self) -> str:
-        return comparison_latex(self.results)
+        lists = job_lists(self.results)
+        return replace(page, job_lists=lists, timeline=timeline_of(self.results))
 
 
 class SimulationReport(ComparisonReport):

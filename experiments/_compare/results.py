@@ -296,12 +296,12 @@ class Results:
         return [key for key in first if all(key in other for other in rest)]
 
     def _metric_row(self, name: str, key: str) -> MetricRow:
-        scores, per_sequence = self._metric_scores(name, key)
+        scores, per_sequence = self.metric_scores(name, key)
         baseline = self.setup.baseline
-        theirs = None if name == baseline else self._metric_scores(baseline, key)[0]
+        theirs = None if name == baseline else self.metric_scores(baseline, key)[0]
         return estimate(scores, theirs, per_sequence)
 
-    def _metric_scores(self, name: str, key: str) -> tuple[np.ndarray, np.ndarray]:
+    def metric_scores(self, name: str, key: str) -> tuple[np.ndarray, np.ndarray]:
         """Return scores whose mean is the metric, and its value in each sequence.
 
         A metric that is named after a figure of the row is that figure, and not a second one.

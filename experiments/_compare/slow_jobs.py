@@ -55,11 +55,11 @@ def _worst(results: Results, names: list[str], baseline: Sequence[Run] | None) -
             worst = np.argsort(-seconds, kind="stable")[:count].tolist()
             own += [SlowJob(round(seconds[job], 6), name, position, job) for job in worst]
         listed += sorted(own, key=lambda each: -each.seconds)[:count]
-    by_job: dict[tuple[int, int], SlowJob] = {}
+    distinct: dict[tuple[int, int, float], SlowJob] = {}  # schedulers may treat a job alike
     for each in sorted(listed, key=lambda each: -each.seconds):
         if each.seconds > 0:
-            by_job.setdefault((each.position, each.job), each)
-    return list(by_job.values())
+            distinct.setdefault((each.position, each.job, each.seconds), each)
+    return list(distinct.values())
 
 
 def stay_of(results: Results, job: SlowJob) -> tuple[float, float]:

@@ -6,12 +6,13 @@ from itertools import accumulate
 from experiments._compare.results import Results
 from experiments._compare.rows import Row
 from experiments._systems.lookup import system_named
-from experiments._text import Table, duration, number, percent, shortened
+from experiments._text import Table, duration, number, shortened, signed
 from workloads.io.errors import counted
 
 _FEWEST_COLUMNS = 5
 _LONGEST_LABEL = 40
 _MUCH_LATER = ("much", "later")
+_OF_MANY_JOBS = ("p50", "p95", "p99", "longest", "later")  # columns that one job has no use for
 GROUP_FIGURES = {
     "mean_wait_s": ("wait (s)", "mean"),
     "mean_jct_s": ("JCT (s)", "mean"),
@@ -45,6 +46,9 @@ def results_table(results: Results, width: float) -> Table:
     notes = list(_footnotes(results))
     if any(column[:2] == _MUCH_LATER for column in columns[:count]):
         notes.insert(2, _much_later_note(results))
+    is_mean = len(results.setup.sequences) > 1
+    if is_mean and any(column[1] == "longest" for column in columns[:count]):
+        notes.insert(1, "The longest JCT is a mean over them.")
     if count < len(columns):
         notes.append("--wide shows all columns.")
     return Table(list(zip(*columns[:count], strict=True)), note="\n".join(notes), heading_rows=2)
@@ -54,13 +58,13 @@ def _cells(results: Results, row: Row) -> dict[tuple[str, str], str]:
     """By the two lines of their headings. The most telling come first, and empty columns go."""
     change = interval = verdict = ""
     if against := row.against_baseline:
-        change = f"{against.change:+.0%}" if abs(against.change) >= 1 else f"{against.change:+.1%}"
+        change = f"{against.change:+z.{0 if abs(against.change) >= 1 else 1}%}"
         if ends := against.change_interval:
-            interval = " to ".join(("-" if end < 0 else "+") + percent(end) for end in ends)
+            interval = " to ".join(map(signed, ends))
             verdict = _brief(against.verdict)
     any_lost = any(each.lost_tasks for each in results.rows.values())
     alone_s = results.alone_mean_jct_s
-    return {
+    cells = {
         ("JCT (s)", "mean"): number(row.mean_jct_s),
         ("", "change"): change,
         ("95%", "interval"): interval,
@@ -82,6 +86,9 @@ def _cells(results: Results, row: Row) -> dict[tuple[str, str], str]:
         ("mean /", "alone"): f"{row.mean_jct_s / alone_s:.2f}" if alone_s else "",
         ("µs per", "decision"): number(1e6 * row.time_per_decision_s, 2),
     }
+    if all(len(run.jobs) == 1 for run in results.first_runs.values()):
+        return {heading: cell for heading, cell in cells.items() if heading[1] not in _OF_MANY_JOBS}
+    return cells
 
 
 def _much_later_note(results: Results) -> str:
@@ -124,7 +131,7 @@ def metric_table(results: Results, metric: str) -> Table:
     for name, row in results.shown_rows.items():
         cells = ["", "", "", ""]
         if against := row.metrics[metric].against_baseline:
-            change = "" if against.change is None else f"{against.change:+.1%}"
+            change = "" if against.change is None else f"{against.change:+z.1%}"
             ends = " to ".join(number(end, 3) for end in against.interval or ())
             cells = [change, number(against.difference, 3), ends, ends and _brief(against.verdict)]
         rows.append([name, number(row.metrics[metric].mean), *cells])

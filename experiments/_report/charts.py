@@ -2,12 +2,14 @@
 
 import io
 import warnings
-import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, count
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 import matplotlib
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -18,64 +20,79 @@ from experiments._text import printable, shortened
 from workloads.io.files import write_atomically
 
 INK, FAINT = "#333333", "#e4e4e4"
+LEGEND: Mapping[str, Any] = {"frameon": False, "fontsize": "small", "handlelength": 3.6}
 _DPI = 140
 
 
 class Chart(NamedTuple):
-    """`name` is the stem of its files, and `section` its heading in the report, if any."""
+    """`name` is the stem of its files, and `section` its heading in the report, if any.
+
+    `point_names` say what each point of a line or a scatter is, when a reader points at it.
+    """
 
     name: str
     section: str
     caption: str
     figure: Figure
+    point_names: Mapping[Artist, Sequence[str]] = MappingProxyType({})
 
 
 class Look(NamedTuple):
+    """How a scheduler is drawn. `dashes` are lengths of ink and of gaps, in line widths."""
+
     colour: str
-    dashes: str
+    dashes: tuple[float, ...]
     marker: str
+    label: str = ""
 
     def line(self) -> dict[str, Any]:
-        return {"color": self.colour, "linestyle": self.dashes, "linewidth": 1.7}
+        dashes = (0, self.dashes) if self.dashes else "-"
+        return {"color": self.colour, "linestyle": dashes, "linewidth": 1.7, "label": self.label}
+
+    def extra(self) -> dict[str, Any]:
+        """For a band or a mark that belongs to the line. The underscore keeps it out of legends."""
+        return {"color": self.colour, "label": f"_{self.label}"}
 
 
-# Colours are from the palettes of Okabe and Ito and of Paul Tol. Dashes and markers differ too.
+# Any two differ in colour, dashes and marker. Colours are from Okabe and Ito, and from Paul Tol.
 _LOOKS = {
-    "random": Look("#999999", ":", "x"),
-    "fifo": Look("#E69F00", "--", "v"),
-    "fair": Look("#0072B2", "-", "o"),
-    "spark-fifo": Look("#997700", "-.", "d"),
-    "spark-fair": Look("#004488", "--", "8"),
-    "sjf-cp": Look("#CC79A7", "-.", "^"),
-    "srpt": Look("#882255", "-.", "X"),
-    "cfq": Look("#56B4E9", ":", "<"),
-    "weighted-fair": Look("#56B4E9", "--", "s"),
-    "tetris": Look("#999933", ":", "P"),
-    "graphene": Look("#332288", "-.", "p"),
-    "tuned": Look("#009E73", "--", "D"),
-    "decima": Look("#000000", ":", "h"),
-    "learned": Look("#D55E00", "-", "*"),
+    "learned": Look("#D55E00", (), "*"),
+    "fair": Look("#0072B2", (5, 2), "o"),
+    "srpt": Look("#000000", (2.6, 1.4), "^"),
+    "tuned": Look("#009E73", (5, 1.3, 1, 1.3), "D"),
+    "cfq": Look("#CC79A7", (3, 1.2, 1, 1.2, 1, 1.2), "s"),
+    "fifo": Look("#E69F00", (1.2, 0.8), "v"),
+    "weighted-fair": Look("#56B4E9", (11, 1.5), "P"),
+    "sjf-cp": Look("#882255", (1, 3), "X"),
+    "random": Look("#999999", (7, 1.3, 2.5, 1.3), "<"),
+    "decima": Look("#332288", (1, 1, 1, 4), ">"),
 }
-_SPARE_COLOURS = ("#882255", "#117733", "#AA4499", "#DDCC77", "#44AA99", "#663333", "#6699CC")
 
 
-def looks_of(names: Iterable[str]) -> dict[str, Look]:
-    """Give each scheduler a look that follows from its name, unless another has taken that.
+def looks_of(labels: Iterable[str], named: Mapping[str, str] | None = None) -> dict[str, Look]:
+    """Give each label a look of its own: that of its scheduler, or else the first that is free.
 
-    `learned:DIR` and `tuned:FILE` look like `learned` and `tuned` where those are absent.
+    `named` has the scheduler behind a label. `learned:DIR` and `tuned:FILE` look like `learned`
+    and `tuned` where those are absent, and `spark-fifo` like `fifo`.
     """
-    listed = list(names)
-    looks = {name: _LOOKS[name] for name in listed if name in _LOOKS}
-    for name in sorted(set(listed) - looks.keys()):
-        first, count = zlib.crc32(name.encode(errors="replace")), len(_SPARE_COLOURS)
-        choices = [_LOOKS[family]] if (family := SchedulerName.parse(name).base) in _LOOKS else []
-        choices += [
-            Look(_SPARE_COLOURS[(first + step) % count], dashes, marker)
-            for dashes, marker in (("-", "X"), ("--", "<"), (":", ">"))
-            for step in range(count)
-        ]
-        looks[name] = next((look for look in choices if look not in looks.values()), choices[-1])
-    return {name: looks[name] for name in listed}
+    names = {label: (named or {}).get(label, label) for label in labels}
+    free, looks = dict(_LOOKS), {}
+    for label in sorted(names, key=lambda label: (names[label] not in _LOOKS, label)):
+        if (family := SchedulerName.parse(names[label]).base.removeprefix("spark-")) in free:
+            looks[label] = free.pop(family)
+    # Past ten schedulers, colours come round again with the dashes of another.
+    usual = list(_LOOKS.values())
+    mixed = (
+        look._replace(colour=usual[(position + shift) % len(usual)].colour)
+        for shift in count(1)
+        for position, look in enumerate(usual)
+    )
+    others = sorted(names.keys() - looks.keys())
+    looks |= zip(others, chain(free.values(), mixed), strict=False)
+    texts = {label: plain(label) for label in names}
+    if len(set(texts.values())) < len(texts):
+        texts = {label: plain(label, len(printable(label))) for label in names}
+    return {label: looks[label]._replace(label=texts[label]) for label in names}
 
 
 def plain(text: str, most: int = 44) -> str:
@@ -89,9 +106,9 @@ def new_figure(width: float, height: float) -> Figure:
 
 def style(axes: Axes, x_label: str = "", y_label: str = "", title: str = "") -> None:
     axes.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
-    axes.set_title(title, loc="left", fontsize=11, y=1)  # a given y saves a slow search for room
+    axes.set_title(title, loc="left", fontsize="medium", y=1)  # a given y saves a slow search
     axes.spines[["top", "right"]].set_visible(False)
-    axes.tick_params(labelsize=9)
+    axes.tick_params(labelsize="small")
     axes.grid(color=FAINT, linewidth=0.7)
 
 
@@ -108,11 +125,11 @@ def log_scale(axes: Axes, which: Literal["x", "y"]) -> None:
 
 def legend(figure: Figure, looks: dict[str, Look], markers: bool = False) -> None:
     lines = [
-        Line2D([], [], marker=look.marker if markers else "", **look.line())
+        Line2D([], [], marker=look.marker if markers else "", markersize=5, **look.line())
         for look in looks.values()
     ]
-    labels = [plain(name, 32) for name in looks]
-    figure.legend(lines, labels, loc="outside right upper", frameon=False, fontsize=9)
+    labels = [look.label for look in looks.values()]
+    figure.legend(lines, labels, loc="outside right upper", **LEGEND)
 
 
 def save_chart(chart: Chart, folder: Path, formats: Sequence[str]) -> None:

@@ -4,14 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import tomli_w
 
 from experiments._compare.results import Setup
+from experiments._text import Table
 
 if TYPE_CHECKING:
     from experiments._report.charts import Chart
+
+
+class JobList(NamedTuple):
+    """`links` go by the table's rows: where the Gantt chart shows that job, if it does."""
+
+    table: Table
+    links: Sequence[Mapping[str, int] | None]
 
 
 @dataclass(frozen=True)
@@ -24,6 +32,7 @@ class Page:
     warnings: Sequence[str] = ()
     facts: Mapping[str, str] = field(default_factory=dict)
     settings: Mapping[str, str] = field(default_factory=dict)
+    job_lists: Sequence[JobList] = ()
     timeline: Mapping[str, Any] | None = None
 
 

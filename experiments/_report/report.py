@@ -52,9 +52,6 @@ class Report(ABC):
         """Import the figures in here, since matplotlib takes longer to load than most runs."""
         return None
 
-    def latex(self) -> str | None:
-        return None
-
 
 @dataclass(frozen=True)
 class JsonReport(Report, Generic[Stored]):

@@ -16,7 +16,7 @@ from experiments._report.page import Page, page_about
 from experiments._report.paper.latex import table_latex
 from experiments._report.report import Files, Report, read_stored
 from experiments._sweep.results import PointResults, point_label
-from experiments._text import Blocks, Table, csv_of, duration, number
+from experiments._text import Blocks, Table, csv_of, duration, number, signed
 from sched_sim.settings import Settings
 from workloads import InputError
 from workloads.io.errors import counted
@@ -137,10 +137,11 @@ def _answer(points: Sequence[Results]) -> str:
     ]
     if against := [row.against_baseline for row in own if row.against_baseline]:
         changes = [each.change for each in against]
+        gains = " to ".join(dict.fromkeys(signed(end(changes)) for end in (max, min)))
         clear = sum(each.verdict == "better" for each in against)
         sentences.append(
-            f"Against {points[0].setup.baseline}, that is {max(changes):+.1%} to "
-            f"{min(changes):+.1%}, and clearly better at {counted(clear, 'point')}."
+            f"Against {points[0].setup.baseline}, that is {gains}, "
+            f"and clearly better at {counted(clear, 'point')}."
         )
     if growing := sum(any(row.backlog_grows for row in p.shown_rows.values()) for p in points):
         sentences.append(f"Jobs pile up at {counted(growing, 'point')}, marked with a *.")

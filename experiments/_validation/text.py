@@ -96,7 +96,7 @@ def _outliers(jobs: Sequence[JobCheck]) -> Table | str:
             shortened(job.name, 44),
             number(job.recorded_s),
             number(job.predicted_s),
-            f"{job.error:+.0%}",
+            f"{job.error:+z.0%}",
             job.cause,
         ]
         for job in worst
@@ -116,7 +116,7 @@ def _gain(application: str, scheduler: str, gain: Gain) -> Table:
     rows = [[shortened(application, 44), "mean JCT (s)", "p99 JCT (s)"]]
     rows += [[title, number(run.mean_s), number(run.p99_s)] for title, run in runs.items()]
     got, promised = (
-        " to ".join(dict.fromkeys(f"{-share:+.0%}" for share in shares))
+        " to ".join(dict.fromkeys(f"{-share:+z.0%}" for share in shares))
         for shares in gain.summary().values()
     )
     note = f"The plug-in changed the mean JCT by {got}. The simulator expects {promised}."
@@ -138,4 +138,4 @@ def _footnotes(applications: Sequence[ApplicationCheck]) -> str:
 
 def _signed(ours: float, recorded: float) -> str:
     error = relative_error(ours, recorded)
-    return "" if error is None else f"{error:+.1%}"
+    return "" if error is None else f"{error:+z.1%}"

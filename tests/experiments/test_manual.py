@@ -53,9 +53,9 @@ def test_the_researchers_tutorial(cli):
         "policy",
         "study",
         "loads",
-        "python",
     }
-    assert list(Path("runs/figures").glob("*.pdf"))
+    assert b"/MediaBox [ 0 0 239.76 " in Path("runs/figures/jct-cdf.pdf").read_bytes()
+    assert "\nOurs & " in Path("runs/figures/results.tex").read_text("utf-8")
 
 
 @pytest.mark.spark

@@ -16,6 +16,10 @@ def plot(
         Path | None,
         option("Write PDFs at column width, and LaTeX tables, into this folder.", "OUT"),
     ] = None,
+    schedulers: Annotated[
+        str | None,
+        option("With --paper: show these, in this order. LABEL=NAME renames one.", "A,B"),
+    ] = None,
     figures: Figures = DEFAULT_FIGURES,
     as_json: Json = False,
 ) -> None:
@@ -24,7 +28,7 @@ def plot(
     The run may be that of any command, even a training that is under way. With --paper, several
     trainings give curves with bands over their seeds.
     """
-    from experiments._cli import outputs
+    from experiments._cli import inputs, outputs
     from experiments._outputs.folders import drafting, redraw
     from experiments._report.kinds import kind_in, load_report
     from workloads import InputError
@@ -32,6 +36,8 @@ def plot(
     formats, folder = outputs.figure_formats(figures), paper or folders[0]
     if not paper and len(folders) > 1:
         raise InputError("give one folder, or several trainings with --paper OUT")
+    if schedulers is not None and not paper:
+        raise InputError("--schedulers needs --paper OUT, since a run's own report shows them all")
     reports = {each: load_report(each) for each in folders}
     if not paper:
         redraw(reports[folder], folder, formats)
@@ -41,9 +47,22 @@ def plot(
         from experiments._report.paper.saving import write_for_paper
 
         formats = list(dict.fromkeys(["pdf", *formats]))
+        shown = None if schedulers is None else _labelled(inputs.names_in(schedulers))
         with drafting(paper, owner="paper", adds=True) as draft:
-            write_for_paper(reports, draft, formats)
+            write_for_paper(reports, draft, formats, shown)
     if as_json:
         drawn = sorted(path.name for format in formats for path in folder.glob(f"*.{format}"))
         terminal.json({"folder": str(folder), "figures": drawn})
     outputs.announce(folder, terminal)
+
+
+def _labelled(entries: list[str]) -> dict[str, str]:
+    from workloads import InputError
+
+    names = {}
+    for entry in entries:
+        label, _, name = (part.strip() for part in entry.partition("="))
+        if not label or label in names:
+            raise InputError(f"--schedulers {entry}: each needs a label of its own")
+        names[label] = name or label
+    return names

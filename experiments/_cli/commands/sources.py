@@ -28,8 +28,7 @@ def inspect(
 ) -> None:
     """Say what a workload holds and what was left out.
 
-    Also draws one job's DAG and the distribution of job sizes; with --json, only if --out or --job
-    is given.
+    With --out or --job, it also draws one job's DAG and the distribution of job sizes.
     """
     from experiments._cli import inputs, outputs
     from experiments._outputs.folders import drafting, run_folder
@@ -38,7 +37,7 @@ def inspect(
     formats = outputs.figure_formats(output.figures)
     workload = inputs.read_source(terminal, source, format, with_notes=True)
     drawn = _job_to_draw(workload, job)
-    if formats and (output.out or job or not output.as_json):
+    if formats and (output.out or job):
         from experiments._report.charts import save_chart
         from experiments._report.figures.workload import dag_chart, sizes_chart
 

@@ -1,14 +1,17 @@
 """The figures of a comparison."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from experiments._compare.outcome import Run, jct_s
 from experiments._compare.results import Results
 from experiments._report.charts import (
     INK,
+    LEGEND,
     Chart,
     Look,
     legend,
@@ -20,26 +23,30 @@ from experiments._report.charts import (
 )
 from experiments._report.figures.gantt import gantt_charts
 from experiments._report.figures.trade_offs import trade_off_charts
-from experiments._text import number
+from experiments._text import number, signed
 
 Looks = dict[str, Look]
 _SHORTEST_S = 1e-3  # stands for zero on a logarithmic axis
 _SIZE_GROUPS = 8
+_MARK_DISTANCE = 0.25  # along a line, as a share of the axes' diagonal
 _TIME_STEPS = 120
 
 
 def comparison_charts(results: Results) -> Iterator[Chart]:
-    looks = looks_of(results.methods)
-    jobs = {name: results.pooled_jobs(name) for name in looks}
+    looks = looks_in(results)
     if len(looks) > 1:
         yield _means(results, looks)
     yield from trade_off_charts([results])
-    yield _distribution(jobs, looks)
-    yield _by_size(jobs, looks)
+    yield _distribution(results)
+    yield _by_size(results)
     yield _over_time(results, looks)
     if results.setup.cluster.autoscaler or results.setup.cluster.capacity:
         yield from _cluster_size(results, looks)
     yield from gantt_charts(results)
+
+
+def looks_in(results: Results) -> Looks:
+    return looks_of(results.methods, results.setup.named)
 
 
 def _means(results: Results, looks: Looks) -> Chart:
@@ -54,22 +61,24 @@ def _means(results: Results, looks: Looks) -> Chart:
     for position, (name, mean) in enumerate(zip(names, means, strict=True)):
         is_cut, end = mean > longest, min(mean, longest)
         hatch = "//" if is_cut else ""
-        axes.barh(position, end, 0.66, color=looks[name].colour, hatch=hatch, ec="white")
+        axes.barh(position, end, 0.66, color=looks[name].colour, alpha=0.7, hatch=hatch, ec="w")
         if (interval := rows[name].mean_jct_interval_s) and not is_cut:
             end = min(interval[1], 1.3 * longest)
             axes.plot([max(interval[0], 0), end], [position] * 2, color=INK, linewidth=1.2)
         against = rows[name].against_baseline
-        remark = f" ({against.change:+.0%})" if against else " (baseline)"
+        remark = f" ({signed(against.change)})" if against else " (baseline)"
         if is_cut:
             remark += ", off the scale"
         if rows[name].backlog_grows:
             remark += ", backlog grows"
-        axes.text(end, position, f"  {number(mean)} s{remark}", va="center", fontsize=9)
+        text = f"{number(mean)} s{remark}"
+        axes.annotate(
+            text, (end, position), (5, 0), textcoords="offset points", va="center", size=9
+        )
         reach = max(reach, end)
     if alone_s := results.alone_mean_jct_s:
-        axes.axvline(alone_s, color=INK, linestyle=":", linewidth=1.2)
-        top = axes.get_xaxis_transform()
-        axes.text(alone_s, 1.01, "every job alone", transform=top, ha="center", fontsize=9)
+        axes.axvline(alone_s, color=INK, linestyle=":", linewidth=1.2, label="every job alone")
+        figure.legend(loc="outside lower right", **LEGEND)
     style(axes, "Mean job completion time (s)")
     axes.set_yticks(range(len(names)), [plain(name) for name in names])
     axes.set_xlim(0, 1.3 * reach)
@@ -81,54 +90,84 @@ def _means(results: Results, looks: Looks) -> Chart:
     return Chart("mean-jct", "Mean JCT", caption, figure)
 
 
-def _distribution(jobs: Mapping[str, np.ndarray], looks: Looks) -> Chart:
+def draw_cdf(axes: Axes, results: Results) -> None:
+    for times_s, ranks, line in _sorted_jcts(results):
+        axes.step(times_s, np.append(0, ranks / ranks[-1]), where="post", **line)
+    style(axes, "Job completion time (s)", "Jobs done by then")
+    log_scale(axes, "x")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+
+def draw_tail(axes: Axes, results: Results) -> None:
+    for times_s, ranks, line in _sorted_jcts(results):
+        axes.step(times_s, np.append(1, 1 - (ranks - 1) / ranks[-1]), where="pre", **line)
+    style(axes, "Job completion time (s)", "Jobs this slow or slower")
+    log_scale(axes, "x")
+    log_scale(axes, "y")
+    axes.set_ylim(top=1.2)
+    axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.6g}%")
+
+
+def _sorted_jcts(results: Results) -> Iterator[tuple[np.ndarray, np.ndarray, dict[str, Any]]]:
+    """Yield enough of each scheduler's JCTs, the first one twice, with their ranks and its line."""
+    looks = looks_in(results)
+    for position, (name, look) in enumerate(looks.items()):
+        times_s = np.sort(np.maximum(jct_s(results.pooled_jobs(name)), _SHORTEST_S))
+        count = len(times_s)
+        # Evenly spaced ranks draw the body, and geometric ones from the top draw the tail.
+        spread = np.append(np.linspace(1, count, 1000), count + 1 - np.geomspace(1, count, 200))
+        ranks = np.unique(np.rint(spread).astype(int))
+        # Each line has its marks in other places, so that they show where lines coincide.
+        marks = (_MARK_DISTANCE * (position + 0.5) / len(looks), _MARK_DISTANCE)
+        line = look.line() | {"marker": look.marker, "markersize": 5, "markevery": marks}
+        yield np.append(times_s[0], times_s[ranks - 1]), ranks, line
+
+
+def draw_by_size(axes: Axes, results: Results, slowdown: bool = False) -> None:
+    for name, look in looks_in(results).items():
+        jobs = results.pooled_jobs(name)
+        work_s = np.maximum(jobs["work_s"], _SHORTEST_S)
+        taken = np.maximum(jct_s(jobs), _SHORTEST_S) / (jobs["ideal_s"] if slowdown else 1)
+        edges = np.quantile(work_s, np.linspace(0, 1, _SIZE_GROUPS + 1)[1:-1])
+        group = np.unique(np.searchsorted(edges, work_s), return_inverse=True)[1]
+        size, mean = (np.bincount(group, values) / np.bincount(group) for values in (work_s, taken))
+        axes.plot(size, mean, marker=look.marker, markersize=5, **look.line())
+    style(
+        axes, "The job's work (executor-seconds)", "Mean slowdown" if slowdown else "Mean JCT (s)"
+    )
+    log_scale(axes, "x")
+    log_scale(axes, "y")
+
+
+def single_panels(results: Results) -> Iterator[Chart]:
+    """The halves of the distribution's chart, since a paper seldom has room for both."""
+    for name, draw in (("jct-cdf", draw_cdf), ("jct-tail", draw_tail)):
+        figure = new_figure(5, 3.8)
+        draw(figure.subplots(), results)
+        legend(figure, looks_in(results), markers=True)
+        yield Chart(name, "", "", figure)
+
+
+def _distribution(results: Results) -> Chart:
     figure = new_figure(10, 3.8)
     body, tail = figure.subplots(1, 2)
-    for name, look in looks.items():
-        times = np.sort(np.maximum(jct_s(jobs[name]), _SHORTEST_S))
-        count = len(times)
-        # Evenly spaced ranks draw the body, and geometric ones from the top draw the tail.
-        spread = np.append(np.linspace(1, count, 300), count + 1 - np.geomspace(1, count, 200))
-        ranks = np.unique(np.rint(spread).astype(int))
-        steps = np.append(times[0], times[ranks - 1])
-        body.step(steps, np.append(0, ranks / count), where="post", **look.line())
-        tail.step(steps, np.append(1, (count + 1 - ranks) / count), where="pre", **look.line())
-    style(body, "Job completion time (s)", "Jobs done by then", "All jobs")
-    style(tail, "Job completion time (s)", "Jobs that take this long or longer", "The tail")
-    log_scale(body, "x")
-    log_scale(tail, "x")
-    log_scale(tail, "y")
-    tail.set_ylim(top=1.2)
-    body.yaxis.set_major_formatter(PercentFormatter(1))
-    tail.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.6g}%")
-    legend(figure, looks)
-    caption = "The jobs of all sequences. Further left is better."
+    draw_cdf(body, results)
+    draw_tail(tail, results)
+    legend(figure, looks_in(results), markers=True)
+    caption = "The jobs of all sequences, and the slowest of them. Further left is better."
     return Chart("jct-distribution", "JCT distribution", caption, figure)
 
 
-def _by_size(jobs: Mapping[str, np.ndarray], looks: Looks) -> Chart:
+def _by_size(results: Results) -> Chart:
     figure = new_figure(10, 3.8)
     times, slowdowns = figure.subplots(1, 2)
-    for name, look in looks.items():
-        own = jobs[name]
-        work_s, taken_s = (
-            np.maximum(own["work_s"], _SHORTEST_S),
-            np.maximum(jct_s(own), _SHORTEST_S),
-        )
-        edges = np.quantile(work_s, np.linspace(0, 1, _SIZE_GROUPS + 1)[1:-1])
-        group = np.unique(np.searchsorted(edges, work_s), return_inverse=True)[1]
-        size, time, slowdown = (
-            np.bincount(group, values) / np.bincount(group)
-            for values in (work_s, taken_s, taken_s / own["ideal_s"])
-        )
-        times.plot(size, time, marker=look.marker, markersize=5, **look.line())
-        slowdowns.plot(size, slowdown, marker=look.marker, markersize=5, **look.line())
-    for axes, label in ((times, "Mean JCT (s)"), (slowdowns, "Mean slowdown (JCT / ideal time)")):
-        style(axes, "The job's work (executor-seconds)", label)
-        log_scale(axes, "x")
-        log_scale(axes, "y")
-    legend(figure, looks, markers=True)
-    caption = f"Jobs in up to {_SIZE_GROUPS} equally large groups, by their nominal work."
+    draw_by_size(times, results)
+    draw_by_size(slowdowns, results, slowdown=True)
+    legend(figure, looks_in(results), markers=True)
+    caption = (
+        f"Jobs in up to {_SIZE_GROUPS} equally large groups, by their nominal work. "
+        "A job's slowdown is its JCT over its ideal time."
+    )
     return Chart("jct-by-size", "JCT by job size", caption, figure)
 
 
@@ -173,7 +212,7 @@ def _over_time(results: Results, looks: Looks) -> Chart:
             held = size if run.capacity is None else mean_size(run.capacity, coarse)
             busy.plot((coarse[1:] + coarse[:-1]) / 2, working / np.maximum(held, 1e-3), **line)
     style(backlog, "", "Jobs in the system")
-    style(busy, "Time (s)", "Utilisation (% of executors)")
+    style(busy, "Time (s)", "Busy executors")
     backlog.yaxis.set_major_locator(MaxNLocator(6, integer=True))
     busy.yaxis.set_major_formatter(PercentFormatter(1))
     backlog.set(ylim=(0, 1.08 * backlog.dataLim.ymax or 1), xlim=(first_s, last_s))

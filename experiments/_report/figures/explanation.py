@@ -71,7 +71,7 @@ def _curves(
         )
         axes.plot(xs, middle, marker=look.marker, markersize=6, **look.line())
         if np.isfinite(low).any():
-            axes.fill_between(xs, low, high, color=look.colour, alpha=0.14, linewidth=0)
+            axes.fill_between(xs, low, high, alpha=0.14, linewidth=0, **look.extra())
 
 
 def _decision_chart(decision: Decision, title: str, colour: str) -> Chart:

@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
-from experiments._compare.outcome import jct_s
+from experiments._compare.outcome import Run, jct_s
 from experiments._compare.results import Results
 from experiments._report.charts import INK, Chart, new_figure, plain, style
-from experiments._text import number
+from experiments._text import number, printable, shortened
 from sched_sim import Cluster
+from workloads import InputError
 
 # Paul Tol's muted and light palettes, ordered so that neighbours differ in lightness too.
 JOB_COLOURS = (
@@ -24,51 +26,100 @@ JOB_COLOURS = (
 _COLUMNS, _MOST_ROWS = 1400, 500
 _MOST_BOXES = 500
 _JOBS_IN_DETAIL = 15
+_MOST_TICKS, _MOST_BORDERS, _LONGEST_CLASS = 10, 65, 16
 
 Window = tuple[float, float]
 
 
+class Rows(NamedTuple):
+    """The executors as a chart's rows. `borders` are the first rows of machines or classes."""
+
+    names: list[str]
+    ticks: dict[float, str]
+    borders: list[int]
+
+
 def gantt_charts(results: Results) -> Iterator[Chart]:
     """All charts share their time axes, and a job has the same colour in each."""
-    setup = results.setup
     runs = results.first_runs
-    jobs = np.sort(next(iter(runs.values())).jobs, order="arrival_s")
-    first_s = float(jobs["arrival_s"][0])
-    last_s = max(run.jobs["end_s"].max() for run in runs.values())
-    windows = [(first_s, max(float(last_s), first_s + 1e-3))]
-    windows += filter(None, [busy_window(jobs)])
+    detail = busy_window(next(iter(runs.values())).jobs)
     stems: set[str] = set()
     for position, (name, run) in enumerate(runs.items()):
         if run.spans is None:
             continue
-        figure = new_figure(11, 0.7 + 2.3 * len(windows) + 0.6 * bool(setup.job_names))
-        panels = figure.subplots(len(windows), 1, squeeze=False)[:, 0]
-        executors = executors_shown(setup.cluster, run.spans)
-        titles = [
-            f"{plain(name, 70)}: mean JCT {number(jct_s(run.jobs).mean())} s",
-            "The marked part",
-        ]
-        for axes, window, title in zip(panels, windows, titles, strict=False):
-            _draw(axes, run.spans, run.jobs, executors, window)
-            if run.transfers is not None and len(run.transfers) <= _MOST_BOXES:
-                moved = run.transfers
-                axes.hlines(moved["executor"] - 0.42, moved["start_s"], moved["end_s"], "k", lw=1.5)
-            style(axes, "Time (s)" if axes is panels[-1] else "", "Executor", title)
-            axes.grid(visible=False)
-        if len(windows) > 1:
-            panels[0].axvspan(*windows[1], ymin=0.935, color="#F0E442")
-            panels[0].axvspan(*windows[1], fill=False, edgecolor="black", clip_on=False, zorder=3)
-        if setup.job_names:
-            patches = [Patch(color=tuple(c)) for c in _colours(np.arange(len(setup.job_names)))]
-            labels = [plain(job, 24) for job in setup.job_names]
+        figure = new_figure(11, (5.3 if detail else 3) + 0.6 * bool(results.setup.job_names))
+        whole, *others = figure.subplots(2 if detail else 1, 1, squeeze=False)[:, 0]
+        keys = draw_gantt(whole, results, name)
+        if detail:
+            draw_gantt(others[0], results, name, detail)
+            others[0].set_title("The marked part", loc="left", fontsize="medium", y=1)
+            whole.set_xlabel("")
+            whole.axvspan(*detail, ymin=0.935, color="#F0E442")
+            whole.axvspan(*detail, fill=False, edgecolor="black", clip_on=False, zorder=3)
+        if keys:
+            labels = [str(key.get_label()) for key in keys]
             figure.legend(
-                patches, labels, loc="outside lower center", ncols=5, fontsize=8, frameon=False
+                keys, labels, loc="outside lower center", ncols=5, fontsize=8, frameon=False
             )
         stem = re.sub(r"[^a-z0-9]+", "-", name.lower())[-40:].strip("-")
         while not stem or stem in stems:
             stem += f"-{position}"
         stems.add(stem)
         yield Chart(f"gantt-{stem}", "", "", figure)
+
+
+def draw_gantt(
+    axes: Axes, results: Results, name: str, window: Window | None = None
+) -> list[Patch]:
+    """Draw a scheduler's first sequence. Return a key for each job, if there are only few."""
+    setup, run = results.setup, results.members(name)[0][0]
+    if run.spans is None:
+        raise InputError(f"{name}: its first sequence has too many tasks to keep their log")
+    if not window:
+        first_s = float(run.jobs["arrival_s"].min())
+        last_s = max(each.jobs["end_s"].max() for each in (run, *results.first_runs.values()))
+        window = first_s, max(float(last_s), first_s + 1e-3)
+    rows = rows_of(setup.cluster, run, executors_shown(setup.cluster, run.spans))
+    _draw(axes, run.spans, run.jobs, len(rows.names), window)
+    if run.transfers is not None and len(run.transfers) <= _MOST_BOXES:
+        moved = run.transfers
+        axes.hlines(moved["executor"] - 0.42, moved["start_s"], moved["end_s"], "k", lw=1.5)
+    for row in rows.borders:
+        axes.axhline(row - 0.5, color=INK, linewidth=0.6)
+    title = f"{plain(name, 70)}: mean JCT {number(jct_s(run.jobs).mean())} s"
+    style(axes, "Time (s)", "Executor", title)
+    axes.set_yticks(list(rows.ticks), [plain(text) for text in rows.ticks.values()])
+    axes.grid(visible=False)
+    titles = setup.labels.titles_of(run.jobs[: len(setup.job_names)])
+    colours = _colours(np.arange(len(titles)))
+    return [Patch(color=tuple(c), label=plain(t, 24)) for t, c in zip(titles, colours, strict=True)]
+
+
+def rows_of(cluster: Cluster, run: Run, count: int) -> Rows:
+    """Ticks name the machines or the classes, if there are several, and else the executors."""
+    places = [""] * count
+    for row, (position, machine) in enumerate(
+        [] if run.places is None else run.places[:count].tolist()
+    ):
+        kind, parts = cluster.classes[position], []
+        if len(cluster.classes) > 1:
+            parts.append(shortened(printable(kind.name), _LONGEST_CLASS) or f"class {position}")
+        if cluster.network and 1 < kind.slots_per_machine < kind.count:
+            parts.append(f"machine {machine}")
+        places[row] = ", ".join(parts)
+    firsts = [row for row in range(count) if not row or places[row] != places[row - 1]]
+    ticks: dict[float, str] = {row: str(row) for row in range(count)}
+    if len(firsts) > 1:
+        ticks = {(a + b - 1) / 2: places[a] for a, b in pairwise([*firsts, count])}
+    apart, spaced = count / _MOST_TICKS, [min(ticks)]
+    for middle in ticks:
+        if middle - spaced[-1] >= apart:
+            spaced.append(middle)
+    return Rows(
+        [f"{row} ({place})" if place else str(row) for row, place in enumerate(places)],
+        {middle: ticks[middle] for middle in spaced},
+        firsts[1:] if len(firsts) < min(count, _MOST_BORDERS) else [],
+    )
 
 
 def executors_shown(cluster: Cluster, spans: np.ndarray) -> int:
@@ -125,7 +176,6 @@ def _draw(axes: Axes, spans: np.ndarray, jobs: np.ndarray, executors: int, windo
     if len(ends_s) <= _COLUMNS / 4:
         axes.plot(ends_s, np.full(len(ends_s), 1.035 * executors - 0.5), "|", color=INK, ms=5)
     axes.set(xlim=window, ylim=(-0.5, 1.07 * executors - 0.5))
-    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5], integer=True, min_n_ticks=1))
 
 
 def job_grid(spans: np.ndarray, executors: int, window: Window) -> np.ndarray:

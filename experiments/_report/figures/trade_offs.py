@@ -11,7 +11,8 @@ from experiments._report.charts import Chart, legend, log_scale, looks_of, new_f
 
 def trade_off_charts(points: Sequence[Results], joined: bool = False) -> Iterator[Chart]:
     """A mark is a scheduler at one point of a sweep."""
-    looks = looks_of(dict.fromkeys(name for results in points for name in results.methods))
+    labels = dict.fromkeys(name for results in points for name in results.methods)
+    looks = looks_of(labels, points[0].setup.named)
     metrics = dict.fromkeys(metric for results in points for metric in results.metrics)
     for position, metric in enumerate(metrics if len(looks) * len(points) > 1 else (), 1):
         marks = defaultdict(set)

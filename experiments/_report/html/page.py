@@ -23,18 +23,11 @@ def write_page(folder: Path, formats: Sequence[str], page: Page, blocks: Blocks)
     for chart in page.charts:
         save_chart(chart, folder, formats)
         if chart.section:
-            data = packed(panels_of(chart.figure))
-            sections.setdefault(chart.section, []).append((chart.caption, data))
-
-    def as_text(value: object) -> object:
-        needs_escapes = type(value) is str and not value.isprintable()
-        return printable(str(value), keep="\n") if needs_escapes else value
-
-    own = files(__package__)
-    scripts = [get_plotlyjs(), (own / "report.js").read_text("utf-8")]
+            sections.setdefault(chart.section, []).append((chart.caption, packed(panels_of(chart))))
+    own = "\n".join(_source(name) for name in ("report.js", "gantt.js"))
+    scripts = [get_plotlyjs(), own]
     digests = (base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts)
-    environment = jinja2.Environment(autoescape=True, finalize=as_text, trim_blocks=True)
-    html = environment.from_string((own / "report.html").read_text("utf-8")).render(
+    html = _template("report.html").render(
         page=page,
         blocks=[block for block in blocks if block],
         sections=sections,
@@ -44,3 +37,24 @@ def write_page(folder: Path, formats: Sequence[str], page: Page, blocks: Blocks)
         version=version("dag-sched-sim"),
     )
     write_atomically(folder / "report.html", html)
+
+
+def blocks_html(blocks: Blocks) -> str:
+    """The answer and its tables alone, for a notebook."""
+    return _template("notebook.html").render(blocks=[block for block in blocks if block])
+
+
+def _source(name: str) -> str:
+    return (files(__package__) / name).read_text("utf-8")
+
+
+def _template(name: str) -> jinja2.Template:
+    def as_text(value: object) -> object:
+        needs_escapes = type(value) is str and not value.isprintable()
+        return printable(str(value), keep="\n") if needs_escapes else value
+
+    loader = jinja2.FunctionLoader(_source)
+    environment = jinja2.Environment(
+        loader=loader, autoescape=True, finalize=as_text, trim_blocks=True
+    )
+    return environment.get_template(name)

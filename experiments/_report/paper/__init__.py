@@ -1,1 +1,1 @@
-"""What a paper needs: figures at column width, LaTeX, and bands over seeds."""
+"""What a paper needs: figures at column width, and LaTeX."""

@@ -45,9 +45,9 @@ def comparison_latex(results: Results) -> str:
         mean, change = math(row.mean_jct_s), ""
         mean = rf"\mathbf{{{mean}}}" if row.mean_jct_s == lowest else mean
         if against := row.against_baseline:
-            change = f"{100 * against.change:+.1f}"
+            change = f"{100 * against.change:+z.1f}"
             if ends := against.change_interval:
-                change += rf"\ [{100 * ends[0]:+.1f}, {100 * ends[1]:+.1f}]"
+                change += rf"\ [{100 * ends[0]:+z.1f}, {100 * ends[1]:+z.1f}]"
         others = [row.p95_jct_s, *(own.mean for own in row.metrics.values())]
         return [_text(name), *(cell and f"${cell}$" for cell in (mean, change, *map(math, others)))]
 

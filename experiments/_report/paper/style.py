@@ -11,7 +11,7 @@ from experiments._report.charts import Chart
 _WIDTH, _PANEL_HEIGHT, _LEGEND_ROW = 3.33, 1.9, 0.14  # in inches
 _FONT_SIZE = 8
 _THINNER = 0.7
-_LETTERS_IN_A_ROW = 50
+_LETTERS_IN_A_ROW = 54
 
 
 def at_column_width(charts: Iterable[Chart]) -> Iterator[Chart]:
@@ -32,7 +32,7 @@ def _restyle(figure: Figure) -> None:
     height = _PANEL_HEIGHT * len(figure.axes)
     for old in list(figure.legends):
         labels, handles = [text.get_text() for text in old.texts], old.legend_handles
-        columns = max(_LETTERS_IN_A_ROW // (max(map(len, labels)) + 7), 1)
+        columns = max(_LETTERS_IN_A_ROW // (max(map(len, labels)) + 9), 1)
         old.remove()
         new = figure.legend(
             list(filter(None, handles)),
@@ -42,6 +42,8 @@ def _restyle(figure: Figure) -> None:
             frameon=False,
             fontsize=_FONT_SIZE - 1,
             columnspacing=1,
+            handlelength=3.6,
+            handletextpad=0.5,
         )
         for line in new.get_lines():
             _thin(line)

@@ -9,7 +9,7 @@ import pytest
 
 from agents import Recipe, TrainingRun, make_scheduler
 from experiments import Comparison, compare
-from experiments._report.paper.bands import band_charts
+from experiments._report.figures.learning import band_charts
 from sched_sim import Cluster, Scenario
 from workloads import Constant, InputError, Job, Poisson, Stage, Workload, batch, generate
 

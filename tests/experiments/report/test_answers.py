@@ -5,8 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from experiments import compare
 from experiments._cli.app import _commands
-from experiments._text import aligned
+from experiments._text import aligned, signed
+from sched_sim import Cluster, Scenario
+from workloads import Constant, Fixed, Job, Stage
 
 
 def answer(outcome):
@@ -19,14 +22,44 @@ def test_the_answer_names_the_best_and_what_it_costs(cli):
     line = "compare --workload w.csv --executors 1 --figures none --schedulers fifo,sjf-cp"
     assert answer(cli(line)).startswith(
         "sjf-cp has the lowest mean job completion time (JCT), 2.00 s: 20% below fifo (one "
-        "sequence, so no interval). Against fifo, it is worse in the JCT of the largest jobs (+50%)"
+        "sequence, so no interval). In this sequence, it raises the JCT of the largest jobs (+50%)"
     )
-    assert "Keep sjf-cp" in answer(cli(line, "--baseline=sjf-cp"))
+    assert "Keep sjf-cp, since none of the others beats it" in answer(
+        cli(line, "--baseline=sjf-cp")
+    )
     assert "give the same" in answer(cli(line, "--executors=2"))
     Path("w.csv").write_text(
         "job,stage,parents,tasks,duration,arrival\nlong,a,,1,4,0\nlong,b,a,1,6,0\nshort,s,,1,1,4\n"
     )
     assert "the longest JCT (+10%)" in answer(cli(line))
+
+
+def test_a_small_gain_is_given_as_the_reason_to_keep_the_baseline(cli):
+    Path("w.csv").write_text("job,stage,parents,tasks,duration\nlong,s,,1,1.03\nshort,s,,1,1\n")
+    found = answer(
+        cli("compare --workload w.csv --executors 1 --schedulers fifo,srpt --figures none")
+    )
+    assert "1.0% below fifo" in found
+    assert "Keep fifo, since a gain of under 2% is seldom worth a change" in found
+
+
+@pytest.mark.parametrize(
+    ("long_s", "price"),
+    [
+        ((10, 10, 10), "it is clearly worse in the JCT of the largest jobs (+20%)"),
+        ((10, 1, 1), "It also raises the JCT of the largest jobs (+12%), which may be chance"),
+    ],
+)
+def test_worse_is_said_only_where_the_interval_shows_it(long_s, price):
+    # srpt delays the first job by the second one's 2 s, if that is the shorter.
+    jobs = [Job(str(seconds), [Stage(1, Constant(seconds))]) for seconds in (1, 2, 10)]
+    arrivals = Fixed({k: ((0, str(seconds)), (0, "2")) for k, seconds in enumerate(long_s)})
+    scenario = Scenario(jobs, arrivals, Cluster(executors=1))
+    assert price in " ".join(repr(compare(scenario, ["fifo", "srpt"])).split())
+
+
+def test_no_change_has_no_sign():
+    assert [signed(share) for share in (-0.0001, -0.004, 0.25)] == ["0.0%", "-0.4%", "+25%"]
 
 
 def test_a_lead_that_may_be_chance_is_called_so(cli):

@@ -13,12 +13,15 @@ from workloads import Constant, Job, Poisson, Stage, Workload, generate
 
 
 def test_a_scheduler_keeps_its_colour_and_shares_it_with_none():
-    names = ["fair", "learned", "learned:a", "learned:b", "mine.py:Mine", "tuned"]
+    names = ["fair", "learned", "learned:a", "learned:b", "mine.py:Mine", "tuned", "srpt", "heft"]
     looks = looks_of(names)
-    assert len({look.colour for look in looks.values()}) == len(names)
+    for trait in ("colour", "dashes", "marker"):
+        assert len({getattr(look, trait) for look in looks.values()}) == len(names)
+    assert len({look[:2] for look in looks_of(map(str, range(25))).values()}) == 25
+    assert looks_of(["Ours"], {"Ours": "tuned"})["Ours"].colour == looks["tuned"].colour
     assert looks_of(reversed(names)) == looks
     assert looks_of(["tuned", "fifo"])["tuned"] == looks["tuned"]
-    assert looks_of(["learned:a"])["learned:a"] == looks["learned"]
+    assert looks_of(["learned:a"])["learned:a"].colour == looks["learned"].colour
 
 
 def test_joined_spans_keep_each_jobs_busy_time(monkeypatch):
