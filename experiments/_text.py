@@ -142,7 +142,12 @@ def listed(items: Sequence[str]) -> str:
 
 
 def duration(seconds: float) -> str:
-    return f"{number(seconds, 3)} s"
+    """Such as 9.25 s, 4 min 10 s or 3 h 55 min."""
+    if seconds < 119.5:
+        return f"{number(seconds, 3)} s"
+    if seconds < 3599.5:
+        return "{} min {} s".format(*divmod(round(seconds), 60)).removesuffix(" 0 s")
+    return "{:,} h {} min".format(*divmod(round(seconds / 60), 60)).removesuffix(" 0 min")
 
 
 def percent(share: float) -> str:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, astuple, dataclass, field
 from itertools import pairwise
 from math import fsum, inf
 from typing import Literal
@@ -74,6 +74,52 @@ class DynamicAllocation:
 
 
 @dataclass(frozen=True)
+class TaskFigures:
+    """What a task took and read, from files and shuffles, and what it spilled to disk."""
+
+    seconds: float = 0.0
+    deserialising_s: float = 0.0
+    collecting_garbage_s: float = 0.0
+    awaiting_shuffles_s: float = 0.0
+    records: float = 0.0
+    input_bytes: float = 0.0
+    spilled_bytes: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not all(0 <= value < inf for value in astuple(self)):
+            raise InputError(f"a task's figures must be 0 or more: {self}")
+
+
+@dataclass(frozen=True)
+class RecordedStage:
+    """The evidence on why a stage took its time. `usual` has the median of each figure.
+
+    `retries_s` and `locality_s` are parts of its `delay_s`. `failure` is the commonest kind, and
+    never the text of a message. `copies` are speculative attempts.
+    """
+
+    slowest: TaskFigures
+    usual: TaskFigures
+    total: TaskFigures
+    is_slowest_on_a_new_executor: bool = False
+    reads_a_shuffle: bool = False
+    attempts: int = 1
+    failed_tasks: int = 0
+    failure: str = ""
+    copies: int = 0
+    retries_s: float = 0.0
+    locality_s: float = 0.0
+
+
+@dataclass(frozen=True)
+class LostExecutor:
+    """`reason` is one of a few fixed phrases, or empty."""
+
+    recorded_at_s: float  # Unix time
+    reason: str = ""
+
+
+@dataclass(frozen=True)
 class RecordedApplication:
     """How the jobs ran whose attribute `application` is `name`.
 
@@ -84,6 +130,9 @@ class RecordedApplication:
 
     If resource profiles had executors of their own, `class_timelines` splits the timeline by the
     stages' `runs_on`. `deployed` names the scheduler that our plug-in ran in place of Spark's.
+
+    `stages` go by Spark's ids. `failed_jobs_s` is the time of the failed jobs between the others.
+    `memory_mb` has an executor's memory, by the name of each setting.
     """
 
     name: str
@@ -97,6 +146,10 @@ class RecordedApplication:
     default_pool_mode: Literal["fifo", "fair"] = "fifo"
     class_timelines: Mapping[str, Timeline] = field(default_factory=dict, repr=False, hash=False)
     deployed: str = ""
+    stages: Mapping[int, RecordedStage] = field(default_factory=dict, repr=False, hash=False)
+    lost_executors: tuple[LostExecutor, ...] = field(default=(), repr=False)
+    failed_jobs_s: float = 0.0
+    memory_mb: Mapping[str, int] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         with located(f"application {self.name!r}"):

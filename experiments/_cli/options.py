@@ -150,7 +150,10 @@ class ScenarioFlags:
             "A replayed job waits for those it followed (default), or keeps its recorded time."
         ),
     ] = None
-    overlay: Annotated[bool | None, _sharing("Start all applications at the same time.")] = None
+    shared: Annotated[
+        bool | None, _sharing("Run all applications on one cluster, at their recorded times.")
+    ] = None
+    overlay: Annotated[bool | None, _sharing("The same, but start them all at once.")] = None
     start: Annotated[
         list[str] | None,
         _sharing("Move applications to this time, as in 10min:user=ana.", "TIME:FIELD=PATTERN"),
@@ -208,6 +211,7 @@ SETTINGS = {
     "since": "workload.since",
     "until": "workload.until",
     "min_work": "workload.min_work_s",
+    "shared": "workload.shared",
     "overlay": "workload.overlay",
     "start": "workload.start",
     "assign": "workload.assign",

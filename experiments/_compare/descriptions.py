@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from experiments._systems.apart import is_apart, parts_of
 from experiments._systems.lookup import system_of
 from sched_sim.runs import peak_counts
 from workloads import Fixed, Replay, Workload
@@ -28,9 +29,12 @@ def describe(scenario: Scenario) -> dict[str, str]:
         lines["Training jobs"] = _describe_workload(training)
     lines["Arrivals"] = _describe_arrivals(scenario)
     lines["Cluster"] = _describe_cluster(scenario.cluster, unit_of(workload))
-    if scenario.cluster.pools:
+    if is_apart(scenario):
+        lines["Cluster"] = _describe_parts(scenario)
+    if scenario.cluster.pools and not is_apart(scenario):
         lines["Pools"] = _describe_pools(scenario.cluster.pools)
-    if recorded := describe_recorded(workload, sum(peak_counts(scenario.cluster))):
+    recorded = describe_recorded(workload, sum(peak_counts(scenario.cluster)))
+    if recorded and len(parts_of(scenario)) == 1:
         lines["Slots"] = recorded
     if signal := scenario.cluster.signal:
         forecast = "its own forecast" if signal.forecast else "the day before as the forecast"
@@ -80,6 +84,8 @@ def _describe_arrivals(scenario: Scenario) -> str:
     if isinstance(arrivals, Fixed):
         return f"{counted(len(arrivals.sequences), 'fixed sequence')}{nominal}"
     if isinstance(arrivals, Replay):
+        if is_apart(scenario):
+            return "every job once, as recorded"
         if waiting := len(scenario.sequence().predecessors):
             return f"every job once; {waiting:,} wait for earlier ones to end"
         return f"every job once, {'as recorded' if load else 'at time 0'}{nominal}"
@@ -101,6 +107,19 @@ def _describe_pools(pools: Sequence[Pool]) -> str:
     more = len(pools) - _MOST_POOLS
     shown = ", ".join(map(described, pools[:_MOST_POOLS]))
     return f"{shown} and {more:,} more" if more > 0 else shown
+
+
+def _describe_parts(scenario: Scenario) -> str:
+    clusters = [part.cluster for part, _ in parts_of(scenario)]
+    least, *_, most = sorted(2 * [sum(peak_counts(cluster)) for cluster in clusters])
+    size = counted(most, unit_of(scenario.workload))
+    if least < most:
+        size = f"{least:,} to {size}"
+    if any(cluster.capacity for cluster in clusters):
+        size += " at the peak, which come and go as logged"
+    elif scenario.cluster.autoscaler:
+        size += " at most, autoscaled"
+    return f"{len(clusters):,} separate ones, of {size}; see --shared" if clusters[1:] else size
 
 
 def _describe_cluster(cluster: Cluster, unit: str) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 
 from agents import make_scheduler
 from experiments._optimum.lower_bound import bound_from
+from experiments._systems.apart import is_apart, parts_of
 from sched_sim import Cluster, Scenario, simulate
 from sched_sim.runs import least_times, peak_counts, run_seed
 from workloads import Constant, Job, JobSequence, Profile, Recorded, Stage, Workload
@@ -14,6 +15,12 @@ from workloads import Constant, Job, JobSequence, Profile, Recorded, Stage, Work
 
 def alone_jcts_s(scenario: Scenario, picks: Sequence[int], sequence: int) -> tuple[float, ...]:
     """Return the JCT of each of these jobs under `fair`, alone on the cluster at its largest."""
+    if is_apart(scenario):
+        by_name: dict[str, float] = {}
+        for part, _ in parts_of(scenario):
+            times_s = alone_jcts_s(part, range(len(part.workload.jobs)), sequence)
+            by_name |= zip((job.name for job in part.workload.jobs), times_s, strict=True)
+        return tuple(by_name[scenario.workload.jobs[pick].name] for pick in picks)
     cluster = scenario.cluster
     pairs = zip(cluster.classes, peak_counts(cluster), strict=True)
     classes = tuple(kind.model_copy(update={"count": count}) for kind, count in pairs)
@@ -29,6 +36,10 @@ def lower_bounds_s(
     scenario: Scenario, picks: Sequence[int], numbers: Sequence[int]
 ) -> tuple[float, ...]:
     """`picks` are those of all the sequences, rising. A profile counts at its shortest sample."""
+    if is_apart(scenario):
+        parts = [(part, len(part.workload.jobs)) for part, _ in parts_of(scenario)]
+        own = [lower_bounds_s(part, range(count), numbers) for part, count in parts]
+        return tuple(np.average(own, axis=0, weights=[count for _, count in parts]).tolist())
     cluster, jobs = scenario.cluster, [scenario.workload.jobs[pick] for pick in picks]
     shortest = Workload([_without_profiles(job) for job in jobs])
     is_certain = not cluster.stragglers and all(

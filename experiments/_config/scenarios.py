@@ -16,6 +16,7 @@ from experiments._config.settings import (
     WorkloadSettings,
 )
 from experiments._config.shaping import shaped, shaped_for_training
+from experiments._systems.apart import Part, is_apart, with_parts
 from experiments._systems.lookup import system_of
 from experiments._systems.recorded_cluster import (
     recorded_initial_slots,
@@ -76,6 +77,25 @@ class ScenarioBuilder:
 
     def build(self, settings: ScenarioSettings) -> Scenario:
         workload, training = self.workloads(settings.workload)
+        scenario = self._on_one_cluster(settings, workload, training)
+        _warn_about_slots(scenario)
+        if runs_apart(settings, scenario):
+            system = system_of(workload)
+            parts = [self._part(settings, each) for each in system.applications(workload)]
+            if len(parts) > 1 or parts[0].cluster != scenario.cluster:
+                return with_parts(scenario, map(Part, parts))
+        _warn_about_cores(settings.cluster, scenario)
+        if _has_a_rate(scenario):
+            _warn_about_load(scenario)
+        return scenario
+
+    def _part(self, settings: ScenarioSettings, workload: Workload) -> Scenario:
+        part = self._on_one_cluster(settings, workload, None)
+        return part if is_size_given(settings.cluster) else system_of(workload).as_logged(part)
+
+    def _on_one_cluster(
+        self, settings: ScenarioSettings, workload: Workload, training: Workload | None
+    ) -> Scenario:
         arrivals = _arrivals(settings.arrivals, workload)
         system = system_of(workload)
         cluster = system.complete_cluster(_cluster(settings, workload), workload)
@@ -86,7 +106,7 @@ class ScenarioBuilder:
             [load_user_function(name, "simulation") for name in names]
             for names in (settings.processes, settings.sources)
         )
-        scenario = Scenario(
+        return Scenario(
             workload,
             arrivals,
             cluster,
@@ -95,11 +115,6 @@ class ScenarioBuilder:
             processes=processes,
             sources=sources,
         )
-        _warn_about_slots(scenario)
-        _warn_about_cores(settings.cluster, scenario)
-        if _has_a_rate(scenario):
-            _warn_about_load(scenario)
-        return scenario
 
     def workloads(self, settings: WorkloadSettings) -> tuple[Workload, Workload | None]:
         """Return the jobs to test on, and those to fit on if they differ."""
@@ -137,6 +152,20 @@ class ScenarioBuilder:
             warn_about(workload.name, workload.warnings)
             self._sources[key] = workload
         return self._sources[key]
+
+
+def is_size_given(cluster: Cluster) -> bool:
+    return bool(cluster.executors or cluster.classes or cluster.autoscaler or cluster.capacity)
+
+
+def runs_apart(settings: ScenarioSettings, scenario: Scenario) -> bool:
+    """Recorded applications share a cluster only if the user asks, or sets up what implies it."""
+    chosen, system = settings.workload, system_of(scenario.workload)
+    if chosen.shared or chosen.overlay or chosen.start or scenario.processes or scenario.sources:
+        return False
+    applications = system.applications(scenario.workload)
+    has_pools = len(applications) > 1 and system.pool_schedulers(scenario)
+    return isinstance(scenario.arrivals, Replay) and bool(applications) and not has_pools
 
 
 def _as_assumed(workload: Workload, settings: WorkloadSettings) -> Workload:
@@ -228,7 +257,8 @@ def _warn_about_cores(given: Cluster, scenario: Scenario) -> None:
 
 def warn_about_idleness(scenario: Scenario) -> None:
     """Logs from different days make a replay in which no scheduler has a choice to make."""
-    if isinstance(scenario.arrivals, Replay) and 0 < scenario.load < _IDLE_LOAD:
+    is_shared = isinstance(scenario.arrivals, Replay) and not is_apart(scenario)
+    if is_shared and 0 < scenario.load < _IDLE_LOAD:
         cause = f"as recorded, the jobs use under {_IDLE_LOAD:.0%} of the cluster's time"
         remedy = "start all applications at once with --overlay, or draw jobs with --load"
         warn_about("load", [f"{cause}, so schedulers may hardly differ; {remedy}"])

@@ -59,6 +59,7 @@ class WorkloadSettings(Settings):
     min_work_s: float = Field(default=0.0, ge=0)
     assign: tuple[str, ...] = ()
     pool_by: str | None = None
+    shared: bool = False
     overlay: bool = False
     start: tuple[str, ...] = ()
 

@@ -12,7 +12,8 @@ from workloads import Stage
 _STRAGGLER = 1.5  # times the stage's median task, as in Spark's speculation
 
 
-def job_times(result: Result, numbers: Sequence[int]) -> Iterator[JobTime]:
+def job_times(result: Result, numbers: Sequence[int], last: int | None = None) -> Iterator[JobTime]:
+    """The paths lead to the stage at the position `last`, or else to the one that ended last."""
     assert result.task_log is not None
     assert result.transfers is not None
     log, transfers = (_ByStage(rows) for rows in (result.task_log, result.transfers))
@@ -22,7 +23,7 @@ def job_times(result: Result, numbers: Sequence[int]) -> Iterator[JobTime]:
         ends_s = [float(own["end_s"].max()) for own in tasks]
         # Of stages that end together, the one furthest down, so that an empty one is not lost.
         position: int | None = max(reversed(job.topological_order), key=ends_s.__getitem__)
-        steps = []
+        position, steps = position if last is None else last, []
         while position is not None:
             stage = job.stages[position]
             parent = _awaited(result, stage, ends_s, tasks, moved[position])

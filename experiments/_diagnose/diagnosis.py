@@ -8,6 +8,8 @@ from pydantic import Field, model_validator
 from experiments._text import shortened
 from sched_sim.settings import Settings
 
+LEAST_GAIN = 0.005
+
 
 class Split(Settings):
     """A stretch of time by its causes, which add up to it."""
@@ -40,6 +42,12 @@ class JobTime(Split):
     critical_path: list[Step]
 
 
+def stage_title(name: str) -> str:
+    """A stage of Spark goes by its number, as in Spark's own UI."""
+    name = re.sub(r"^stage-(\d+)(?: .*)?$", r"\1", name)
+    return f"stage {name}" if name.isdigit() else shortened(name, 56)
+
+
 class StageTime(Split):
     """A stage's steps in all runs of its job, added up."""
 
@@ -50,9 +58,7 @@ class StageTime(Split):
     seconds: float
 
     def title(self, with_job: bool) -> str:
-        """A stage of Spark goes by its number, as in Spark's own UI."""
-        stage = re.sub(r"^(stage-\d+) .*", r"\1", self.stage) if with_job else self.stage
-        stage = f"stage {stage}" if stage.isdigit() else shortened(stage, 56)
+        stage = stage_title(self.stage)
         job = self.job if len(self.job) <= 48 else f"{self.job[:47]}…"
         return f"{stage} of {job}" if with_job else stage
 
@@ -64,16 +70,36 @@ class ApplicationTime(Split):
     name: str
     wall_s: float
     between_jobs_s: float
+    cause: str = ""
+
+
+class Finding(Settings):
+    """A cause, with its time over all jobs, and the evidence from where it costs most.
+
+    `share` is of the jobs' times and of the time between the jobs of an application.
+    """
+
+    kind: str
+    cause: str
+    seconds: float
+    share: float
+    stages: int
+    evidence: str
+    advice: str
 
 
 class Outcome(Settings):
-    """Of one simulation. `others_mean_jct_s` is that of the jobs that are not diagnosed."""
+    """Of one simulation. `others_mean_jct_s` is that of the jobs that are not diagnosed.
+
+    `wall_s` adds up the wall times of the applications, if the jobs belong to any.
+    """
 
     mean_jct_s: float
     max_jct_s: float
     makespan_s: float
     provisioned_core_hours: float
     others_mean_jct_s: float | None
+    wall_s: float | None = None
 
 
 class Remedy(Outcome):
@@ -83,17 +109,28 @@ class Remedy(Outcome):
 
 
 class Diagnosis(Outcome, Split):
-    """Its own split is that of the mean JCT. `stages` and `remedies` have the largest first."""
+    """Its own split is that of the mean JCT. `findings` and `stages` have the largest first.
+
+    The first of `remedies` is the one to try first, and the others follow by their gain.
+    """
 
     format: str = "dag-sched-sim diagnosis"
     version: int = 2
     scheduler: str
     sequence: int
     system: str
+    findings: list[Finding] = Field(default_factory=list)
+    notes: list[str] = Field(default_factory=list)
     remedies: list[Remedy]
     stages: list[StageTime] = Field(min_length=1)
     applications: list[ApplicationTime]
     jobs: list[JobTime] = Field(min_length=1)
+
+    def gain_of(self, remedy: Remedy) -> float:
+        """A share of the mean JCT, or of the wall time if the remedy acts between the jobs."""
+        if remedy.kind == "between jobs" and remedy.wall_s and self.wall_s:
+            return 1 - remedy.wall_s / self.wall_s
+        return -remedy.change
 
     @model_validator(mode="before")
     @classmethod

@@ -1,23 +1,23 @@
 """The changes that might shorten the jobs, each as a scenario to simulate."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from agents import make_scheduler
 from experiments._compare.descriptions import unit_of
-from experiments._diagnose.diagnosis import Split, StageTime
+from experiments._diagnose.causes import WORK
+from experiments._diagnose.findings import Placed, seconds_of
+from experiments._systems.apart import Part, is_apart, parts_of, with_parts
 from experiments._systems.lookup import SYSTEM_SETTINGS, system_of
-from sched_sim import Scenario, Scheduler
+from sched_sim import Cluster, Scenario, Scheduler
 from sched_sim.runs import peak_counts
 from workloads import Stage
-from workloads.edit.stretch import evened, stretched
 
 _MOST_STAGES = 3
 _WORTH_TRYING = 0.01  # of the jobs' time
-
-Places = Mapping[int, Collection[int]]  # positions of stages, by their jobs' places in the workload
 
 
 class Candidate(NamedTuple):
@@ -29,69 +29,48 @@ class Candidate(NamedTuple):
     scheduler: Scheduler | None = None
 
 
-def changes_to_jobs(
-    scenario: Scenario, split: Split, stages: Sequence[tuple[StageTime, Places]], picks: set[int]
+def removing_causes(
+    scenario: Scenario, groups: Sequence[Sequence[Placed]], name: Callable[[Placed], str]
 ) -> Iterator[Candidate]:
-    """`stages` have the longest first, and `picks` are the places of the diagnosed jobs."""
-    jobs = scenario.workload.jobs
-    least_s = _WORTH_TRYING * sum(time.seconds for time, _ in stages)
-
-    def edited(places: Places, edit: Callable[[Stage], Stage]) -> Scenario:
-        changed = list(jobs)
-        for pick, positions in places.items():
-            own = [edit(s) if at in positions else s for at, s in enumerate(jobs[pick].stages)]
-            changed[pick] = replace(jobs[pick], stages=own)
-        return replace(scenario, workload=replace(scenario.workload, jobs=changed))
-
-    def name(time: StageTime) -> str:
-        return time.title(with_job=len(picks) > 1)
-
-    def longest(seconds: Callable[[StageTime], float]) -> list[tuple[StageTime, Places]]:
-        ranked = sorted(stages, key=lambda pair: -seconds(pair[0]))[:_MOST_STAGES]
-        return [pair for pair in ranked if seconds(pair[0]) > least_s]
-
-    halved = partial(stretched, factor=0.5)
-    for time, places in longest(lambda time: time.work_s + time.stragglers_s):
-        yield Candidate(
-            f"{name(time)} twice as fast", "faster stage", partial(edited, places, halved)
-        )
-    for time, places in (skewed := longest(lambda time: time.stragglers_s)):
-        yield Candidate(f"{name(time)} without skew", "skew", partial(edited, places, evened))
-    everywhere = {pick: range(len(jobs[pick].stages)) for pick in picks}
-    stragglers_s = sum(time.stragglers_s for time, _ in stages)
-    if stragglers_s > least_s + sum(time.stragglers_s for time, _ in skewed[:1]):
-        yield Candidate("every stage without skew", "skew", partial(edited, everywhere, evened))
-    if split.driver_s > _WORTH_TRYING * sum(split.by_cause().values()):
-        quicker = partial(edited, everywhere, lambda s: replace(s, delay_s=s.delay_s / 2))
-        yield Candidate("the driver twice as fast", "driver", quicker)
+    """One for each cause. Work is no single cause, so its longest stages are tried in turn."""
+    least_s = _WORTH_TRYING * sum(map(seconds_of, groups))
+    for group in groups:
+        cause, by_stage = group[0].lead.cause, defaultdict(list)
+        for placed in group:
+            by_stage[placed.stage_key].append(placed)
+        changes = [group]
+        if cause.kind == WORK.kind:
+            changes = [*sorted(by_stage.values(), key=seconds_of, reverse=True)[:_MOST_STAGES]]
+        for own in changes:
+            if cause.remedy and seconds_of(own) > least_s:
+                count = len({placed.stage_key for placed in own})
+                title = cause.remedy.format(
+                    stages=f"{count:,} stages" if count > 1 else name(own[0])
+                )
+                yield Candidate(
+                    title, cause.kind, partial(_on_each, scenario, partial(_mended, own))
+                )
 
 
 def changes_to_the_cluster(scenario: Scenario) -> Iterator[Candidate]:
-    cluster = scenario.cluster
+    def with_(change: Callable[[Cluster], dict[str, object]]) -> Callable[[], Scenario]:
+        def changed(part: Scenario) -> Scenario:
+            cluster = part.cluster.model_copy(update=change(part.cluster))
+            workload = system_of(part.workload).on_slots(part.workload, cluster.executors or 1)
+            return replace(part, workload=workload, cluster=cluster)
 
-    def with_(**update: object) -> Callable[[], Scenario]:
-        changed = cluster.model_copy(update=update)
-        workload = system_of(scenario.workload).on_slots(scenario.workload, changed.executors or 1)
-        return partial(replace, scenario, workload=workload, cluster=changed)
+        return partial(_on_each, scenario, changed)
 
-    slots = f"{2 * sum(peak_counts(cluster)):,} {unit_of(scenario.workload)}s"
-    if scaler := cluster.autoscaler:
-        larger = with_(autoscaler=scaler.model_copy(update={"maximum": 2 * scaler.maximum}))
-        slots = f"up to {slots}"
-    else:
-        steps = tuple(c.model_copy(update={"executors": 2 * c.executors}) for c in cluster.capacity)
-        larger = with_(executors=2 * (cluster.executors or 1), capacity=steps)
-    yield Candidate(f"twice the cluster ({slots})", "slots", larger)
-    if network := cluster.network:
-        links = tuple(k.model_copy(update={"bandwidth": 2 * k.bandwidth}) for k in network.links)
-        faster = {"links": links, "bandwidth": network.bandwidth and 2 * network.bandwidth}
-        yield Candidate(
-            "twice the bandwidth", "network", with_(network=network.model_copy(update=faster))
-        )
+    cluster, unit = scenario.cluster, unit_of(scenario.workload)
+    size, *others = {sum(peak_counts(part.cluster)) for part, _ in parts_of(scenario)}
+    title = f"twice the {unit}s" if others else f"{2 * size:,} {unit}s in place of {size:,}"
+    yield Candidate(title, "slots", with_(_doubled))
+    if cluster.network:
+        yield Candidate("twice the bandwidth", "network", with_(_faster_network))
     if cluster.stragglers:
-        yield Candidate("no random stragglers", "stragglers", with_(stragglers=None))
+        yield Candidate("no random stragglers", "chance", with_(lambda _: {"stragglers": None}))
     if cluster.failures:
-        yield Candidate("no failures", "failures", with_(failures=None))
+        yield Candidate("no random failures", "chance", with_(lambda _: {"failures": None}))
 
 
 def other_scheduler(scenario: Scenario, name: str) -> Candidate:
@@ -99,4 +78,44 @@ def other_scheduler(scenario: Scenario, name: str) -> Candidate:
         changed, scheduler = setting.apply(scenario)
         return Candidate(setting.title, "setting", lambda: changed, scheduler)
     scheduler = make_scheduler(name, scenario)
+    if is_apart(scenario):
+        scenario = with_parts(scenario, (Part(part) for part, _ in parts_of(scenario)))
     return Candidate(f"the scheduler {name}", "scheduler", lambda: scenario, scheduler)
+
+
+def _on_each(scenario: Scenario, change: Callable[[Scenario], Scenario]) -> Scenario:
+    if not is_apart(scenario):
+        return change(scenario)
+    return with_parts(scenario, (Part(change(part), own) for part, own in parts_of(scenario)))
+
+
+def _mended(leads: Sequence[Placed], part: Scenario) -> Scenario:
+    edits: dict[str, dict[int, Callable[[Stage], Stage]]] = defaultdict(
+        dict
+    )  # a job may be drawn several times
+    for placed in leads:
+        if placed.lead.edit and placed.position is not None:
+            edits[placed.job.name].setdefault(placed.position, placed.lead.edit)
+    jobs = list(part.workload.jobs)
+    for pick, job in enumerate(jobs):
+        if own := edits.get(job.name):
+            stages = [own[at](stage) if at in own else stage for at, stage in enumerate(job.stages)]
+            jobs[pick] = replace(job, stages=stages)
+    part = replace(part, workload=replace(part.workload, jobs=jobs))
+    change = leads[0].lead.cause.change
+    return change(part) if change else part
+
+
+def _doubled(cluster: Cluster) -> dict[str, object]:
+    if scaler := cluster.autoscaler:
+        return {"autoscaler": scaler.model_copy(update={"maximum": 2 * scaler.maximum})}
+    steps = tuple(c.model_copy(update={"executors": 2 * c.executors}) for c in cluster.capacity)
+    return {"executors": 2 * (cluster.executors or 1), "capacity": steps}
+
+
+def _faster_network(cluster: Cluster) -> dict[str, object]:
+    network = cluster.network
+    assert network
+    links = tuple(k.model_copy(update={"bandwidth": 2 * k.bandwidth}) for k in network.links)
+    faster = {"links": links, "bandwidth": network.bandwidth and 2 * network.bandwidth}
+    return {"network": network.model_copy(update=faster)}

@@ -2,32 +2,28 @@
 
 from collections.abc import Sequence
 
-from experiments._diagnose.diagnosis import Diagnosis, Remedy, Split, StageTime
+from experiments._diagnose.causes import WORK
+from experiments._diagnose.diagnosis import (
+    CAUSES,
+    LEAST_GAIN,
+    Diagnosis,
+    Finding,
+    Remedy,
+    Split,
+    StageTime,
+)
 from experiments._systems.lookup import SYSTEM_SETTINGS, system_named
-from experiments._text import Blocks, Table, duration, listed, number, percent
+from experiments._text import Blocks, Table, bulleted, duration, listed, percent
 from workloads.io.errors import counted
 
-_LEAST_GAIN = 0.005
 _WORSE = 0.02
-_CAUSES = {
-    "queueing": "waiting for a slot",
-    "driver": "the driver",
-    "transfers": "waiting for data",
-    "stragglers": "stragglers",
-    "work": "ordinary work",
+_WORTH_NAMING = 0.03  # of the time; failures are named however little they cost
+_MEANINGS = {
+    "queueing": "Queueing is waiting for a free {slot}, or moving to it.",
+    "driver": "{delay} is the time before a stage may start, or that it loses to retries.",
+    "stragglers": "Stragglers are tasks of over 1.5 times their stage's median, once they alone "
+    "hold it up.",
 }
-_NEXT_STEPS = {
-    "faster stage": "Look at that stage's code and input first",
-    "skew": "Spread the data more evenly, as by repartitioning or salting the key",
-    "driver": "Look at planning, file listing and other code between the stages",
-    "slots": "`sched-sim size` finds the cheapest cluster for a target",
-    "scheduler": "`sched-sim compare` shows what each job gains or loses",
-}
-_MEANINGS = (
-    "Queueing is waiting for a slot or moving to it. The driver is the time before a stage is "
-    "submitted. Stragglers are tasks of over 1.5 times their stage's median, once they alone hold "
-    "it up."
-)
 
 
 def diagnosis_blocks(found: Diagnosis, most: int) -> Blocks:
@@ -35,6 +31,7 @@ def diagnosis_blocks(found: Diagnosis, most: int) -> Blocks:
     stages = _stages(found, most if found.jobs[1:] else 3 * most)
     return [
         _answer(found),
+        _other_causes(found, most),
         _remedies(found),
         stages,
         _jobs(found, most),
@@ -42,40 +39,82 @@ def diagnosis_blocks(found: Diagnosis, most: int) -> Blocks:
     ]
 
 
+def cause_names(found: Diagnosis) -> dict[str, str]:
+    return {cause: cause for cause in CAUSES} | {"driver": system_named(found.system).delay}
+
+
 def _answer(found: Diagnosis) -> str:
-    count, total_s = len(found.jobs), found.mean_jct_s or 1
-    subject = (
-        f"{found.jobs[0].name} takes" if count == 1 else f"On average, the {count:,} jobs take"
-    )
-    causes = sorted(found.by_cause().items(), key=lambda pair: -pair[1])
-    shares = [f"{s / total_s:.0%} is {_CAUSES[cause]}" for cause, s in causes if s >= total_s / 20]
-    stage, split = found.stages[0], f": {listed(shares)}" if shares else ""
-    answer = (
-        f"{subject} {duration(found.mean_jct_s)} under {found.scheduler}{split}. "
-        f"The stage that holds {'it' if count == 1 else 'them'} up most is "
-        f"{stage.title(count > 1)}, with "
-        f"{percent(stage.seconds / count / total_s)} of the time. "
-    )
-    best = found.remedies[0]
-    if best.change > -_LEAST_GAIN:
-        return f"{answer}None of the {counted(len(found.remedies), 'change')} tried would help."
-    rises = {name: rise for name, rise in _side_effects(found, best).items() if rise > _WORSE}
-    effect = f"-{percent(best.change)}"
+    count, system = len(found.jobs), system_named(found.system)
+    subject = f"On average, the {count:,} {system.job}s take"
+    if count == 1:
+        subject = f"{found.jobs[0].name} takes"
+    under = f" under {found.scheduler}" if system.runs_our_schedulers else ""
+    sentences = [f"{subject} {duration(found.mean_jct_s)}{under}.", *found.notes]
+    if found.findings:
+        sentences.append(f"The main cause is {_finding(found.findings[0])}.")
+    first = found.remedies[0]
+    if found.findings and found.findings[0].kind != first.kind and found.findings[0].advice:
+        sentences.append(f"{found.findings[0].advice}.")
+    if found.gain_of(first) < LEAST_GAIN:
+        sentences.append(f"None of the {counted(len(found.remedies), 'change')} tried would help.")
+        return " ".join(sentences)
+    sentences.append(f"The remedy to try first is {first.remedy}, {_effect(found, first)}.")
+    sentences.append(_how(found, first))
+    return " ".join(filter(None, sentences))
+
+
+def _finding(finding: Finding) -> str:
+    stages = f" in {finding.stages:,} stages" if finding.stages > 1 else ""
+    size = f"{percent(finding.share)} of the time{stages}"
+    return f"{finding.cause} ({size}): {finding.evidence}"
+
+
+def _effect(found: Diagnosis, remedy: Remedy) -> str:
+    rises = {name: rise for name, rise in _side_effects(found, remedy).items() if rise > _WORSE}
+    effect = f"-{percent(found.gain_of(remedy))}"
     if rises:
         effect += ", but " + listed([f"{name} +{percent(rise)}" for name, rise in rises.items()])
-    answer += (
-        f"The best remedy is {best.remedy}, which gives {duration(best.mean_jct_s)} ({effect})."
+    if remedy.kind == "between jobs" and remedy.wall_s:
+        return f"which gives a wall time of {duration(remedy.wall_s)} ({effect})"
+    return f"which gives {duration(remedy.mean_jct_s)} ({effect})"
+
+
+def _how(found: Diagnosis, remedy: Remedy) -> str:
+    for setting in SYSTEM_SETTINGS.values():
+        if setting.title == remedy.remedy and setting.instruction:
+            return f"To get this, set {setting.instruction}."
+    if remedy.kind == "scheduler":
+        deployment = system_named(found.system).deployment
+        needs = f"It needs {deployment}. " if deployment else ""
+        return f"{needs}`sched-sim compare` shows what each job gains or loses."
+    advice = [each.advice for each in found.findings if each.kind == remedy.kind and each.advice]
+    return f"{advice[0]}." if advice else ""
+
+
+def _other_causes(found: Diagnosis, most: int) -> str:
+    others = [
+        each
+        for place, each in enumerate(found.findings)
+        if place and (each.kind == "failures" or (place < most and each.share >= _WORTH_NAMING))
+    ]
+    items = (
+        ". ".join(filter(None, [_finding(each), "" if each.kind == WORK.kind else each.advice]))
+        for each in others
     )
-    instructions = {setting.title: setting.instruction for setting in SYSTEM_SETTINGS.values()}
-    if best.remedy in instructions:
-        return f"{answer} To get this, set {instructions[best.remedy]}."
-    return f"{answer} {_NEXT_STEPS[best.kind]}." if best.kind in _NEXT_STEPS else answer
+    return (
+        f"Other causes\n{bulleted(f'{item[0].upper()}{item[1:]}.' for item in items)}"
+        if others
+        else ""
+    )
 
 
 def _side_effects(found: Diagnosis, remedy: Remedy) -> dict[str, float]:
-    keys = {"core-hours": "provisioned_core_hours", "other jobs": "others_mean_jct_s"}
+    keys = {"other jobs": "others_mean_jct_s"}
+    if system_named(found.system).sizing.is_billed:
+        keys = {"core-hours": "provisioned_core_hours", **keys}
     if len(found.jobs) > 1:
-        keys = {"longest JCT": "max_jct_s", "makespan": "makespan_s", **keys}
+        span = {"wall time": "wall_s"} if found.wall_s else {"makespan": "makespan_s"}
+        keys = {"longest JCT": "max_jct_s", **span, **keys}
     pairs = {name: (getattr(remedy, key), getattr(found, key)) for name, key in keys.items()}
     return {name: after / before - 1 for name, (after, before) in pairs.items() if before}
 
@@ -85,13 +124,18 @@ def _remedies(found: Diagnosis) -> Table:
         name.replace("-", "- ").rpartition(" ") for name in _side_effects(found, found.remedies[0])
     ]
     rows = [
-        ["", "JCT (s)", "", *(above for above, _, _ in effects)],
-        ["remedy", "mean", "change", *(below for _, _, below in effects)],
-        ["none", number(found.mean_jct_s), "", *[""] * len(effects)],
+        ["", "JCT" if found.jobs[1:] else "", "", *(above for above, _, _ in effects)],
+        [
+            "remedy",
+            "mean" if found.jobs[1:] else "time",
+            "change",
+            *(below for _, _, below in effects),
+        ],
+        ["none", duration(found.mean_jct_s), "", *[""] * len(effects)],
     ]
-    for remedy in (each for each in found.remedies if each.change <= -_LEAST_GAIN):
+    for remedy in (each for each in found.remedies if found.gain_of(each) >= LEAST_GAIN):
         changes = (f"{round(rise, 2) + 0:+.0%}" for rise in _side_effects(found, remedy).values())
-        rows.append([remedy.remedy, number(remedy.mean_jct_s), f"{remedy.change:+.1%}", *changes])
+        rows.append([remedy.remedy, duration(remedy.mean_jct_s), f"{remedy.change:+.1%}", *changes])
     idle = "; ".join(remedy.remedy for remedy in found.remedies[len(rows) - 3 :])
     note = (
         f"Each is simulated alone, on sequence {found.sequence} only, so gains do not add up, and "
@@ -103,11 +147,19 @@ def _remedies(found: Diagnosis) -> Table:
 
 
 def _by_cause(
-    title: str, heading: list[str], rows: Sequence[tuple[list[str], Split]], note: str
+    found: Diagnosis,
+    title: str,
+    heading: list[str],
+    rows: Sequence[tuple[list[str], Split]],
+    note: str | None = None,
 ) -> Table:
-    shown = [cause for cause in _CAUSES if any(split.by_cause()[cause] for _, split in rows)]
-    cells = [[*own, *(number(split.by_cause()[c], 3) for c in shown)] for own, split in rows]
-    return Table([[*heading, *shown], *cells], (0,), title, note)
+    names, system = cause_names(found), system_named(found.system)
+    shown = [cause for cause in CAUSES if any(split.by_cause()[cause] for _, split in rows)]
+    cells = [[*own, *(_time(split.by_cause()[c]) for c in shown)] for own, split in rows]
+    if note is None:
+        meanings = " ".join(_MEANINGS[cause] for cause in shown if cause in _MEANINGS)
+        note = meanings.format(slot=system.slot, delay=system.delay.capitalize())
+    return Table([[*heading, *map(names.__getitem__, shown)], *cells], (0,), title, note)
 
 
 def shown_stages(found: Diagnosis, most: int) -> list[tuple[str, StageTime]]:
@@ -123,32 +175,35 @@ def shown_stages(found: Diagnosis, most: int) -> list[tuple[str, StageTime]]:
 
 def _stages(found: Diagnosis, most: int) -> Table:
     rows = [
-        ([label, f"{t.tasks:,}", number(t.seconds, 3)], t) for label, t in shown_stages(found, most)
+        ([label, f"{t.tasks:,}", duration(t.seconds)], t) for label, t in shown_stages(found, most)
     ]
     title = "The stages that decided " + (
-        "the end (s)" if len(found.jobs) == 1 else "the ends (s, over all runs)"
+        "the end" if len(found.jobs) == 1 else "the ends (over all runs)"
     )
-    return _by_cause(
-        title, ["stage", "tasks", "time"], rows, _more(len(found.stages) - most) + _MEANINGS
-    )
+    table = _by_cause(found, title, ["stage", "tasks", "time"], rows)
+    return table._replace(note=_more(len(found.stages) - most) + table.note)
 
 
 def _jobs(found: Diagnosis, most: int) -> Table | str:
     slowest = sorted(found.jobs, key=lambda job: -job.jct_s)[:most]
-    rows = [([job.name, number(job.jct_s, 3)], job) for job in slowest]
+    rows = [([job.name, duration(job.jct_s)], job) for job in slowest]
     note = _more(len(found.jobs) - most) + "--job NAME diagnoses one."
-    return _by_cause("The slowest jobs (s)", ["job", "JCT"], rows, note) if rows[1:] else ""
+    return _by_cause(found, "The slowest jobs", ["job", "JCT"], rows, note) if rows[1:] else ""
 
 
 def _applications(found: Diagnosis, most: int) -> Table | str:
-    longest = sorted(found.applications, key=lambda each: -each.wall_s)[:most]
-    rows = [([a.name, number(a.wall_s, 3), number(a.between_jobs_s, 3)], a) for a in longest]
-    note = _more(len(found.applications) - most) + (
-        "This follows the chain of jobs that decided each one's end. Between jobs, the driver "
-        "runs other code or waits for its user."
-    )
-    table = _by_cause("Applications (s)", ["application", "wall", "between"], rows, note)
-    return table if rows and found.jobs[1:] else ""
+    if len(found.jobs) == len(found.applications):
+        return ""
+    longest = sorted(found.applications, key=lambda each: -each.wall_s)[: 4 * most]
+    rows = [[a.id, duration(a.wall_s), _time(a.between_jobs_s), a.cause] for a in longest]
+    note = _more(len(found.applications) - 4 * most)
+    note += "--job application=ID diagnoses one." if rows[1:] else ""
+    heading = ["application", "wall", "between jobs", "main cause"]
+    return Table([heading, *rows], (0, 3), "Applications", note) if rows else ""
+
+
+def _time(seconds: float) -> str:
+    return duration(seconds) if seconds >= 0.0005 else ""
 
 
 def _more(count: int) -> str:

@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from experiments._text import number
+from experiments._text import duration
 from sched_sim import Pool
 from sched_sim.settings import Settings
 from workloads import InputError
@@ -18,6 +18,14 @@ Billing = Literal["separate", "shared", "standing"]
 class Limit(Settings):
     name: str
     limit_s: float
+    share: float | None = None  # of its own present figure, to which each application is held too
+
+    @property
+    def wanted(self) -> str:
+        if self.name.startswith("lateness"):
+            return self.name.replace("lateness", "every deadline met", 1)
+        limit = duration(self.limit_s) if self.share is None else f"{self.share:.0%} for each"
+        return f"{self.name} under {limit}"
 
 
 class Trial(Settings):
@@ -38,6 +46,13 @@ class Trial(Settings):
     others_s: dict[str, float] = Field(default_factory=dict)
     start_up_core_hours: float = 0.0
     is_as_logged: bool = False
+    lateness_s: float | None = None  # the most by which a deadline is missed, if there are any
+    runs_met: int = 0  # the applications, or runs of a pipeline, that meet the targets on their own
+
+    def is_as_fast_as(self, other: "Trial") -> bool:
+        own_s = (*self.values_s, *self.others_s.values())
+        others_s = (*other.values_s, *other.others_s.values())
+        return all(a <= 1.0001 * b for a, b in zip(own_s, others_s, strict=True))
 
     @property
     def kind(self) -> str:
@@ -46,7 +61,7 @@ class Trial(Settings):
     @property
     def utilisation(self) -> float:
         held = self.provisioned_core_hours
-        return self.busy_core_hours / held if held else 0
+        return min(self.busy_core_hours / held, 1) if held else 0
 
     @property
     def size(self) -> str:
@@ -69,8 +84,10 @@ class Scaling(Settings):
 
 
 class Answer(Settings):
-    """`present` has the scenario's own size, and `advice` is the better of the other two.
+    """`present` has the size that the user or the source gives, if any does. `advice` is the best
+    of it, `fixed` and `autoscaled`, and `obstacles` say what it misses or why there is none.
 
+    `applications` have an answer each, beside this one, which gives them all the same size.
     `validation` is the summary of `sched-sim validate` on the same applications.
     """
 
@@ -89,8 +106,12 @@ class Answer(Settings):
     advice: Trial | None
     fixed: Trial | None
     autoscaled: Trial | None
-    present: Trial
+    present: Trial | None
     trials: tuple[Trial, ...] = Field(min_length=1)
+    runs: int = 1
+    obstacles: tuple[str, ...] = ()
+    applications: dict[str, "Answer"] = Field(default_factory=dict)
+    memory_mb: dict[str, int] = Field(default_factory=dict)
     spark_settings: dict[str, str] = Field(default_factory=dict)
     validation: dict[str, Any] | None = None
     notes: tuple[str, ...] = ()
@@ -116,7 +137,15 @@ class Answer(Settings):
 
     @property
     def wanted(self) -> str:
-        return " and ".join(f"{t.name} under {number(t.limit_s)} s" for t in self.targets)
+        return " and ".join(target.wanted for target in self.targets)
+
+    @property
+    def keeps_present(self) -> bool:
+        return self.advice is not None and self.advice == self.present
+
+    @property
+    def largest(self) -> int:
+        return max(trial.maximum for trial in self.trials)
 
     def figures_s(self, trial: Trial) -> dict[str, float]:
         """The trial's figures by name, those of the targets first."""

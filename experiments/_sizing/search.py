@@ -1,4 +1,4 @@
-"""Which clusters to try. Sizes count Spark executors.
+"""Which clusters to try. Sizes are in the system's unit.
 
 Neither cost nor time need be monotonic in the size, so a coarse grid comes first, and then the
 gaps around the cheapest cluster are halved until its neighbours have been tried.
@@ -57,7 +57,7 @@ class Search:
 
     def fixed(self, start: int) -> None:
         size = start = min(max(start, self._least), self.most)
-        while self._miss(self._try(None, size)) < _HOPELESS and size > self._least:
+        while not self._is_hopeless(self._try(None, size)) and size > self._least:
             size = max(int(size / _GROWTH), self._least)
         size, stalled = start, 0
         while size < self.most and stalled < _STALLED_STEPS and not self._has_enough_larger():
@@ -66,17 +66,15 @@ class Search:
             stalled = 0 if any(now < 0.999 * then for now, then in pairs) else stalled + 1
         self._refine("fixed")
 
-    def fewest(self, present: int, shortest_s: float) -> None:
-        """Try more and more threads until the longest job has its `shortest_s`, and then find the
-        fewest that meet the targets."""
-        size = 1
-        self._try(None, min(present, self.most))
-        while size < self.most:
-            if self._try(None, size).others_s["max JCT"] < 1.0001 * shortest_s and size >= present:
-                break
-            size = size + 1 if size < _EVERY_COUNT_UP_TO else min(ceil(size * _GROWTH), self.most)
-        self._try(None, size)
-        while (best := smallest(self.trials())) and best.maximum > 1:
+    def fewest(self, present: int) -> None:
+        """Try more and more until they are as fast as the most, and then find the fewest that meet
+        the targets."""
+        size, best = self._least, self._try(None, self.most)
+        self._try(None, min(max(present, size), self.most))
+        while not self._try(None, size).is_as_fast_as(best):
+            size = size + 1 if size < _EVERY_COUNT_UP_TO else ceil(size * _GROWTH)
+            size = min(size, self.most)
+        while (best := smallest(self.trials())) and best.maximum > self._least:
             below = max(trial.maximum for trial in self.trials() if trial.maximum < best.maximum)
             if below + 1 == best.maximum:
                 break
@@ -96,9 +94,9 @@ class Search:
             self._tried[minimum, maximum] = self._run(minimum, maximum)
         return self._tried[minimum, maximum]
 
-    def _miss(self, trial: Trial) -> float:
+    def _is_hopeless(self, trial: Trial) -> bool:
         pairs = zip(trial.values_s, self._limits, strict=True)
-        return max(value_s / max(target.limit_s, 1e-6) for value_s, target in pairs)
+        return any(value_s > _HOPELESS * target.limit_s for value_s, target in pairs)
 
     def _has_enough_larger(self) -> bool:
         return sum(trial.meets for trial in self.trials("fixed")) > _FEWEST_LARGER

@@ -16,6 +16,7 @@ class Sizing(ABC):
 
     is_billed: bool  # whether the best size is the cheapest, or else the smallest
     noun: str  # what a size counts
+    sizes_each_application = False  # beside one size for all
 
     @abstractmethod
     def slots_per_unit(self, scenario: Scenario, question: Question) -> int: ...
@@ -24,11 +25,11 @@ class Sizing(ABC):
     def search(self, search: Search, scenario: Scenario, question: Question, present: int) -> None:
         """Try the sizes that are worth it."""
 
-    @abstractmethod
     def review(
         self, answer: Answer, scenario: Scenario, unfiltered: Workload, question: Question
     ) -> Answer:
         """Add the notes that users should read before they follow the advice."""
+        return answer
 
     @abstractmethod
     def blocks(self, answer: Answer) -> Blocks: ...

@@ -13,13 +13,17 @@ from sched_sim import Pool
 
 POOLS_FILE, PROPERTIES_FILE, SUBMIT_FILE = "size-pools.xml", "size-spark.conf", "size-submit.sh"
 POOLS_SETTING = "spark.scheduler.allocation.file"
-SCHEDULER_MODES = {"fifo": "FIFO", "spark-fifo": "FIFO", "fair": "FAIR", "spark-fair": "FAIR"}
+SCHEDULER_MODES = {
+    **dict.fromkeys(("fifo", "spark-fifo", "fifo-mode"), "FIFO"),
+    **dict.fromkeys(("fair", "spark-fair", "fair-mode"), "FAIR"),
+}
 
 
 def spark_settings(answer: Answer, folder: Path) -> dict[str, str]:
-    if not (advice := answer.advice):
+    if not (advice := answer.advice) or answer.keeps_present:
         return {}
     settings = {"spark.executor.cores": str(ceil(answer.cores_per_executor))}
+    settings |= {key: f"{size_mb}m" for key, size_mb in answer.memory_mb.items()}
     # A standalone cluster ignores the number of instances, and gives an application all its cores.
     settings["spark.cores.max"] = str(advice.maximum * ceil(answer.cores_per_executor))
     # Where GPUs set the number of slots, a slot's share of the cores need not be whole.

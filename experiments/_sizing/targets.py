@@ -1,4 +1,4 @@
-"""Targets as people say them: `p95 under 60 s`, or `wall under 2h for user=etl`."""
+"""Targets as people say them: `deadline`, `p95 under 60 s`, or `wall under 2h for user=etl`."""
 
 import re
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ import numpy as np
 
 from sched_sim import Result
 from workloads import InputError, Job
+from workloads.deadlines import has_deadline
 from workloads.edit.selectors import Selector, label_of, parse_duration
 from workloads.io.errors import located, quoted, unknown_name
 
@@ -15,6 +16,9 @@ _FORM = re.compile(
     r"(?P<figure>.+?)\s*(?:\s(?:under|below|at most|less than)\s|<=?|≤)\s*(?P<limit>.+?)"
     r"(?: for (?P<selector>.+))?",
     re.IGNORECASE,
+)
+_DEADLINES = re.compile(
+    r"(?:(?:meet|all|every|the) )*deadlines?(?: met)?(?: for (.+))?", re.IGNORECASE
 )
 _STATISTICS = ("mean", "p50", "p95", "p99", "max", "wall", "makespan")
 _SYNONYMS = {"average": "mean", "avg": "mean", "median": "p50", "worst": "max"}
@@ -35,8 +39,14 @@ class Target:
     @staticmethod
     def parse(text: str) -> "Target":
         with located(f"--target {quoted(text)}"):
+            if len(text) <= _LONGEST and (due := _DEADLINES.fullmatch(" ".join(text.split()))):
+                return Target(
+                    "deadline", False, 0, False, Selector.parse(due[1]) if due[1] else None
+                )
             if len(text) > _LONGEST or not (found := _FORM.fullmatch(" ".join(text.split()))):
-                raise InputError("write it as 'p95 under 60s' or 'wall under 110% for user=etl'")
+                raise InputError(
+                    "write it as 'deadline', 'p95 under 60s' or 'wall under 110% for user=etl'"
+                )
             words = [word for word in found["figure"].lower().split() if word not in _FILLERS]
             statistic = _statistic(" ".join(word for word in words if word != "wait"))
             if "wait" in words and statistic in ("wall", "makespan"):
@@ -51,15 +61,28 @@ class Target:
     @property
     def name(self) -> str:
         of_jobs = f"{self.statistic} {'wait' if self.of_wait else 'JCT'}"
-        figure = {"wall": "wall time", "makespan": "makespan"}.get(self.statistic, of_jobs)
+        names = {"wall": "wall time", "makespan": "makespan", "deadline": "lateness"}
+        figure = names.get(self.statistic, of_jobs)
         return f"{figure} for {self.selector}" if self.selector else figure
 
+    @property
+    def bounds_every_job(self) -> bool:
+        return not (self.is_relative or self.of_wait) and self.statistic in (
+            "wall",
+            "makespan",
+            "max",
+        )
+
     def covers(self, job: Job) -> bool:
+        if self.statistic == "deadline" and not has_deadline(job):
+            return False
         return self.selector is None or self.selector.matches(job)
 
     def measure(self, results: Sequence[Result], chosen: Sequence[np.ndarray]) -> float:
         """`chosen` has the numbers of the jobs that count in each result."""
         pairs = [(result, own) for result, own in zip(results, chosen, strict=True) if len(own)]
+        if self.statistic == "deadline":
+            return max(float(result.tardiness_s[own].max()) for result, own in pairs)
         if self.statistic in ("wall", "makespan"):
             return max(self._longest_span_s(result, own) for result, own in pairs)
         times_s = np.concatenate([(r.wait_s if self.of_wait else r.jct_s)[own] for r, own in pairs])

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
-from math import fsum
 
 import numpy as np
 
@@ -11,12 +10,11 @@ from experiments._compare.outcome import job_rows
 from experiments._sizing.answer import Billing, Limit, Scaling, Trial
 from experiments._sizing.targets import Question, Target
 from experiments._statistics import backlog_grows
+from experiments._systems.apart import Part, parts_of
 from experiments._systems.lookup import system_of
-from experiments._systems.recorded_cluster import as_recorded
 from sched_sim import Autoscaler, Cluster, Result, Scenario, Scheduler
 from sched_sim.runs import peak_counts
 from workloads import InputError, Poisson
-from workloads.edit.edits import by_application
 from workloads.edit.selectors import label_of
 
 _CLOCK_S = 1e-6
@@ -27,7 +25,7 @@ _USUAL_FIGURES = ("mean", "p95", "max", "wall")
 def resized(
     cluster: Cluster, minimum: int | None, maximum: int, step: int, scaling: Scaling
 ) -> Cluster:
-    """Sizes count Spark executors of `step` slots. An autoscaled cluster starts with at least 1."""
+    """Sizes count units of `step` slots. An autoscaled cluster starts with at least 1."""
     if minimum is None:
         return cluster.model_copy(update={"executors": maximum * step, "autoscaler": None})
     autoscaler = Autoscaler(
@@ -38,7 +36,7 @@ def resized(
 
 
 class Trials:
-    """Every cluster meets the same jobs and the same luck.
+    """Every cluster meets the same jobs and the same luck, and each part gets one of its own.
 
     `present` is what relative targets refer to: the executors of the logs if `as_logged`, and else
     the scenario's own size. Executors that an autoscaler adds are billed from their request, and
@@ -57,86 +55,114 @@ class Trials:
         as_logged: bool,
     ) -> None:
         self._scenario, self._scheduler, self._sequences = scenario, scheduler, sequences
-        targets = question.targets
-        self._targets, self._step, self._scaling = targets, step, scaling
+        self._step, self._scaling = step, scaling
         self._billing, self._system = billing, system_of(scenario.workload)
         self._first_start_up_s = scaling.start_up_s if question.is_start_up_given else 0
-        self._parts = _applications(scenario) if billing == "separate" else [scenario]
-        self._usual = [Target(statistic, False, 1, True, None) for statistic in _USUAL_FIGURES]
-        self._chosen = [self._jobs_of(target) for target in (*targets, *self._usual)]
-        own, held_s = scenario.cluster.autoscaler, None
+        self._parts, self._targets = parts_of(scenario), question.targets
+        is_one_job = all(len(part.sequence(sequences[0])) == 1 for part, _ in self._parts)
+        figures = ["wall"] if is_one_job else _USUAL_FIGURES
+        self._usual = [Target(statistic, False, 1, True, None) for statistic in figures]
+        self._chosen = {t: self._jobs_of(t) for t in (*self._targets, *self._usual)}
+        own = scenario.cluster.autoscaler
         minimum = own.minimum // step if own else None
-        maximum = -(-sum(peak_counts(scenario.cluster)) // step)
-        if as_logged:
-            parts, held_s = zip(*map(_as_logged, self._parts), strict=True)
-            maximum = -(-max(sum(peak_counts(part.cluster)) for part in parts) // step)
-        results = self._run(parts if as_logged else self._resized(minimum, maximum))
-        values_s = self._values_s(results)
-        self.limits = tuple(
-            Limit(name=target.name, limit_s=target.limit * (value_s if target.is_relative else 1))
-            for target, value_s in zip(targets, values_s, strict=False)
-        )
-        self.present = self._judged(minimum, maximum, results, held_s)
+        maximum = -(-max(sum(peak_counts(part.cluster)) for part, _ in self._parts) // step)
+        results = self._run(self._parts if as_logged else self._resized(minimum, maximum))
+        self.limits = tuple(self._limit(target, results) for target in self._targets)
+        self._own_limits_s = {
+            target: [
+                _limit_s(target, value_s) for value_s in self._values_by_part_s(target, results)
+            ]
+            for target in self._targets
+        }
+        present = self._judged(minimum, maximum, results)
+        self.present = present.model_copy(update={"is_as_logged": as_logged})
 
     def run(self, minimum: int | None, maximum: int) -> Trial:
         return self._judged(minimum, maximum, self._run(self._resized(minimum, maximum)))
 
-    def _resized(self, minimum: int | None, maximum: int) -> list[Scenario]:
-        cluster = resized(self._scenario.cluster, minimum, maximum, self._step, self._scaling)
-        on_slots, slots = self._system.on_slots, maximum * self._step
-        return [
-            replace(p, workload=on_slots(p.workload, slots), cluster=cluster) for p in self._parts
-        ]
+    def results_of(self, trial: Trial) -> list[Result]:
+        """Run it again, with task logs."""
+        parts = self._parts if trial.is_as_logged else self._resized(trial.minimum, trial.maximum)
+        return self._run(parts, task_log=True)
+
+    def _resized(self, minimum: int | None, maximum: int) -> list[Part]:
+        parts, steady = [], {"classes": self._scenario.cluster.classes, "capacity": ()}
+        for part, scheduler in self._parts:
+            cluster = part.cluster.model_copy(update=steady)
+            cluster = resized(cluster, minimum, maximum, self._step, self._scaling)
+            workload = self._system.on_slots(part.workload, maximum * self._step)
+            parts.append(Part(replace(part, workload=workload, cluster=cluster), scheduler))
+        return parts
 
     def _jobs_of(self, target: Target) -> list[np.ndarray]:
         """Return the numbers of the jobs that count, for each result of `_run`."""
-        jobs = self._scenario.workload.jobs
-        if target.selector and not any(map(target.covers, jobs)):
-            raise InputError(f"--target: {target.selector.why_none(jobs)}")
+        workload = self._scenario.workload
+        if target.selector and not any(map(target.selector.matches, workload.jobs)):
+            raise InputError(f"--target: {target.selector.why_none(workload.jobs)}")
+        if not any(map(target.covers, workload.jobs)):
+            raise InputError(f"--target deadline: {workload.name} states none for these jobs")
         chosen = []
-        for part in self._parts:
+        for part, _ in self._parts:
             is_covered = np.array([target.covers(job) for job in part.workload.jobs])
             chosen += [np.flatnonzero(is_covered[part.sequence(k).picks]) for k in self._sequences]
         if not any(map(len, chosen)):
-            raise InputError(f"--target: no job with {target.selector} is drawn; add --sequences")
+            raise InputError(f"--target: no job with a {target.name} is drawn; add --sequences")
         return chosen
 
-    def _run(self, parts: Sequence[Scenario]) -> list[Result]:
-        return [part.run(deepcopy(self._scheduler), k) for part in parts for k in self._sequences]
+    def _run(self, parts: Sequence[Part], task_log: bool = False) -> list[Result]:
+        return [
+            part.run(deepcopy(own or self._scheduler), number, task_log=task_log)
+            for part, own in parts
+            for number in self._sequences
+        ]
 
-    def _values_s(self, results: Sequence[Result]) -> list[float]:
-        pairs = zip((*self._targets, *self._usual), self._chosen, strict=True)
-        return [target.measure(results, chosen) for target, chosen in pairs]
+    def _value_s(self, target: Target, results: Sequence[Result]) -> float:
+        return target.measure(results, self._chosen[target])
 
-    def _judged(
-        self,
-        minimum: int | None,
-        maximum: int,
-        results: Sequence[Result],
-        logged_slot_s: Sequence[float] | None = None,
-    ) -> Trial:
-        values_s, count = self._values_s(results), len(self._targets)
+    def _values_by_part_s(self, target: Target, results: Sequence[Result]) -> list[float]:
+        """A part without a job that counts has 0."""
+        count, chosen = len(self._sequences), self._chosen[target]
+        parts = [slice(first, first + count) for first in range(0, len(results), count)]
+        return [
+            target.measure(results[own], chosen[own]) if any(map(len, chosen[own])) else 0
+            for own in parts
+        ]
+
+    def _limit(self, target: Target, present: Sequence[Result]) -> Limit:
+        share = target.limit if target.is_relative and len(self._parts) > 1 else None
+        limit_s = _limit_s(target, self._value_s(target, present))
+        return Limit(name=target.name, limit_s=limit_s, share=share)
+
+    def _judged(self, minimum: int | None, maximum: int, results: Sequence[Result]) -> Trial:
+        values_s = [self._value_s(target, results) for target in self._targets]
         is_stream = isinstance(self._scenario.arrivals, Poisson)
         grows = is_stream and backlog_grows([*map(job_rows, results)], maximum * self._step)
-        cluster, sequences = self._scenario.cluster, len(self._sequences)
-        hours = (cluster.cores_per_slot or 1) / _HOUR_S / sequences
-        held_s, start_up_s = np.sum([self._bill_s(result) for result in results], axis=0).tolist()
-        if logged_slot_s is not None:
-            held_s = fsum(logged_slot_s) * sequences
-        held, price = (held_s + start_up_s) * hours, cluster.price_per_core_hour
-        pairs = zip(values_s, self.limits, strict=False)
+        by_part = [
+            np.less(self._values_by_part_s(target, results), np.add(limits_s, _CLOCK_S))
+            for target, limits_s in ((t, self._own_limits_s[t]) for t in self._targets)
+        ]
+        meets = not grows and all(
+            value_s < limit.limit_s + _CLOCK_S and (limit.share is None or each.all())
+            for value_s, limit, each in zip(values_s, self.limits, by_part, strict=True)
+        )
+        cores = np.array([result.cluster.cores_per_slot or 1 for result in results])
+        slot_s = [(*self._bill_s(result), result.busy_s.sum()) for result in results]
+        held, start_up, busy = (cores @ slot_s / _HOUR_S / len(self._sequences)).tolist()
+        late_s = np.fmax.reduce(np.concatenate([result.tardiness_s for result in results]))
+        price = self._scenario.cluster.price_per_core_hour
         return Trial(
             minimum=minimum,
             maximum=maximum,
-            values_s=tuple(values_s[:count]),
-            others_s={t.name: s for t, s in zip(self._usual, values_s[count:], strict=True)},
-            provisioned_core_hours=held,
-            start_up_core_hours=start_up_s * hours,
-            busy_core_hours=fsum(float(result.busy_s.sum()) for result in results) * hours,
-            cost=None if price is None else price * held,
+            values_s=tuple(values_s),
+            others_s={target.name: self._value_s(target, results) for target in self._usual},
+            provisioned_core_hours=held + start_up,
+            start_up_core_hours=start_up,
+            busy_core_hours=busy,
+            cost=None if price is None else price * (held + start_up),
             backlog_grows=grows,
-            meets=not grows and all(value_s < t.limit_s + _CLOCK_S for value_s, t in pairs),
-            is_as_logged=logged_slot_s is not None,
+            meets=meets,
+            lateness_s=None if np.isnan(late_s) else float(late_s),
+            runs_met=int(np.all(by_part, axis=0).sum()),
         )
 
     def _bill_s(self, result: Result) -> tuple[float, float]:
@@ -168,19 +194,5 @@ def _periods_s(result: Result, are_apart: bool) -> tuple[np.ndarray, np.ndarray]
     return starts_s[np.append(True, is_gap)], ends_s[np.append(is_gap, True)]
 
 
-def _applications(scenario: Scenario) -> list[Scenario]:
-    workload = scenario.workload
-    known = {application.name: (application,) for application in workload.applications}
-    return [
-        replace(scenario, workload=replace(workload, jobs=jobs, applications=known.get(name, ())))
-        for name, jobs in by_application(workload).items()
-    ]
-
-
-def _as_logged(part: Scenario) -> tuple[Scenario, float]:
-    """Return an application on the executors of its log, and the slot-seconds that those held."""
-    (application,) = part.workload.applications
-    logged, _, held_s = as_recorded(application, part.workload.jobs)
-    update = {key: getattr(logged, key) for key in ("executors", "classes", "capacity")}
-    held_s *= application.cores_per_slot / (part.cluster.cores_per_slot or 1)
-    return replace(part, cluster=part.cluster.model_copy(update=update)), held_s
+def _limit_s(target: Target, present_s: float) -> float:
+    return target.limit * present_s if target.is_relative else target.limit

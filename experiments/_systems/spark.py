@@ -1,14 +1,24 @@
 """Spark: its logs run under its own rules, and are held against what a setting could change."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from types import MappingProxyType
 
 from agents import make_scheduler
-from experiments._systems.recorded_cluster import own_setup
+from experiments._diagnose.causes import TRANSFERS, Lead, Seen
+from experiments._sizing.spark import SparkSizing
+from experiments._systems.apart import parts_of
+from experiments._systems.recorded_cluster import as_recorded, own_setup
+from experiments._systems.spark_causes import idle_leads, recorded_stage, stage_leads
 from experiments._systems.system import Setting, System
-from sched_sim import Cluster, Pool, Scenario, Scheduler
-from workloads import Workload
-from workloads.edit.edits import in_pools
+from sched_sim import Cluster, Pool, Result, Scenario, Scheduler
+from workloads import Replay, Workload
+from workloads.edit.edits import each_application, in_pools
+from workloads.edit.selectors import label_of
+
+
+def _as_logged(scenario: Scenario) -> tuple[Scenario, Scheduler]:
+    return scenario, make_scheduler(own_setup(scenario.workload)[1])
 
 
 def _fifo_mode(scenario: Scenario) -> tuple[Scenario, Scheduler]:
@@ -40,7 +50,9 @@ def _with_pools(scenario: Scenario, workload: Workload, pools: tuple[Pool, ...])
 
 
 _FAIR = "spark.scheduler.mode=FAIR, with"
+_AS_LOGGED = "as-logged"
 _SETTINGS = {
+    _AS_LOGGED: Setting("each log's own scheduler", "", _as_logged),
     "fifo-mode": Setting("Spark's fifo-mode", "spark.scheduler.mode=FIFO", _fifo_mode),
     "fair-mode": Setting(
         "Spark's fair-mode", f"{_FAIR} all jobs in one pool whose mode is FAIR", _fair_mode
@@ -56,6 +68,7 @@ class Spark(System):
     slot = "task slot"  # to its users, an executor is a process with several of those
     deployment = "the plug-in of `sched-sim deploy`"
     replay_note = "Other tasks keep their recorded times; `sched-sim validate` checks the replay."
+    sizing = SparkSizing()
     settings = MappingProxyType(_SETTINGS)
 
     def recognises(self, workload: Workload) -> bool:
@@ -71,19 +84,53 @@ class Spark(System):
         added = [pool for pool in own.pools if cluster.reclaim and pool.name not in named]
         return cluster.model_copy(update={"pools": (*cluster.pools, *added)})
 
+    def applications(self, workload: Workload) -> list[Workload]:
+        return each_application(workload)
+
+    def as_logged(self, part: Scenario) -> Scenario:
+        jobs, applications = part.workload.jobs, part.workload.applications
+        has_times = all(
+            isinstance(job.attributes.get("recorded_jct_s"), int | float) for job in jobs
+        )
+        if not (applications and applications[0].timeline and has_times):
+            return part
+        logged, _, _ = as_recorded(applications[0], jobs)
+        update = {key: getattr(logged, key) for key in ("executors", "classes", "capacity")}
+        return replace(part, cluster=part.cluster.model_copy(update=update))
+
+    def leads(self, seen: Seen) -> Iterator[Lead]:
+        if recorded := recorded_stage(seen):
+            yield Lead(TRANSFERS, seen.step.transfers_s, "waits for its input")
+            yield from stage_leads(seen, *recorded)
+        else:
+            yield from super().leads(seen)
+
+    def leads_between_jobs(
+        self, scenario: Scenario, result: Result, numbers: Sequence[int]
+    ) -> Iterator[Lead]:
+        for application in scenario.workload.applications:
+            if application.name == label_of(result.jobs[numbers[0]], "application"):
+                yield from idle_leads(application, result, numbers)
+
     def scheduler(self, workload: Workload) -> str:
         return own_setup(workload)[1]
 
     def baseline(self, scenario: Scenario) -> str | None:
-        return self.scheduler(scenario.workload) if scenario.cluster.reclaim else None
+        if not scenario.cluster.reclaim:
+            return None
+        own, *others = {self.scheduler(part.workload) for part, _ in parts_of(scenario)}
+        return _AS_LOGGED if others else own
 
     def settings_to_try(self, scenario: Scenario) -> list[str]:
         own = self.baseline(scenario)
-        if own == "spark-fair":
-            return list(self.settings)
+        if own and self.scheduler(scenario.workload) == "spark-fair":
+            return ["fifo-mode", "fair-mode", "pool-per-query"]
         return ["fair-mode", "pool-per-query"] if own else []
 
     def remedies(self, scenario: Scenario) -> list[str]:
+        is_replay = isinstance(scenario.arrivals, Replay)
+        if all(len(part.workload.jobs) == 1 for part, _ in parts_of(scenario)) and is_replay:
+            return []  # Spark's settings and the plug-in only order jobs
         if settings := self.settings_to_try(scenario):
             return [*settings, "least-work", "learned"]
         return super().remedies(scenario)

@@ -39,7 +39,9 @@ class Run:
         self.scheduler_rng = np.random.default_rng(choices)
         self._returns_log = task_log
         tracks_shuffles = cluster.autoscaler and cluster.autoscaler.shuffle_tracking
-        keep_log = task_log or bool(tracks_shuffles or cluster.signal)
+        keep_log = task_log or bool(
+            tracks_shuffles or cluster.signal or workload.has_stage_deadlines
+        )
         self.engine = engine = Engine(sequence, cluster, int(draws.generate_state(1)[0]), keep_log)
         if cluster.signal:
             engine.signal = SignalCourse(cluster.signal, np.random.default_rng(phase))

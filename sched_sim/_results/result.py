@@ -14,6 +14,7 @@ from sched_sim._core.state import State
 from sched_sim._results.power import power_of
 from sched_sim.jit.tables import array_of
 from workloads import Job
+from workloads.deadlines import stage_deadlines_s
 
 TASK = np.dtype(
     [(name, "i8") for name in ("job", "stage", "task", "executor")]
@@ -38,9 +39,10 @@ class Result:
     arrival_s: np.ndarray
     start_s: np.ndarray  # of the job's first task
     end_s: np.ndarray
-    busy_s: np.ndarray  # executor time of the job's completed tasks
+    busy_s: np.ndarray  # executor time of its completed tasks, and of those that failed in its log
     work_s: np.ndarray  # nominal
     ideal_s: np.ndarray  # the longer of its critical path and its work on the whole cluster
+    tardiness_s: np.ndarray  # the most by which it or a stage missed a deadline; NaN if it has none
     tasks: int
     decisions: int
     lost_tasks: int  # attempts that a failure cut short
@@ -71,12 +73,6 @@ class Result:
         return np.asarray(self.jct_s / self.ideal_s)
 
     @property
-    def tardiness_s(self) -> np.ndarray:
-        """How long after its deadline each job ended: 0 if in time, and NaN if it has none."""
-        deadlines_s = [job.attributes.get("deadline_s", np.nan) for job in self.jobs]
-        return np.asarray(np.maximum(self.jct_s - np.array(deadlines_s, float), 0).round(6))
-
-    @property
     def mean_jct_s(self) -> float:
         return float(self.jct_s.mean())
 
@@ -86,7 +82,7 @@ class Result:
 
     @property
     def utilisation(self) -> float:
-        return float(self.busy_s.sum() / self.provisioned_s) if self.provisioned_s else 0.0
+        return min(float(self.busy_s.sum() / self.provisioned_s), 1) if self.provisioned_s else 0.0
 
     @property
     def provisioned_core_hours(self) -> float:
@@ -158,15 +154,18 @@ def collect_result(
     held, used = meta.memory_held, meta.memory_used
     log = _task_log(state) if state.rules.keep_log else None
     power = power_of(engine, sizes, is_over=True)
+    jobs = tuple(catalogue[spec] for spec in outcomes["spec"].tolist())
+    arrival_s, end_s = outcomes["arrival"] / MICROSECONDS, outcomes["end"] / MICROSECONDS
     return Result(
-        jobs=tuple(catalogue[spec] for spec in outcomes["spec"].tolist()),
+        jobs=jobs,
         cluster=cluster,
-        arrival_s=outcomes["arrival"] / MICROSECONDS,
+        arrival_s=arrival_s,
         start_s=outcomes["start"] / MICROSECONDS,
-        end_s=outcomes["end"] / MICROSECONDS,
-        busy_s=outcomes["busy"] / MICROSECONDS,
+        end_s=end_s,
+        busy_s=outcomes["busy"] / MICROSECONDS + [_failed_s(job) for job in jobs],
         work_s=specs["work"] / MICROSECONDS,
         ideal_s=ideal_times_s(specs, cluster),
+        tardiness_s=_tardiness_s(jobs, arrival_s, end_s, log),
         tasks=int(specs["tasks"].sum()),
         decisions=meta.decisions,
         lost_tasks=meta.lost_tasks,
@@ -180,6 +179,26 @@ def collect_result(
         compute_time_s=compute_time_s,
         signal_total=power and float(power.signal_until(outcomes["end"].max(keepdims=True))[0]),
     )
+
+
+def _failed_s(job: Job) -> float:
+    """Task time that a log shows and a replay does not run. It was paid for all the same."""
+    values = job.attributes.get("recorded_lost_s"), job.attributes.get("recorded_failed_s")
+    return sum(value for value in values if isinstance(value, int | float))
+
+
+def _tardiness_s(
+    jobs: Sequence[Job], arrival_s: np.ndarray, end_s: np.ndarray, log: np.ndarray | None
+) -> np.ndarray:
+    deadlines_s = np.array([job.attributes.get("deadline_s", np.nan) for job in jobs], float)
+    late_s = end_s - arrival_s - deadlines_s
+    due_s = {number: own for number, job in enumerate(jobs) if (own := stage_deadlines_s(job))}
+    if due_s and log is not None:
+        for number, stage, at_s in log[["job", "stage", "end_s"]].tolist():
+            if stage in due_s.get(number, ()):
+                stage_late_s = at_s - arrival_s[number] - due_s[number][stage]
+                late_s[number] = np.fmax(late_s[number], stage_late_s)
+    return np.asarray(np.maximum(late_s, 0).round(6))
 
 
 def _task_log(state: State) -> np.ndarray:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MAX_TASKS_PER_STAGE = 10_000_000
 MAX_STAGES_PER_JOB = 1_000_000
+STAGE_DEADLINE = "deadline_s of "  # and a stage's name: the key of an attribute of its job
 _NO_BYTES = ()
 _NO_CLASSES: Mapping[str, float] = {}
 _NO_HOLDS: Mapping[str, int] = {}
@@ -179,6 +180,7 @@ class Job:
 
     `arrival_s` is the recorded arrival, if the source has one. `attributes` travel with the job
     to schedulers and objectives; the actor also sees `weight` and `deadline_s` (after arrival).
+    `deadline_s of NAME` is the deadline of the stage of that name.
     In a replay, a job with names in `after` arrives `gap_s` after the last of those jobs has ended.
     `limit` names a limit of the cluster under which it waits for its turn to run.
     """
@@ -198,9 +200,9 @@ class Job:
             raise self._error(f"needs 1 to {MAX_STAGES_PER_JOB:,} stages, not {len(self.stages)}")
         if self.arrival_s is not None and not 0 <= self.arrival_s <= MAX_ARRIVAL_S:
             raise self._error(f"must arrive from 0 to {MAX_ARRIVAL_S:.0e} s, not {self.arrival_s}")
-        for key in ("weight", "deadline_s"):
-            value = self.attributes.get(key, 1)
-            if isinstance(value, str) or not 0 < value < inf:
+        for key, value in self.attributes.items():
+            is_positive = key in ("weight", "deadline_s") or key.startswith(STAGE_DEADLINE)
+            if is_positive and (isinstance(value, str) or not 0 < value < inf):
                 raise self._error(f"{key} must be a positive number, not {value!r}")
         if self.after != () or self.gap_s:
             self._check_dependence()

@@ -13,7 +13,7 @@ import numpy as np
 
 from workloads._model.dependent_arrivals import keeping
 from workloads._model.durations import check_seconds
-from workloads._model.jobs import Job
+from workloads._model.jobs import STAGE_DEADLINE, Job
 from workloads._model.network import RecordedNetwork
 from workloads.io.errors import InputError, described
 from workloads.recorded import RecordedApplication, RecordedCluster, RecordedLimit
@@ -63,6 +63,10 @@ class Workload:
     @cached_property
     def mean_work_s(self) -> float:
         return sum(job.work_s for job in self.jobs) / len(self.jobs)
+
+    @cached_property
+    def has_stage_deadlines(self) -> bool:
+        return any(key.startswith(STAGE_DEADLINE) for job in self.jobs for key in job.attributes)
 
     @property
     def has_arrivals(self) -> bool:

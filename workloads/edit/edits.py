@@ -54,6 +54,19 @@ def by_application(workload: Workload) -> dict[str, list[Job]]:
     return applications
 
 
+def each_application(workload: Workload) -> list[Workload]:
+    """Each as if its log had been read alone."""
+    described = {each.name: each for each in workload.applications}
+    parts = []
+    for name, jobs in by_application(workload).items():
+        part = replace(workload, jobs=jobs)
+        if own := described.get(name):
+            slots = own.cluster.slots if own.cluster else max([1, *(n for _, n in own.timeline)])
+            part = replace(part, applications=(own,), executors=slots, recorded_cluster=own.cluster)
+        parts.append(part)
+    return parts
+
+
 def first_arrival_s(jobs: Sequence[Job]) -> float:
     return min((job.arrival_s for job in jobs if job.arrival_s is not None), default=0.0)
 

@@ -38,6 +38,7 @@ def simulate(
     from experiments._compare.results import Results
     from experiments._outputs.guards import check_file
     from experiments._report import task_log
+    from experiments._systems.apart import results_of
     from workloads import InputError
 
     grouping = inputs.table_overrides("compare", by=None if by is None else inputs.names_in(by))
@@ -58,7 +59,8 @@ def simulate(
             built = compare.configured_schedulers(scenario, config, [scheduler], workers)
             run, result = outcome.measure(scenario, built[scheduler], numbers[0], task_log=keep_log)
         if validate:
-            sched_sim.validate(result)
+            for part in results_of(result):
+                sched_sim.validate(part)
             terminal.note("The schedule is valid.")
         setup = compare.setup_of(scenario, numbers, built, fields)
         saved = Results(setup, {scheduler: [run]})

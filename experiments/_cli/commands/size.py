@@ -20,8 +20,8 @@ def size(
     targets: Annotated[
         list[str],
         option(
-            "As in 'p95 under 60s', 'mean wait under 5s for user=ana', or 'wall under 110%' of "
-            "that at the present size. Figures: mean, max, pNN, wall, makespan. Repeatable.",
+            "As in 'deadline', 'p95 under 60s', 'mean wait under 5s for user=ana', or 'wall under "
+            "110%' of that at present. Figures: mean, max, pNN, wall, makespan. Repeatable.",
             "TEXT",
             "--target",
         ),
@@ -34,7 +34,7 @@ def size(
         int | None, option("Cores of one Spark executor. Default: the log's, or 1.", "N")
     ] = None,
     max_executors: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Try no more Spark executors than this.")
+        int | None, typer.Option(min=1, metavar="N", help="Try no larger size than this.")
     ] = None,
     fixed: Annotated[bool, option("Try no autoscaled clusters.", None, "--fixed")] = False,
     standing: Annotated[
@@ -46,16 +46,15 @@ def size(
 ) -> None:
     """Find the cheapest cluster that meets a target.
 
-    Tries fixed and autoscaled clusters, plots cost against completion time, and writes the result
-    as Spark settings. --executors or --autoscale give the present size, in task slots; else it
-    is what the logs held.
+    For Spark, tries fixed and autoscaled clusters for each application, and writes the settings.
+    For dbt or a sheet, finds the fewest threads or workers. --executors or --autoscale give the
+    present size, in task slots; else it is what the logs held.
     """
     from experiments._cli import inputs, outputs
     from experiments._compare.descriptions import describe
     from experiments._sizing import advise
     from experiments._sizing.report import SizingReport
     from experiments._sizing.targets import Question, Target
-    from experiments._systems.lookup import system_of
 
     given = {"start_up_s": flags.start_up, "idle_timeout_s": flags.idle_timeout}
     timing = {key: value for key, value in given.items() if value is not None}
@@ -63,9 +62,8 @@ def size(
     question = Question(wanted, timing, executor_cores, max_executors, not fixed, standing)
     overrides = inputs.table_overrides("compare", sequences=sequences)
     overrides += inputs.parameter_overrides(params, scheduler)
-    config = inputs.config_from(
-        terminal, replace(flags, start_up=None, idle_timeout=None), overrides, [scheduler or ""]
-    )
+    flags = replace(flags, start_up=None, idle_timeout=None, shared=standing or flags.shared)
+    config = inputs.config_from(terminal, flags, overrides, [scheduler or ""])
     with outputs.publishing(terminal, output, "size", config) as publisher:
         builder = inputs.builder_for(terminal)
         config = advise.as_it_ran(config, builder.build(config), scheduler)
@@ -76,7 +74,6 @@ def size(
         with terminal.progress("Sizing") as report:
             unfiltered = builder.unfiltered(config.workload)
             answer = advise.advise(config, scenario, unfiltered, question, report)
-        settings = system_of(scenario.workload).sizing.settings(answer, publisher.folder)
         origin = {"command": terminal.command, "warnings": (*terminal.warnings,)}
-        answer = answer.model_copy(update={"spark_settings": settings, **origin})
+        answer = advise.with_settings(answer, publisher.folder).model_copy(update=origin)
         publisher.publish(SizingReport(answer), advise.on_the_advised_cluster(config, answer))

@@ -52,14 +52,15 @@ def _draw(axes: Axes, answer: Answer, sizing: Sizing, position: int) -> dict[Art
             axes.plot([], [], marker, color=colour, label=label)
             names[dots] = [f"{sizing.noun}: {trial.size}" for trial in own]
     axes.axvline(target.limit_s, color=INK, linestyle=":", linewidth=1.2, label="target")
-    axes.plot(*place(answer.present), "s", color=INK, fillstyle="none", ms=12, label="present")
+    if present := answer.present:
+        axes.plot(*place(present), "s", color=INK, fillstyle="none", ms=12, label="present")
     if advice := answer.advice:
         label = f"{'cheapest' if sizing.is_billed else 'fewest'}: {advice.size}"
         axes.plot(*place(advice), "o", color=_ADVICE, fillstyle="none", ms=16, mew=2, label=label)
-    paid = "Cost" if answer.present.cost else "Core-hours held"
+    paid = "Cost" if answer.trials[0].cost else "Core-hours held"
     paid = paid if sizing.is_billed else sizing.noun
     style(axes, f"{plain(target.name[0].upper() + target.name[1:], 70)} (s)", paid)
-    places = np.array([place(trial) for trial in (*answer.trials, answer.present)])
+    places = np.array([place(trial) for trial in (*answer.trials, answer.present) if trial])
     times_s = np.append(places[:, 0], target.limit_s)
     if times_s.max() > 5 * times_s.min() > 0:
         log_scale(axes, "x")

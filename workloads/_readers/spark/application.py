@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from workloads._readers.spark import events
 from workloads._readers.spark.cluster import ExecutorHistory
+from workloads._readers.spark.evidence import lost_executor
 from workloads._readers.spark.queries import fingerprints
 from workloads._readers.spark.queries.plans import stages_below
 from workloads._readers.spark.records import (
@@ -19,6 +20,7 @@ from workloads._readers.spark.records import (
 )
 from workloads._readers.spark.settings import Settings
 from workloads.masking import masked
+from workloads.recorded import LostExecutor
 
 _CANCELLED = re.compile(r"(\[\w+\] )?Job ([0-9]+ )?cancelled")
 
@@ -44,6 +46,7 @@ class Application:
         self.deployed: events.PluginStatus | None = None
         self.batches: dict[tuple[str, int], tuple[int, int]] = {}  # their start and end, in ms
         self.tally: Counter[str] = Counter()
+        self.lost_executors: dict[str, LostExecutor] = {}
         self.adaptive = False
         self.task_ms = 0
         self.peak_running_tasks = 0
@@ -52,6 +55,7 @@ class Application:
         self._unannounced: dict[str | int | None, SparkJob] = {}  # by SQL execution
         self._stages: dict[int, StageRun] = {}
         self._listings: dict[int, _Listing] = {}
+        self._first_ends_ms: dict[str, int] = {}  # of a task, by executor
         self._running_tasks: set[int] = set()
         self._demanding: set[int] = set()  # running stages for which a free slot may not do
         self._last_full = 0  # the last position at which no slot was free
@@ -98,6 +102,8 @@ class Application:
                 self.executors.add(event)
             case events.ExecutorRemoved():
                 self.executors.remove(event.executor_id, event.timestamp)
+                if lost := lost_executor(event):
+                    self.lost_executors.setdefault(event.executor_id, lost)
             case events.EnvironmentUpdate(spark_properties=dict() as values):
                 self.settings.values = values
                 self.executors.settings_changed()
@@ -216,6 +222,7 @@ class Application:
 
     def _describe_stage(self, info: events.StageInfo) -> StageRun:
         stage = self._active_stage(info.stage_id)
+        stage.evidence.attempts = max(stage.evidence.attempts, info.stage_attempt_id + 1)
         stage.submitted_ms = stage.submitted_ms or max(info.submission_time, 0)
         if stage.expected_tasks <= 0:  # a later attempt counts only the tasks that it repeats
             stage.expected_tasks = max(info.number_of_tasks, 0)
@@ -269,9 +276,13 @@ class Application:
             if known:
                 known.attempts_ms += task.finish_time - task.launch_time
         if event.task_end_reason.reason != "Success":
+            if known:
+                known.evidence.add_failure(event)
             return
         self.executors.used.add(task.executor_id)
         stage = known or self._active_stage(event.stage_id)
+        first_end_ms = self._first_ends_ms.setdefault(task.executor_id, task.finish_time)
+        stage.evidence.add_success(event, is_on_a_new_executor=task.launch_time < first_end_ms)
         if (metrics := event.task_metrics) and metrics.shuffle_write_metrics:
             stage.shuffle_bytes += max(metrics.shuffle_write_metrics.shuffle_bytes_written, 0)
         stage.writes_shuffle = event.task_type != "ResultTask"

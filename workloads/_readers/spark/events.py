@@ -70,6 +70,7 @@ class Accumulable(_Core):
 class StageInfo(_Core):
     stage_id: Number
     stage_name: str | None = None
+    stage_attempt_id: Number = 0
     number_of_tasks: Number = field(name="Number of Tasks", default=0)
     parent_ids: list[Number] | None = field(name="Parent IDs", default=None)
     rdds: list[Rdd] | Rdd = field(name="RDD Info", default=[])  # Spark 1.0 may write just one
@@ -102,18 +103,38 @@ class TaskInfo(_Core):
     task_id: Number = -1
     partition_id: Number = -1
     executor_id: str = ""
+    attempt: Number = 0
+    speculative: bool = False
 
 
 class ShuffleWriteMetrics(_Core):
     shuffle_bytes_written: Number = 0
 
 
+class ShuffleReadMetrics(_Core):
+    fetch_wait_time: int = 0
+    total_records_read: int = 0
+    remote_bytes_read: int = 0
+    local_bytes_read: int = 0
+
+
+class InputMetrics(_Core):
+    records_read: int = 0
+    bytes_read: int = 0
+
+
 class TaskMetrics(_Core):
+    executor_deserialize_time: int = 0
+    gc_time: int = field(name="JVM GC Time", default=0)
+    disk_bytes_spilled: int = 0
+    input_metrics: InputMetrics | None = None
+    shuffle_read_metrics: ShuffleReadMetrics | None = None
     shuffle_write_metrics: ShuffleWriteMetrics | None = None
 
 
 class TaskEndReason(_Core):
     reason: str
+    class_name: str | None = None
 
 
 class Failure(_Core):
@@ -191,6 +212,7 @@ class ExecutorAdded(_CoreEvent):
 
 class ExecutorRemoved(_CoreEvent):
     executor_id: str
+    removed_reason: str | None = None
     timestamp: Milliseconds = 0
 
 

@@ -191,11 +191,6 @@ def _notes(applications: Sequence[ApplicationJobs], tally: Counter[str]) -> list
     notes.extend(f"{text}: {tally[key]}" for key, text in _NOTES.items() if tally[key])
     if unended := sum(not application.ended for application in applications):
         notes.append(f"logs with no application end (still running, or Databricks): {unended}")
-    if len(applications) > 1:
-        notes.append(
-            f"{len(applications)} applications share one cluster, of the most slots that they "
-            "held at once"
-        )
     return notes
 
 

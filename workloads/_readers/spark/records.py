@@ -11,6 +11,7 @@ from statistics import median_low
 
 from msgspec import Raw
 
+from workloads._readers.spark.evidence import Evidence
 from workloads._readers.spark.queries.fingerprints import StageFingerprints
 from workloads._readers.spark.queries.launches import Launches
 
@@ -31,6 +32,7 @@ class StageRun:
     completed: int | None = None
     submitted_ms: int = 0
     launches: Launches = field(default_factory=Launches)
+    evidence: Evidence = field(default_factory=Evidence)
     attempts_ms: int = 0  # of all attempts of its tasks, whatever their outcome
     failed: bool = False
     writes_shuffle: bool = True

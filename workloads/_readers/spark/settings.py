@@ -11,6 +11,13 @@ from workloads.recorded import DynamicAllocation
 _DYNAMIC = "spark.dynamicAllocation."
 _TIME = re.compile(r"([0-9]{1,19}(?:\.0)?)\s*(us|ms|s|min|m|h|d|)")
 _UNIT_S = {"us": 1e-6, "ms": 1e-3, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+_SIZE = re.compile(r"([0-9]{1,15})\s*([bkmgt]?)b?")
+_MEMORY = (
+    "spark.executor.memory",
+    "spark.executor.memoryOverhead",
+    "spark.executor.pyspark.memory",
+    "spark.memory.offHeap.size",
+)
 _RELEASE = re.compile(r"([0-9]{1,3})\.([0-9]{1,3})(?:\.([0-9]{1,3}))?")
 _NOT_MODELLED = {
     "spark.speculation": "speculative copies of slow tasks",
@@ -47,6 +54,17 @@ class Settings:
         pattern = re.compile(rf"spark\.{of}\.(?:(cpus)|resource\.([^.]+)\.amount)")
         found = filter(None, map(pattern.fullmatch, self.values))
         return {key[1] or key[2]: amount for key in found if (amount := self._number(key[0]))}
+
+    def executor_memory_mb(self) -> dict[str, int]:
+        """The settings that are stated, and the heap's default. A local master has no executors."""
+        if self.master.split("[")[0] == "local":
+            return {}
+        sizes_mb = {_MEMORY[0]: 1024}
+        for key in _MEMORY:
+            if size := _SIZE.fullmatch(self._text(key)):
+                bare = "b" if key == "spark.memory.offHeap.size" else "m"
+                sizes_mb[key] = int(size[1]) * 1024 ** "bkmgt".index(size[2] or bare) // 2**20
+        return {key: size_mb for key, size_mb in sizes_mb.items() if size_mb}
 
     def dynamic_allocation(self) -> DynamicAllocation | None:
         is_local = self.master.split("[")[0] == "local"  # where Spark ignores the setting

@@ -1,7 +1,8 @@
 """Turning one application's queries into jobs."""
 
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
@@ -18,12 +19,13 @@ from workloads._readers.spark.queries.timing import (
     driver_delays_s,
     query_span,
     recorded_application,
+    retries_ms,
 )
 from workloads._readers.spark.queries.waiting import with_waits
 from workloads._readers.spark.records import MAX_STAGES_PER_QUERY, Query, SparkJob, StageRun
 from workloads.io.errors import InputError, located
 from workloads.masking import labelled, masked, one_line, without_credentials
-from workloads.recorded import RecordedApplication, RecordedCluster
+from workloads.recorded import RecordedApplication, RecordedCluster, RecordedStage
 
 # A query whose end was dropped is over once the log has gone on for this long without it.
 _SILENCE_MS = 30_000
@@ -73,6 +75,7 @@ def build_jobs(application: Application, place: str) -> ApplicationJobs:
         labels = {"application_name": masked(start.app_name), "user": user}
 
     claimed: set[int] = set()
+    stages: dict[int, RecordedStage] = {}
     queries = split_at_nested([query for query in application.queries.values() if query.jobs])
     queries.sort(key=lambda query: query.jobs[0].position)
     spans = {query: query_span(query) for query in queries}
@@ -97,15 +100,50 @@ def build_jobs(application: Application, place: str) -> ApplicationJobs:
         claimed.update(run.id for run in runs)
         with located(f"{place}: {query.key}"):
             result.jobs.append(_job(query, runs, spans[query], labels, executors, result.tally))
+        stages |= {run.id: _recorded_stage(run) for run in runs if run.successes}
         spans[query] = replace(spans[query], name=result.jobs[-1].name)
     if kept := [span for span in spans.values() if span.name]:
         result.jobs = with_waits(result.jobs, spans, application.batches)
-        result.recorded = recorded_application(application, result.name, kept)
+        result.jobs = _with_failed_work(result.jobs, spans, claimed)
+        failed = [s for q, s in spans.items() if _reason_to_skip(q, s, application) == "failed"]
+        first_ms, last_ms = min(s.arrival_ms for s in kept), max(s.end_ms for s in kept)
+        failed_ms = sum(
+            s.end_ms - s.arrival_ms for s in failed if first_ms < s.arrival_ms < last_ms
+        )
+        recorded = recorded_application(application, result.name, kept)
+        result.recorded = replace(recorded, stages=stages, failed_jobs_s=failed_ms / 1000)
         result.not_modelled = [*application.settings.not_modelled(), *executors.not_modelled()]
         if result.recorded.dynamic_allocation and result.tally["stages on cached data"]:
             result.not_modelled.append("executors that dynamic allocation keeps for cached data")
         if result.tally["exclusions"]:
             result.not_modelled.append("executors that Spark excluded after failures")
+    return result
+
+
+def _recorded_stage(run: StageRun) -> RecordedStage:
+    lost_ms = retries_ms(run, run.task_times())
+    locality_ms = max(run.launches.locality_wait_ms - lost_ms, 0)
+    return run.evidence.summary(lost_ms / 1000, locality_ms / 1000)
+
+
+def _with_failed_work(
+    jobs: Sequence[Job], spans: Mapping[Query, Span], claimed: set[int]
+) -> list[Job]:
+    """The tasks of failed stages and jobs count towards the job that arrived last before them."""
+    result = sorted(jobs, key=lambda job: job.arrival_s or 0)
+    arrivals_s = [job.arrival_s or 0 for job in result]
+    left_out = {
+        run: span.arrival_ms / 1000
+        for query, span in spans.items()
+        for job in query.jobs
+        for run in job.stages.values()
+        if run.id not in claimed and run.attempts_ms
+    }
+    for run, at_s in left_out.items():
+        job = result[place := max(bisect_right(arrivals_s, at_s) - 1, 0)]
+        failed_s = float(job.attributes.get("recorded_failed_s", 0)) + run.attempts_ms / 1000
+        attributes = {**job.attributes, "recorded_failed_s": round(failed_s, 3)}
+        result[place] = replace(job, attributes=attributes)
     return result
 
 

@@ -35,6 +35,22 @@ def closing_time_ms(task_times: TaskTimes, span: Span) -> int:
     return max(span.end_ms - max(span.arrival_ms, last_ms), 0)
 
 
+def retries_ms(run: StageRun, times: Sequence[tuple[int, int]]) -> int:
+    """How much later a stage ended because tasks had to run again.
+
+    That is the wait for the first attempt that succeeds, or for the last retry while the other
+    tasks had ended.
+    """
+    launch_ms = run.launches.first_ms or times[0][0]
+    retried = [each for each in times if each in run.evidence.retried]
+    others_ms = max((each[1] for each in times if each not in run.evidence.retried), default=0)
+    tail_ms = 0
+    if retried and others_ms:
+        start_ms, end_ms = max(retried, key=lambda each: each[1])
+        tail_ms = min(end_ms - others_ms, start_ms - (run.evidence.first_failed_ms or start_ms))
+    return max(times[0][0] - launch_ms, tail_ms, 0)
+
+
 def driver_delays_s(
     task_times: TaskTimes, parents: Mapping[int, Collection[int]], span: Span
 ) -> dict[int, float]:
@@ -51,7 +67,7 @@ def driver_delays_s(
         # Spark ships a stage's code after submitting it. With a slot free, the launch shows when.
         offered_ms = launch_ms if launches.queued is False else min(run.submitted_ms, launch_ms)
         ready_ms = max((ends[parent] for parent in parents[run.id]), default=span.arrival_ms)
-        stalled_ms = max(first_success_ms - launch_ms, launches.locality_wait_ms)
+        stalled_ms = max(retries_ms(run, times), launches.locality_wait_ms)
         delay_ms = max(offered_ms - ready_ms, 0) + stalled_ms
         delay_ms += 0 if parents[run.id] else closing_ms
         delays[run.id] = min(delay_ms / 1000, MAX_SECONDS)
@@ -83,6 +99,12 @@ def recorded_application(
         settings.default_pool_mode,
         {name: _in_seconds(steps) for name, steps in by_class.items()},
         plugin.scheduler if plugin and not (plugin.watching or plugin.fault) else "",
+        lost_executors=tuple(
+            lost
+            for lost in application.lost_executors.values()
+            if lost.recorded_at_s < last_ms / 1000
+        ),
+        memory_mb=settings.executor_memory_mb(),
     )
 
 

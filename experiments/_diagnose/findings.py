@@ -1,0 +1,100 @@
+"""Adding up the leads of a run's critical paths by cause."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from math import fsum
+from typing import NamedTuple
+
+from experiments._diagnose.causes import WORK, Lead, Seen, Usage
+from experiments._diagnose.diagnosis import Finding, JobTime, stage_title
+from experiments._systems.lookup import system_of
+from sched_sim import Result, Scenario
+from workloads import Job, Replay
+from workloads.edit.selectors import label_of
+
+_LEAST_S = 1e-4  # below that, a lead is a rounding error
+_MOST_FOR_WORK = 0.1  # ordinary work ranks below any other cause with this share of the time
+
+
+class Placed(NamedTuple):
+    """A lead, and the stage that it is about. One about a whole application has no `position`."""
+
+    lead: Lead
+    job: Job
+    position: int | None
+
+    @property
+    def stage_key(self) -> tuple[object, ...]:
+        return stage_key(self.job, self.position or 0)
+
+
+def stage_key(job: Job, position: int) -> tuple[object, ...]:
+    """The same for a stage in all runs of its query, since a change to its code reaches all."""
+    if fingerprint := job.attributes.get("fingerprint"):
+        return fingerprint, label_of(job, "query"), len(job.stages), position
+    return label_of(job, "query") or job.name, job.stage_label(position)
+
+
+def leads_of(scenario: Scenario, result: Result, times: Sequence[JobTime]) -> Iterator[Placed]:
+    """`times` are those of some jobs of the result."""
+    system, usage = system_of(scenario.workload), Usage(result)
+    for time in times:
+        job, end_s = result.jobs[time.number], float(result.arrival_s[time.number])
+        for step in time.critical_path:
+            end_s += step.seconds
+            for lead in system.leads(Seen(scenario, usage, job, step, end_s)):
+                if lead.seconds > _LEAST_S:
+                    yield Placed(lead, job, step.position)
+    if isinstance(scenario.arrivals, Replay):
+        chosen, numbers = {time.number for time in times}, defaultdict(list)
+        for number, job in enumerate(result.jobs):
+            numbers[label_of(job, "application")].append(number)
+        for own in filter(chosen.issuperset, numbers.values()):
+            for lead in system.leads_between_jobs(scenario, result, own):
+                yield Placed(lead, result.jobs[own[0]], None)
+
+
+def grouped(leads: Iterable[Placed]) -> list[list[Placed]]:
+    """By cause, with the one that matters most first, and in each the largest lead first."""
+    groups = defaultdict(list)
+    for placed in sorted(leads, key=lambda placed: -placed.lead.seconds):
+        groups[placed.lead.cause.kind].append(placed)
+    total_s = fsum(map(seconds_of, groups.values()))
+
+    def weight(group: Sequence[Placed]) -> float:
+        is_work = group[0].lead.cause.kind == WORK.kind
+        return min(seconds_of(group), _MOST_FOR_WORK * total_s) if is_work else seconds_of(group)
+
+    return sorted(groups.values(), key=weight, reverse=True)
+
+
+def seconds_of(leads: Iterable[Placed]) -> float:
+    return fsum(placed.lead.seconds for placed in leads)
+
+
+def title_of(placed: Placed, with_job: bool, with_application: bool) -> str:
+    job, application = placed.job, label_of(placed.job, "application")
+    if placed.position is None:
+        return application if with_application else ""
+    title = stage_title(job.stage_label(placed.position))
+    if with_job:
+        title += f" of {job.name.removeprefix(f'{application}/')}"
+    return f"{title} in {application}" if with_application else title
+
+
+def finding_of(group: Sequence[Placed], total_s: float, place: str) -> Finding:
+    lead = group[0].lead
+    evidence = lead.evidence
+    if group[0].position is not None:
+        evidence = f"{place} {evidence}"
+    elif place:
+        evidence = f"in {place}, {evidence}"
+    return Finding(
+        kind=lead.cause.kind,
+        cause=lead.cause.title,
+        seconds=round(seconds_of(group), 6),
+        share=seconds_of(group) / (total_s or 1),
+        stages=len({(p.job.name, p.position) for p in group if p.position is not None}),
+        evidence=evidence,
+        advice=lead.cause.advice,
+    )
