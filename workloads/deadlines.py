@@ -1,4 +1,7 @@
-"""Deadlines of single stages. They are attributes of the job, in seconds from its arrival."""
+"""Deadlines of single stages. They are attributes of the job, in seconds from its arrival.
+
+For a job that waits for others, they count from its stated arrival, so that they stay by the clock.
+"""
 
 from workloads._model.jobs import STAGE_DEADLINE, Job
 

@@ -88,7 +88,8 @@ def _describe_arrivals(scenario: Scenario) -> str:
             return "every job once, as recorded"
         if waiting := len(scenario.sequence().predecessors):
             return f"every job once; {waiting:,} wait for earlier ones to end"
-        return f"every job once, {'as recorded' if load else 'at time 0'}{nominal}"
+        is_timed = load or scenario.sequence().arrivals_s.any()
+        return f"every job once, {'as recorded' if is_timed else 'at time 0'}{nominal}"
     gap_s = arrivals.mean_gap_s(workload, scenario.cluster.total_speed)
     spacing = f"{gap_s:.4g} s apart on average" if gap_s else "all at time 0"
     if arrivals.pattern and gap_s:

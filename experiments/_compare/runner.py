@@ -12,6 +12,7 @@ from agents.policies import PolicyScheduler
 from agents.workers.pool import WorkerChoice, Workers
 from experiments._compare.metrics import Metric, values_of
 from experiments._compare.outcome import Run, can_chart, kept_of, load_compiled_code
+from experiments._systems.apart import is_apart
 from sched_sim import Result, Scenario, Scheduler
 from sched_sim.runs import packed
 from workloads import InputError
@@ -71,10 +72,14 @@ class Runner:
         for (name, numbers), runs in self._run_tasks(self._tasks(), workers):
             yield from ((name, *pair) for pair in zip(numbers, runs, strict=True))
 
+    def _goes_in_lockstep(self, name: str) -> bool:
+        scheduler = self.schedulers[name]
+        likes_it = isinstance(scheduler, PolicyScheduler) and scheduler.likes_lockstep
+        return likes_it and not is_apart(self._scenarios[name])
+
     def _tasks(self) -> list[Task]:
         widths = {
-            name: _IN_LOCKSTEP if isinstance(each, PolicyScheduler) and each.likes_lockstep else 1
-            for name, each in self.schedulers.items()
+            name: _IN_LOCKSTEP if self._goes_in_lockstep(name) else 1 for name in self.schedulers
         }
         return [
             (name, self._numbers[first : first + width])

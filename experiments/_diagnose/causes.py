@@ -28,12 +28,18 @@ class Cause(NamedTuple):
 
 
 class Lead(NamedTuple):
-    """Time that is put down to a cause, the figures that show it, and the stage without it."""
+    """Time that is put down to a cause, the figures that show it, and the stage without it.
+
+    `evidence` follows the name of the stage, or that of its job. The stages that share a `trait`
+    are counted.
+    """
 
     cause: Cause
     seconds: float
     evidence: str = ""
     edit: Callable[[Stage], Stage] | None = None
+    trait: str = ""
+    is_of_the_job: bool = False
 
 
 class Usage:
@@ -97,10 +103,10 @@ def slots_cause(slot: str, advice: str) -> Cause:
 
 DRIVER = Cause("driver", "the driver", "the driver twice as fast", "Look at the delays of stages")
 TRANSFERS = Cause("network", "waiting for data")
-STRAGGLERS = Cause(
-    "skew", "uneven tasks", "{stages} with even tasks", "Spread its work more evenly"
+STRAGGLERS = Cause("skew", "uneven tasks", "{stages} without skew", "Spread its work more evenly")
+WORK = Cause(
+    "faster stage", "ordinary work", "{stages} twice as fast", "Look at that stage's code and input"
 )
-WORK = Cause("faster stage", "ordinary work", "{stages} twice as fast", "Start with that stage")
 
 
 def slot_leads(seen: Seen, cause: Cause, queueing_s: float, work_s: float) -> Iterator[Lead]:

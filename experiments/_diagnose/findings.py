@@ -13,7 +13,8 @@ from workloads import Job, Replay
 from workloads.edit.selectors import label_of
 
 _LEAST_S = 1e-4  # below that, a lead is a rounding error
-_MOST_FOR_WORK = 0.1  # ordinary work ranks below any other cause with this share of the time
+_NEARLY_ALL = 0.95
+_MOST_FOR_WORK = 0.2  # ordinary work ranks below any other cause with this share of the time
 
 
 class Placed(NamedTuple):
@@ -43,7 +44,7 @@ def leads_of(scenario: Scenario, result: Result, times: Sequence[JobTime]) -> It
         for step in time.critical_path:
             end_s += step.seconds
             for lead in system.leads(Seen(scenario, usage, job, step, end_s)):
-                if lead.seconds > _LEAST_S:
+                if lead.seconds > _LEAST_S or lead.cause.kind == "failures":
                     yield Placed(lead, job, step.position)
     if isinstance(scenario.arrivals, Replay):
         chosen, numbers = {time.number for time in times}, defaultdict(list)
@@ -77,8 +78,11 @@ def title_of(placed: Placed, with_job: bool, with_application: bool) -> str:
     if placed.position is None:
         return application if with_application else ""
     title = stage_title(job.stage_label(placed.position))
-    if with_job:
-        title += f" of {job.name.removeprefix(f'{application}/')}"
+    own = job.name.removeprefix(f"{application}/")
+    if placed.lead.is_of_the_job:
+        title = own
+    elif with_job:
+        title += f" of {own}"
     return f"{title} in {application}" if with_application else title
 
 
@@ -89,12 +93,26 @@ def finding_of(group: Sequence[Placed], total_s: float, place: str) -> Finding:
         evidence = f"{place} {evidence}"
     elif place:
         evidence = f"in {place}, {evidence}"
+    alike = [placed for placed in group if placed.lead.trait]
+    if (count := _stages_in(alike)) > 1:
+        share = seconds_of(alike) / total_s
+        evidence += f"; {count:,} stages, with {share:.0%} of the time, {alike[0].lead.trait}"
     return Finding(
         kind=lead.cause.kind,
         cause=lead.cause.title,
         seconds=round(seconds_of(group), 6),
         share=seconds_of(group) / (total_s or 1),
-        stages=len({(p.job.name, p.position) for p in group if p.position is not None}),
+        stages=_stages_in(group),
         evidence=evidence,
         advice=lead.cause.advice,
     )
+
+
+def _stages_in(leads: Sequence[Placed]) -> int:
+    """How many it takes to make up nearly all of the leads' time, which have the largest first."""
+    left_s, stages = _NEARLY_ALL * seconds_of(leads), set()
+    for placed in leads:
+        if left_s > 0 and placed.position is not None:
+            stages.add(placed.job.stages[placed.position].name or placed.stage_key)
+        left_s -= placed.lead.seconds
+    return len(stages)

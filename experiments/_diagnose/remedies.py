@@ -44,9 +44,7 @@ def removing_causes(
         for own in changes:
             if cause.remedy and seconds_of(own) > least_s:
                 count = len({placed.stage_key for placed in own})
-                title = cause.remedy.format(
-                    stages=f"{count:,} stages" if count > 1 else name(own[0])
-                )
+                title = cause.remedy.format(stages="each such stage" if count > 1 else name(own[0]))
                 yield Candidate(
                     title, cause.kind, partial(_on_each, scenario, partial(_mended, own))
                 )

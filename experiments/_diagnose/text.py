@@ -51,7 +51,13 @@ def _answer(found: Diagnosis) -> str:
     under = f" under {found.scheduler}" if system.runs_our_schedulers else ""
     sentences = [f"{subject} {duration(found.mean_jct_s)}{under}.", *found.notes]
     if found.findings:
-        sentences.append(f"The main cause is {_finding(found.findings[0])}.")
+        main = found.findings[0]
+        beside = (
+            ""
+            if all(f.seconds <= main.seconds for f in found.findings)
+            else ", beside the work itself,"
+        )
+        sentences.append(f"The main cause{beside} is {_finding(main)}.")
     first = found.remedies[0]
     if found.findings and found.findings[0].kind != first.kind and found.findings[0].advice:
         sentences.append(f"{found.findings[0].advice}.")
@@ -81,7 +87,7 @@ def _effect(found: Diagnosis, remedy: Remedy) -> str:
 
 def _how(found: Diagnosis, remedy: Remedy) -> str:
     for setting in SYSTEM_SETTINGS.values():
-        if setting.title == remedy.remedy and setting.instruction:
+        if setting.title == remedy.remedy:
             return f"To get this, set {setting.instruction}."
     if remedy.kind == "scheduler":
         deployment = system_named(found.system).deployment

@@ -56,12 +56,12 @@ def _latest(
     late_s, place, number = max(late)
     result = results[place]
     assert result.task_log is not None
-    tasks = result.task_log[result.task_log["job"] == number]
-    for position, due_s in stage_deadlines_s(result.jobs[number]).items():
-        end_s = tasks["end_s"][tasks["stage"] == position].max() - result.arrival_s[number]
-        if np.isclose(end_s - due_s, late_s):
-            return result, number, position
-    return result, number, None
+    job, tasks = result.jobs[number], result.task_log[result.task_log["job"] == number]
+    if np.isclose(result.jct_s[number] - float(job.attributes.get("deadline_s", np.inf)), late_s):
+        return result, number, None
+    due_s = stage_deadlines_s(job)
+    ends_s = {position: tasks["end_s"][tasks["stage"] == position].max() for position in due_s}
+    return result, number, max(due_s, key=lambda position: ends_s[position] - due_s[position])
 
 
 def _deciding_job(target: Target, results: Sequence[Result]) -> tuple[Result, int]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from math import fsum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class Apart(Scenario):
 
     parts: tuple[Part, ...] = field(default=(), init=False, repr=False)
 
-    def run(self, scheduler: Scheduler, sequence: int = 0, **options) -> Result:  # type: ignore[no-untyped-def]
+    def run(self, scheduler: Any, sequence: int = 0, **options: Any) -> Result:
         if not self.parts:
             return super().run(scheduler, sequence, **options)
         results = [part.run(own or scheduler, sequence, **options) for part, own in self.parts]

@@ -52,7 +52,9 @@ def _with_pools(scenario: Scenario, workload: Workload, pools: tuple[Pool, ...])
 _FAIR = "spark.scheduler.mode=FAIR, with"
 _AS_LOGGED = "as-logged"
 _SETTINGS = {
-    _AS_LOGGED: Setting("each log's own scheduler", "", _as_logged),
+    _AS_LOGGED: Setting(
+        "each log's own scheduler", "each log's own spark.scheduler.mode", _as_logged
+    ),
     "fifo-mode": Setting("Spark's fifo-mode", "spark.scheduler.mode=FIFO", _fifo_mode),
     "fair-mode": Setting(
         "Spark's fair-mode", f"{_FAIR} all jobs in one pool whose mode is FAIR", _fair_mode

@@ -23,6 +23,8 @@ _SLOW = 1.5  # times the median task, as in Spark's speculation
 _EXPLAINS = 0.5  # of a straggler's extra time
 _NOTABLE = 0.1  # of a stage's task time, from which Spark's UI marks garbage collection
 _SHORTEST_TO_SPLIT_S = 1.0
+# The names that Spark gives to applications which wait for a person between their jobs.
+_INTERACTIVE = re.compile(r"Spark shell|PySparkShell|SparkSQL::|Thrift JDBC|Zeppelin")
 
 
 def _steady(scenario: Scenario) -> Scenario:
@@ -169,10 +171,14 @@ def stage_leads(
     yield from _delay_leads(seen, application, recorded)
     if seen.step.stragglers_s:
         yield _straggler_lead(seen.step.stragglers_s, recorded)
-    wanted = min(seen.stage.tasks, seen.usage.peak)
-    held = seen.usage.held(seen.ready_s, seen.end_s, wanted)
-    absent_s = min(seen.step.queueing_s, (seen.end_s - seen.ready_s) * (1 - held / wanted))
-    evidence = f"has {held:.1f} of the {wanted:,} task slots that it could use, on average"
+    usage, span_s = seen.usage, seen.end_s - seen.ready_s
+    wanted, held = min(seen.stage.tasks, usage.peak), usage.held(seen.ready_s, seen.end_s)
+    absent_s = span_s * (1 - usage.held(seen.ready_s, seen.end_s, wanted) / wanted)
+    # With all its own slots there, it may still wait behind stages that lack theirs.
+    absent_s = min(
+        max(absent_s, seen.step.queueing_s * (1 - held / usage.peak)), seen.step.queueing_s
+    )
+    evidence = f"runs while {held:.1f} of the {usage.peak:,} task slots are there, on average"
     end_s = _seconds(seen.job, "recorded_at_s") + _seconds(seen.job, "recorded_jct_s")
     if any(lost.recorded_at_s < end_s for lost in application.lost_executors):
         yield Lead(_failures(application), absent_s, f"{evidence}; {_losses(application)}")
@@ -204,7 +210,8 @@ def idle_leads(
     longest_s, job = max(pauses, key=lambda pause: pause[0])
     name = job.name.removeprefix(f"{application.name}/")
     evidence = f"no job runs for {duration(longest_s)} before {name}"
-    yield Lead(_BETWEEN, idle_s - failed_s, evidence)
+    if not _INTERACTIVE.match(label_of(job, "application_name")):
+        yield Lead(_BETWEEN, idle_s - failed_s, evidence)
 
 
 def _delay_leads(
@@ -229,8 +236,8 @@ def _delay_leads(
     yield Lead(_LOCALITY, waited_s, evidence, sooner(waited_s))
     if not seen.stage.parents:  # the reader adds the time after a job's last task to its roots
         left_s -= (closing_s := min(_seconds(seen.job, "recorded_closing_s"), left_s))
-        evidence = f"is of a job that goes on for {duration(closing_s)} after its last task"
-        yield Lead(_CLOSING, closing_s, evidence, sooner(closing_s / 2))
+        evidence = f"goes on for {duration(closing_s)} after its last task"
+        yield Lead(_CLOSING, closing_s, evidence, sooner(closing_s / 2), is_of_the_job=True)
     evidence = f"is not launched for {duration(left_s)}, though its input is ready"
     yield Lead(_PLANNING, left_s, evidence, sooner(left_s / 2))
 
@@ -272,9 +279,11 @@ def _straggler_lead(seconds: float, recorded: RecordedStage) -> Lead:
     evidence = f"{task}, which reads {read}, so skew does not explain it"
     if not read:
         evidence = f"{task}, and the log counts no input for it, so it shows no skew"
+    cause = _STRAGGLERS
     if recorded.copies:
-        evidence += f"; Spark ran {counted(recorded.copies, 'speculative attempt')}"
-    return Lead(_STRAGGLERS, seconds, evidence, partial(_with_slow_tasks_less, seconds=extra_s))
+        evidence += f", and {counted(recorded.copies, 'speculative attempt')} did not save it"
+        cause = cause._replace(advice="Look at what that task computes")
+    return Lead(cause, seconds, evidence, partial(_with_slow_tasks_less, seconds=extra_s))
 
 
 def _work_leads(seen: Seen, recorded: RecordedStage, queueing_s: float) -> Iterator[Lead]:
@@ -293,8 +302,9 @@ def _work_leads(seen: Seen, recorded: RecordedStage, queueing_s: float) -> Itera
         work_s -= (narrow_s := work_s * min(free / (free + stage.tasks), 1 - stage.tasks / slots))
         read = f", for {total.records:,.0f} records" if total.records else ""
         evidence = f"has {counted(stage.tasks, 'task')} on {slots:,} task slots{read}"
+        trait = "have a single task" if stage.tasks == 1 else ""
         cause = _PARTITIONS if recorded.reads_a_shuffle else _FEW_SPLITS
-        yield Lead(cause, narrow_s, evidence, partial(_split, tasks=slots))
+        yield Lead(cause, narrow_s, evidence, partial(_split, tasks=slots), trait)
     if total.spilled_bytes > _NOTABLE * total.input_bytes:
         yield Lead(SLOTS, queueing_s, f"waits {duration(queueing_s)} while other stages run")
         spilled = (

@@ -38,6 +38,7 @@ class Run:
         draws, outages, choices, phase = np.random.SeedSequence(seed).spawn(4)
         self.scheduler_rng = np.random.default_rng(choices)
         self._returns_log = task_log
+        self._stated_s = {n: float(sequence.arrivals_s[n]) for n in sequence.predecessors}
         tracks_shuffles = cluster.autoscaler and cluster.autoscaler.shuffle_tracking
         keep_log = task_log or bool(
             tracks_shuffles or cluster.signal or workload.has_stage_deadlines
@@ -79,7 +80,11 @@ class Run:
 
     def result(self) -> Result:
         result = collect_result(
-            self.engine, self.executors.kinds, self.executors.sizes, self._scheduling_time_s
+            self.engine,
+            self.executors.kinds,
+            self.executors.sizes,
+            self._scheduling_time_s,
+            self._stated_s,
         )
         return result if self._returns_log else replace(result, task_log=None)
 

@@ -147,7 +147,9 @@ def collect_result(
     executor_classes: Sequence[int],
     sizes: Mapping[int, int],
     compute_time_s: float,
+    stated_arrivals_s: Mapping[int, float],
 ) -> Result:
+    """`stated_arrivals_s` are those of the jobs that wait for others, by number."""
     state, cluster, catalogue = engine.state, engine.cluster, engine.catalogue
     meta, outcomes = state.meta, array_of(state.outcomes)[: engine.job_count]
     specs = array_of(state.job_specs)[outcomes["spec"]]
@@ -165,7 +167,7 @@ def collect_result(
         busy_s=outcomes["busy"] / MICROSECONDS + [_failed_s(job) for job in jobs],
         work_s=specs["work"] / MICROSECONDS,
         ideal_s=ideal_times_s(specs, cluster),
-        tardiness_s=_tardiness_s(jobs, arrival_s, end_s, log),
+        tardiness_s=_tardiness_s(jobs, arrival_s, end_s, log, stated_arrivals_s),
         tasks=int(specs["tasks"].sum()),
         decisions=meta.decisions,
         lost_tasks=meta.lost_tasks,
@@ -188,7 +190,11 @@ def _failed_s(job: Job) -> float:
 
 
 def _tardiness_s(
-    jobs: Sequence[Job], arrival_s: np.ndarray, end_s: np.ndarray, log: np.ndarray | None
+    jobs: Sequence[Job],
+    arrival_s: np.ndarray,
+    end_s: np.ndarray,
+    log: np.ndarray | None,
+    stated_s: Mapping[int, float],
 ) -> np.ndarray:
     deadlines_s = np.array([job.attributes.get("deadline_s", np.nan) for job in jobs], float)
     late_s = end_s - arrival_s - deadlines_s
@@ -196,7 +202,7 @@ def _tardiness_s(
     if due_s and log is not None:
         for number, stage, at_s in log[["job", "stage", "end_s"]].tolist():
             if stage in due_s.get(number, ()):
-                stage_late_s = at_s - arrival_s[number] - due_s[number][stage]
+                stage_late_s = at_s - stated_s.get(number, arrival_s[number]) - due_s[number][stage]
                 late_s[number] = np.fmax(late_s[number], stage_late_s)
     return np.asarray(np.maximum(late_s, 0).round(6))
 

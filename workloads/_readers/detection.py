@@ -16,6 +16,7 @@ from workloads._readers.airflow.reader import as_workload
 from workloads._readers.airflow.saved import looks_like_airflow, read_saved
 from workloads._readers.alibaba.reader import looks_like_alibaba, read_alibaba
 from workloads._readers.dbt.reader import dbt_folder, read_dbt
+from workloads._readers.dbt.runs import dbt_runs_in, read_dbt_runs
 from workloads._readers.decima import looks_like_decima, read_decima
 from workloads._readers.default_cluster import default_executors
 from workloads._readers.native import read_native, write_native
@@ -85,8 +86,11 @@ def load(
             raise InputError("is a pipe or a device; save the workload to a file first")
         if format == "decima" or (format is None and looks_like_decima(path)):
             return read_decima(path)
-        if format in (None, "dbt") and ((target := dbt_folder(path)) or format):
-            return read_dbt(target or path)
+        if format in (None, "dbt"):
+            if not (target := dbt_folder(path)) and (runs := dbt_runs_in(path)):
+                return read_dbt_runs(path, runs)
+            if target or format:
+                return read_dbt(target or path)
         if format in (None, "spark"):
             from workloads._readers.spark import looks_like_spark, read_spark  # slow to import
 

@@ -42,10 +42,7 @@ def test_a_skewed_stage_decides_although_another_is_longer_on_average(diagnose, 
     found = diagnose([Job("etl", stages)], "--executors 11")
     assert path(found["jobs"][0]) == [("join", 591), ("write", 9)]
     assert split(found) == {"driver": 4, "stragglers": 590, "work": 6}
-    assert [*gains(found).items()][:2] == [
-        ("join without skew", 109),
-        ("join twice as fast", 304.5),
-    ]
+    assert next(iter(gains(found).items())) == ("join without skew", 109)
     assert (
         "105.0 s at mean task times, 596.0 s at the longest"
         in cli("inspect w.json --figures none").out
@@ -58,7 +55,7 @@ def test_waves_of_a_jobs_own_tasks_are_work_and_waiting_for_another_job_is_queue
     assert [split(job) for job in found["jobs"]] == [{"work": 20}, {"queueing": 19, "work": 2}]
     alone = diagnose(jobs, "--executors 2 --job late")
     assert (alone["mean_jct_s"], alone["others_mean_jct_s"]) == (21, 20)
-    assert gains(alone)["twice the cluster (4 executors)"] == 11
+    assert gains(alone)["4 executors in place of 2"] == 11
 
 
 def test_the_parent_whose_data_comes_last_decides(diagnose):
@@ -102,9 +99,9 @@ def test_causes_and_stages_add_up_to_the_simulated_times(cli, scenario):
 
 def test_the_report_is_saved_and_redrawn_and_an_unknown_job_is_refused(cli):
     line = "diagnose --workload jobs.csv --executors 2 --scheduler fifo --schedulers fair"
-    assert "The best remedy is map of long twice as fast, which gives 3.00 s" in " ".join(
-        cli(line, "--out=d").out.split()
-    )
+    said = " ".join(cli(line, "--out=d").out.split())
+    assert "to try first is 4 workers in place of 2, which gives 3.50 s" in said
+    assert "map of long twice as fast 3.00 s" in said
     first = Path("d/report.html").read_bytes()
     Path("d/report.html").unlink()
     assert cli("plot d").status == 0

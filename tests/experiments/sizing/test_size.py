@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -106,7 +107,7 @@ def test_no_size_is_advised_that_a_barrier_stage_does_not_fit(cli):
 
 def test_what_the_target_does_not_cover_is_shown_and_named_if_it_gets_worse(cli):
     outcome = size(cli, "--workload logs --fixed --out sized", "p50 under 15s")
-    assert "max JCT from 30.00 s to 120.0 s" in " ".join(outcome.out.split())
+    assert "max JCT from 30.0 s to 2 min" in " ".join(outcome.out.split())
     assert float(rows_of("sized/size.csv")[0]["max JCT (s)"]) == 120
 
 
@@ -205,10 +206,11 @@ def test_every_command_of_the_guide_runs(cli):
     for command in commands:
         outcome = cli("", *command, *["--figures=none"] * (command[0] in ("compare", "simulate")))
         assert outcome.status == 0, outcome.err
-        assert command[0] != "size" or "Cheapest with" in outcome.out
+        assert command[0] != "size" or re.search("Cheapest with|So keep", outcome.out)
 
 
 def test_advice_that_saves_nothing_says_so(cli):
-    said = " ".join(size(cli, "--workload logs/etl --fixed", "wall under 101%").out.split())
-    assert "costs as much as the present size" in said
+    said = " ".join(size(cli, "--workload logs/etl --fixed --out s", "wall under 101%").out.split())
+    assert "spark.executor" not in said
+    assert not list(Path("s").glob("size-*"))
     assert "So keep the present size." in said

@@ -35,7 +35,7 @@ def test_the_fewest_threads(cli, target, limit, threads):
 def test_the_answer_is_in_dbts_terms(cli, target):
     outcome = cli(f"size {target} --out answer --target", "wall under 7s")
     assert "`--threads 8`" in outcome.out
-    assert "reported 13.00 s for this run, and its replay takes 12.00 s" in outcome.out
+    assert "reported 13.0 s for this run, and its replay takes 12.0 s" in outcome.out
     assert "the advice misses the target, and 10 threads meet it" in " ".join(outcome.out.split())
     assert not re.search("(?i)spark|executor|slot|core", outcome.out + outcome.err)
     files = {path.name for path in Path("answer").glob("[!.]*")}
@@ -62,3 +62,36 @@ def test_a_run_of_part_of_the_project_gets_no_advice(cli):
     (target / "run_results.json").write_text(json.dumps(results))
     outcome = cli("size --workload dbt --target wall<1h")
     assert (outcome.status, "no advice from this run" in outcome.err) == (2, True)
+
+
+@pytest.fixture
+def nights(target):
+    """The same run on three nights, at 1, 1 and 2 times its length, and a retry."""
+    for name, factor, which in [
+        ("mon", 1, "run"),
+        ("tue", 1, "run"),
+        ("wed", 2, "run"),
+        ("thu", 1, "retry"),
+    ]:
+        file = Path(shutil.copytree("target", f"nights/{name}/target"), "run_results.json")
+        run = json.loads(file.read_text())
+        run["args"]["which"] = which
+        for result in run["results"]:
+            result["execution_time"] *= factor
+        file.write_text(json.dumps(run))
+    return "--workload nights --figures none"
+
+
+def test_several_runs_say_how_often_a_target_is_met(cli, nights):
+    answer = cli(f"size {nights} --json --target wall<14s").json
+    assert (answer["advice"]["maximum"], answer["runs"], answer["present"]["runs_met"]) == (8, 3, 2)
+    outcome = cli(f"size {nights} --target median<14s")
+    assert "With 4, 2 of 3 runs are in time" in " ".join(outcome.out.split())
+    assert "thu: left out, since it is a retry" in outcome.err
+
+
+def test_a_diagnosis_of_several_runs_has_only_dbts_remedies(cli, nights):
+    found = cli(f"diagnose {nights} --json").json
+    assert [job["jct_s"] for job in found["jobs"]] == [12, 12, 24]
+    assert {remedy["kind"] for remedy in found["remedies"]} == {"slots", "faster stage"}
+    assert found["remedies"][0]["remedy"] == "8 threads in place of 4"

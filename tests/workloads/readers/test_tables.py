@@ -131,7 +131,7 @@ def test_any_number_is_read_exactly(value, mark):
         (HEADER.strip() + ",arival\nj,a,,1,1,0", "did you mean 'arrival'"),
         (HEADER.strip() + " (ticks)\nj,a,,1,1", "The unit is unknown"),
         (HEADER.strip() + ",Job\nj,a,,1,1,k", "2 columns stand for 'job'"),
-        ("job,stage,duration\nj,a,1", "the header lacks 'parents', 'tasks'"),
+        ("job,stage,duration\nj,a,1", "the header lacks 'parents'"),
         (HEADER, "no rows below the header"),
     ],
 )

@@ -134,7 +134,7 @@ def test_sizes_come_from_the_child_or_else_from_its_parents(written):
         (f"{HEADER}\nx;a;;1;1\ny;a;x;1;1\ny;b;;1;1", "only some of its first stages name the job"),
         (arrivals_table(["2025-03-01 10:00Z", "2025-03-02"]), "need a time zone, or none"),
         (arrivals_table(["2025-02-30 10:00"]), "is no date and time"),
-        (f"{HEADER};arrival;deadline\nj;a;;1;1;2:00;06:00:00", "looks like a moment"),
+        (f"{HEADER};arrival;deadline\nj;a;;1;1;2:00;2025-03-01 06:00", "looks like a moment"),
         (
             f"{HEADER};after\nx;a;;1;1;y\ny;a;;1;1;x",
             "jobs wait for each other: x -> y -> x",

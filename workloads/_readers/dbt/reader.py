@@ -81,6 +81,8 @@ def read_dbt(folder: Path) -> Workload:
     name = f"{manifest.metadata.project_name or 'dbt'} {command}"
     recorded: dict[str, float | str] = {"dbt_threads": threads}
     recorded["dbt_elapsed_s"] = run.elapsed_time or 0.0
+    if run.metadata.invocation_id:
+        recorded["dbt_invocation"] = run.metadata.invocation_id
     if cause := _why_partial(run, manifest):
         recorded["dbt_partial"] = cause
     job = in_dbt_order(Job(name, stages, attributes=recorded), max(threads, 1))

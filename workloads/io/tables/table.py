@@ -8,6 +8,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from itertools import chain, islice, product, repeat
 from string import ascii_letters
@@ -48,12 +49,14 @@ class Header:
 class Layout:
     """The columns of one kind of table, each with its other accepted titles.
 
-    The title of a column in `units` may end in one of them, as in `duration (min)`.
+    The title of a column in `units` may end in one of them, as in `duration (min)`. A title
+    in `fallbacks` stands for its column only if no other does, and the first of them goes first.
     """
 
     required: Mapping[str, Sequence[str]]
     optional: Mapping[str, Sequence[str]]
     units: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    fallbacks: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @cached_property
     def _meanings(self) -> dict[str, tuple[str, str]]:
@@ -67,8 +70,24 @@ class Layout:
                     meanings[_key(title + suffix)] = column, unit
         return meanings
 
+    @cached_property
+    def _fallbacks(self) -> dict[str, list[tuple[str, str]]]:
+        return {
+            column: [
+                (key, unit)
+                for title, unit, word in product(titles, self.units.get(column, [""]), ("", "in"))
+                if (key := _key(title + word + unit)) and (unit or not word)
+            ]
+            for column, titles in self.fallbacks.items()
+        }
+
     def _header(self, line: int, separator: str, titles: Sequence[str]) -> Header:
-        meanings = [self._meanings.get(_key(title), (None, "")) for title in titles]
+        keys = list(map(_key, titles))
+        meanings = [self._meanings.get(key, (None, "")) for key in keys]
+        for name, others in self._fallbacks.items():
+            found = next((pair for pair in others if pair[0] in keys), None)
+            if found and all(column != name for column, _ in meanings):
+                meanings[keys.index(found[0])] = name, found[1]
         units: dict[str, str] = {}
         for column, unit in meanings:  # of a column in two units, the plain one counts
             if column and (column not in units or self.units.get(column, {}).get(unit) == 1):
@@ -196,6 +215,10 @@ class Table:
     def __init__(self, file: TextFile, layout: Layout, numeric: Sequence[str]) -> None:
         self.warnings: list[str] = []
         self.notes: list[str] = []
+        self.origins: dict[
+            str, datetime
+        ] = {}  # the first date of each column of dates that is read
+        self.by_the_clock = False  # whether such a column had times of day
         lines: Iterator[str] = chain.from_iterable(io.StringIO(block) for _, block in file.blocks())
         if is_workbook(file.path):
             lines = iter(self._sheet(dict(read_sheets(file.path)), layout))
@@ -237,10 +260,12 @@ class Table:
             [cells[line] for line in lines], lines, self.numbers, column, unit
         )
         if origin:
+            self.origins[column] = origin
             first = cells[lines[seconds.index(0)]]
             shown = origin if first[:5].isdecimal() else first
             self.notes.append(f"time 0 is the first {column}, {shown}")
         elif are_times_of_day:
+            self.by_the_clock = True
             self.notes.append(f"times of day in {column} count from midnight")
             seconds = across_midnight(seconds, lines)
         return dict(zip(lines, seconds, strict=True))

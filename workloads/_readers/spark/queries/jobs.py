@@ -111,7 +111,13 @@ def build_jobs(application: Application, place: str) -> ApplicationJobs:
             s.end_ms - s.arrival_ms for s in failed if first_ms < s.arrival_ms < last_ms
         )
         recorded = recorded_application(application, result.name, kept)
-        result.recorded = replace(recorded, stages=stages, failed_jobs_s=failed_ms / 1000)
+        end_s = max(span.end_ms for span in spans.values()) / 1000  # later ones go with the driver
+        lost = tuple(
+            each for each in application.lost_executors.values() if each.recorded_at_s <= end_s
+        )
+        result.recorded = replace(
+            recorded, stages=stages, lost_executors=lost, failed_jobs_s=failed_ms / 1000
+        )
         result.not_modelled = [*application.settings.not_modelled(), *executors.not_modelled()]
         if result.recorded.dynamic_allocation and result.tally["stages on cached data"]:
             result.not_modelled.append("executors that dynamic allocation keeps for cached data")
@@ -123,6 +129,7 @@ def build_jobs(application: Application, place: str) -> ApplicationJobs:
 def _recorded_stage(run: StageRun) -> RecordedStage:
     lost_ms = retries_ms(run, run.task_times())
     locality_ms = max(run.launches.locality_wait_ms - lost_ms, 0)
+    locality_ms += run.launches.first_wait_ms(run.submitted_ms)
     return run.evidence.summary(lost_ms / 1000, locality_ms / 1000)
 
 

@@ -99,11 +99,6 @@ def recorded_application(
         settings.default_pool_mode,
         {name: _in_seconds(steps) for name, steps in by_class.items()},
         plugin.scheduler if plugin and not (plugin.watching or plugin.fault) else "",
-        lost_executors=tuple(
-            lost
-            for lost in application.lost_executors.values()
-            if lost.recorded_at_s < last_ms / 1000
-        ),
         memory_mb=settings.executor_memory_mb(),
     )
 
