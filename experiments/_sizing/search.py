@@ -69,9 +69,9 @@ class Search:
     def fewest(self, present: int) -> None:
         """Try more and more until they are as fast as the most, and then find the fewest that meet
         the targets."""
-        size, best = self._least, self._try(None, self.most)
+        size, fastest = self._least, self._try(None, self.most)
         self._try(None, min(max(present, size), self.most))
-        while not self._try(None, size).is_as_fast_as(best):
+        while not self._try(None, size).is_as_fast_as(fastest):
             size = size + 1 if size < _EVERY_COUNT_UP_TO else ceil(size * _GROWTH)
             size = min(size, self.most)
         while (best := smallest(self.trials())) and best.maximum > self._least:

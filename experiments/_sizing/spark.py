@@ -8,7 +8,12 @@ from pathlib import Path
 from experiments._sizing.answer import Answer
 from experiments._sizing.doubts import doubts, spark_doubts
 from experiments._sizing.executors import ExecutorSizing, against
-from experiments._sizing.spark_settings import SUBMIT_FILE, settings_files, spark_settings
+from experiments._sizing.spark_settings import (
+    POOLS_FILE,
+    SUBMIT_FILE,
+    settings_files,
+    spark_settings,
+)
 from experiments._sizing.targets import Question
 from experiments._text import Blocks, Table, duration, number
 from experiments._validation.replay import validate
@@ -54,7 +59,8 @@ class SparkSizing(ExecutorSizing):
         for name, own in answer.applications.items():
             stem = re.sub(r"[^\w-]", "_", name, flags=re.ASCII)[:100]
             for file, content in settings_files(own).items():
-                files[file.replace("size-", f"size-{stem}-")] = content
+                is_shared = file == POOLS_FILE  # the settings name it
+                files[file if is_shared else file.replace("size-", f"size-{stem}-")] = content
         return files
 
     def _next_step(self, answer: Answer) -> str:

@@ -55,7 +55,8 @@ def test_a_share_bounds_every_application(cli):
         alone = run(
             cli, f"size --workload logs/{name} --fixed --executor-cores 2 --target wall<120%"
         )
-        assert (own["advice"], own["spark_settings"]) == (alone["advice"], alone["spark_settings"])
+        assert own["advice"] == alone["advice"]
+        assert own["spark_settings"].items() <= alone["spark_settings"].items()
     assert [path.name for path in Path("s").glob("size-*-submit.sh")] == ["size-large-submit.sh"]
 
 
