@@ -14,17 +14,25 @@ demo: $(VENV)/.simulator
 
 install: $(INSTALLED)
 
-# Each policy's config in experiments/configs, and its iterations. `general` is the others' start.
-POLICIES := general:700 benchmark:400 multi-resource:150 decima:160 decima-batch:200
+# $(call ship,POLICY,CONFIG,ITERATIONS,FLAGS) trains a config of experiments/configs, or goes on
+# with it, and copies the result into agents/shipped.
+define ship
+	$(BIN)/sched-sim train --config $2 --workload "$(PROFILES)" --iterations $3 $4 \
+	  --out runs/policies/$2 --resume
+	cp runs/policies/$2/policy.* agents/shipped/$1
+endef
+FITTED := agents/shipped/multi-resource/multi-resource.json
 
+# The second and third fine-tune the first.
 policies: $(INSTALLED)
-	$(if $(PROFILES),,$(error name the folder of Decima's TPC-H profiles: make policies PROFILES=FOLDER))
-	set -e; for policy in $(POLICIES); do \
-	  name=$${policy%:*}; \
-	  $(BIN)/sched-sim train --config $$name --workload "$(PROFILES)" --seed 1 \
-	    --iterations $${policy#*:} --out runs/policies/$$name --resume; \
-	  cp runs/policies/$$name/policy.* agents/shipped/$$name; \
-	done
+	$(if $(PROFILES),,$(error name the folder of Decima's profiles: make policies PROFILES=FOLDER))
+	$(call ship,general,general,700)
+	$(call ship,benchmark,benchmark,260)
+	$(call ship,general,general-streams,330)
+	$(call ship,multi-resource,multi-resource,110,--objective jct \
+	  --set training.teacher=tuned:$(FITTED) --set training.imitation_share=0.3)
+	$(call ship,decima,decima,160)
+	$(call ship,decima-batch,decima-batch,200)
 
 docs: $(INSTALLED)
 	$(BIN)/python docs/generate.py
