@@ -25,6 +25,7 @@ class Cause(NamedTuple):
     remedy: str = ""
     advice: str = ""
     change: Callable[[Scenario], Scenario] | None = None
+    is_work: bool = False  # time that a task would mostly take anyway
 
 
 class Lead(NamedTuple):
@@ -105,7 +106,11 @@ DRIVER = Cause("driver", "the driver", "the driver twice as fast", "Look at the 
 TRANSFERS = Cause("network", "waiting for data")
 STRAGGLERS = Cause("skew", "uneven tasks", "{stages} without skew", "Spread its work more evenly")
 WORK = Cause(
-    "faster stage", "ordinary work", "{stages} twice as fast", "Look at that stage's code and input"
+    "faster stage",
+    "ordinary work",
+    "{stages} twice as fast",
+    "Look at that stage's code and input",
+    is_work=True,
 )
 
 

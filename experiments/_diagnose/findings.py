@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from math import fsum
 from typing import NamedTuple
 
-from experiments._diagnose.causes import WORK, Lead, Seen, Usage
+from experiments._diagnose.causes import Lead, Seen, Usage
 from experiments._diagnose.diagnosis import Finding, JobTime, stage_title
 from experiments._systems.lookup import system_of
 from sched_sim import Result, Scenario
@@ -63,7 +63,7 @@ def grouped(leads: Iterable[Placed]) -> list[list[Placed]]:
     total_s = fsum(map(seconds_of, groups.values()))
 
     def weight(group: Sequence[Placed]) -> float:
-        is_work = group[0].lead.cause.kind == WORK.kind
+        is_work = group[0].lead.cause.is_work
         return min(seconds_of(group), _MOST_FOR_WORK * total_s) if is_work else seconds_of(group)
 
     return sorted(groups.values(), key=weight, reverse=True)

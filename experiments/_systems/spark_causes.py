@@ -23,6 +23,7 @@ _SLOW = 1.5  # times the median task, as in Spark's speculation
 _EXPLAINS = 0.5  # of a straggler's extra time
 _NOTABLE = 0.1  # of a stage's task time, from which Spark's UI marks garbage collection
 _SHORTEST_TO_SPLIT_S = 1.0
+_TINY_S, _FEW_RECORDS = 0.1, 1000  # such a task costs mostly its launch
 # The names that Spark gives to applications which wait for a person between their jobs.
 _INTERACTIVE = re.compile(r"Spark shell|PySparkShell|SparkSQL::|Thrift JDBC|Zeppelin")
 
@@ -122,6 +123,12 @@ _SPILLS = Cause(
     "spills",
     "work that spills to disk",
     advice="Use more partitions, or raise spark.executor.memory",
+    is_work=True,
+)
+_TINY_TASKS = Cause(
+    "tiny tasks",
+    "too many partitions",
+    advice="Lower spark.sql.shuffle.partitions, or let adaptive execution merge them",
 )
 # By the field of TaskFigures that times each, with what a task does meanwhile.
 _OVERHEADS = {
@@ -311,6 +318,15 @@ def _work_leads(seen: Seen, recorded: RecordedStage, queueing_s: float) -> Itera
             f"spills {_size(total.spilled_bytes)} for {_size(total.input_bytes)} that it reads"
         )
         yield Lead(_SPILLS, work_s, f"{spilled}, though the log does not say how long that takes")
+    elif (
+        stage.tasks > 2 * slots
+        and recorded.reads_a_shuffle
+        and usual.seconds < _TINY_S
+        and usual.records < _FEW_RECORDS
+    ):
+        median = f"{duration(usual.seconds)} for {counted(int(usual.records), 'record')}"
+        evidence = f"has {stage.tasks:,} tasks, of which the median takes {median}"
+        yield Lead(_TINY_TASKS, queueing_s + work_s, evidence)
     else:
         yield from slot_leads(seen, SLOTS, queueing_s, work_s)
 

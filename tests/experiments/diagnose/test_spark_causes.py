@@ -63,6 +63,11 @@ def test_the_cause_its_figure_and_its_remedy(diagnose, tasks, kind, evidence, me
     assert sum(each["seconds"] for each in found["findings"]) == pytest.approx(found["mean_jct_s"])
 
 
+def test_waves_of_nearly_empty_tasks_are_no_reason_for_more_executors(diagnose):
+    found = diagnose(one_wave(Log(), 0, [(0.01, metrics(2))] * 200))
+    assert found["findings"][0]["cause"] == "too many partitions"
+
+
 def test_a_spill_is_named_and_promises_no_gain(diagnose):
     found = diagnose(one_wave(Log(), 0, [(10, metrics(spilled=500_000))] * 8))
     assert "spills 4.00 MB for 800 kB" in found["findings"][0]["evidence"]
