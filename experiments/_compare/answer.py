@@ -137,6 +137,13 @@ def _next_step(results: Results, best: str, rival: str) -> str:
         if change < -_NOTICEABLE:
             return f"It needs {deployment}, while {name} gains {percent(change)} with a setting"
         return f"It needs {deployment}"
+    if not system_named(setup.system).runs_our_schedulers:
+        cannot = (
+            f"{setup.system} cannot run it" if setup.own_scheduler else "Few systems can run it"
+        )
+        return f"{cannot}; {remedies}"
+    if len(results.first_runs[best].jobs) == 1:
+        return remedies
     if any(name.startswith("learned:") for name in results.runs):
         return "`sched-sim sweep` shows whether this holds at other loads"
     return "To try for more, `sched-sim train` fits a policy to this scenario"

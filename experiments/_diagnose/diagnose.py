@@ -12,11 +12,13 @@ import numpy as np
 
 from experiments._compare.labels import stage_labels
 from experiments._diagnose import remedies
+from experiments._diagnose.causes import WORK
 from experiments._diagnose.critical_path import job_times
 from experiments._diagnose.diagnosis import (
     LEAST_GAIN,
     ApplicationTime,
     Diagnosis,
+    Finding,
     JobTime,
     Remedy,
     Split,
@@ -47,6 +49,7 @@ from workloads import InputError, Job, JobSequence, Replay
 from workloads.edit.edits import leaving_out
 from workloads.edit.selectors import Selector, label_of
 
+_ABOUT_AS_LARGE = 0.8
 _FAR_FROM_THE_LOG = 0.2
 
 
@@ -121,6 +124,7 @@ def diagnose(
         **present,
         **_added(jobs, 1 / len(jobs)),
     )
+    found = found.model_copy(update={"findings": _with_the_main_one_first(found)})
     return found.model_copy(update={"remedies": _ranked(found)})
 
 
@@ -137,6 +141,17 @@ def _times_and_leads(
         leads += leads_of(part, own, times)
         jobs += [time.model_copy(update={"number": int(whole[time.number])}) for time in times]
     return sorted(jobs, key=lambda time: time.number), leads
+
+
+def _with_the_main_one_first(found: Diagnosis) -> list[Finding]:
+    """Of causes that are about as large as the largest, that is the one whose remedy gains most."""
+    gains = {r.kind: found.gain_of(r) for r in found.remedies if r.kind != WORK.kind}
+    if not found.findings or found.findings[0].kind not in gains:
+        return found.findings
+    least_s = _ABOUT_AS_LARGE * found.findings[0].seconds
+    rivals = [each for each in found.findings if each.seconds >= least_s]
+    main = max(rivals, key=lambda each: gains.get(each.kind, -1))
+    return [main, *(each for each in found.findings if each is not main)]
 
 
 def _ranked(found: Diagnosis) -> list[Remedy]:

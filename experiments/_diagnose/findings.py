@@ -94,7 +94,7 @@ def finding_of(group: Sequence[Placed], total_s: float, place: str) -> Finding:
     elif place:
         evidence = f"in {place}, {evidence}"
     alike = [placed for placed in group if placed.lead.trait]
-    if (count := _stages_in(alike)) > 1:
+    if (count := stages_in(alike)) > 1:
         share = seconds_of(alike) / total_s
         evidence += f"; {count:,} stages, with {share:.0%} of the time, {alike[0].lead.trait}"
     return Finding(
@@ -102,13 +102,13 @@ def finding_of(group: Sequence[Placed], total_s: float, place: str) -> Finding:
         cause=lead.cause.title,
         seconds=round(seconds_of(group), 6),
         share=seconds_of(group) / (total_s or 1),
-        stages=_stages_in(group),
+        stages=stages_in(group),
         evidence=evidence,
         advice=lead.cause.advice,
     )
 
 
-def _stages_in(leads: Sequence[Placed]) -> int:
+def stages_in(leads: Sequence[Placed]) -> int:
     """How many it takes to make up nearly all of the leads' time, which have the largest first."""
     left_s, stages = _NEARLY_ALL * seconds_of(leads), set()
     for placed in leads:

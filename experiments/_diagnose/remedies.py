@@ -9,7 +9,7 @@ from typing import NamedTuple
 from agents import make_scheduler
 from experiments._compare.descriptions import unit_of
 from experiments._diagnose.causes import WORK
-from experiments._diagnose.findings import Placed, seconds_of
+from experiments._diagnose.findings import Placed, seconds_of, stages_in
 from experiments._systems.apart import Part, is_apart, parts_of, with_parts
 from experiments._systems.lookup import SYSTEM_SETTINGS, system_of
 from sched_sim import Cluster, Scenario, Scheduler
@@ -43,8 +43,10 @@ def removing_causes(
             changes = [*sorted(by_stage.values(), key=seconds_of, reverse=True)[:_MOST_STAGES]]
         for own in changes:
             if cause.remedy and seconds_of(own) > least_s:
-                count = len({placed.stage_key for placed in own})
-                title = cause.remedy.format(stages="each such stage" if count > 1 else name(own[0]))
+                count = 1 if cause.kind == WORK.kind else stages_in(own)
+                title = cause.remedy.format(
+                    stages=f"{count:,} stages" if count > 1 else name(own[0])
+                )
                 yield Candidate(
                     title, cause.kind, partial(_on_each, scenario, partial(_mended, own))
                 )

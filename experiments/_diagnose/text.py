@@ -17,6 +17,7 @@ from experiments._text import Blocks, Table, bulleted, duration, listed, percent
 from workloads.io.errors import counted
 
 _WORSE = 0.02
+_NEARLY = 0.8
 _WORTH_NAMING = 0.03  # of the time; failures are named however little they cost
 _MEANINGS = {
     "queueing": "Queueing is waiting for a free {slot}, or moving to it.",
@@ -52,11 +53,8 @@ def _answer(found: Diagnosis) -> str:
     sentences = [f"{subject} {duration(found.mean_jct_s)}{under}.", *found.notes]
     if found.findings:
         main = found.findings[0]
-        beside = (
-            ""
-            if all(f.seconds <= main.seconds for f in found.findings)
-            else ", beside the work itself,"
-        )
+        is_largest = all(main.seconds >= _NEARLY * each.seconds for each in found.findings)
+        beside = "" if is_largest else ", beside the work itself,"
         sentences.append(f"The main cause{beside} is {_finding(main)}.")
     first = found.remedies[0]
     if found.findings and found.findings[0].kind != first.kind and found.findings[0].advice:
@@ -204,7 +202,7 @@ def _applications(found: Diagnosis, most: int) -> Table | str:
     rows = [[a.id, duration(a.wall_s), _time(a.between_jobs_s), a.cause] for a in longest]
     note = _more(len(found.applications) - 4 * most)
     note += "--job application=ID diagnoses one." if rows[1:] else ""
-    heading = ["application", "wall", "between jobs", "main cause"]
+    heading = ["application", "wall", "between jobs", "largest cause"]
     return Table([heading, *rows], (0, 3), "Applications", note) if rows else ""
 
 

@@ -192,10 +192,12 @@ def test_results_by_application_user_and_job(cli):
 
 
 def test_a_pool_protects_the_analysts_from_the_nightly_job(cli):
-    flags = "--workload logs --start 1:user=ana --assign nightly:user=etl --pool nightly:cap=4"
+    flags = (
+        "--workload logs --start 1:user=ana --assign nightly:user=etl --pool default:min_share=4"
+    )
     rows = cli(f"compare {flags} --executors 8 --figures none --json").json["schedulers"]
     worst = {name: row["by"]["pool"]["default"]["max_jct_s"] for name, row in rows.items()}
-    assert worst == {"spark-fifo": 34, "spark-fair": 5}
+    assert worst == {"spark-fifo": 34, "spark-fair": 14}
 
 
 def test_every_command_of_the_guide_runs(cli):

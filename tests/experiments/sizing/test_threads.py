@@ -95,3 +95,12 @@ def test_a_diagnosis_of_several_runs_has_only_dbts_remedies(cli, nights):
     assert [job["jct_s"] for job in found["jobs"]] == [12, 12, 24]
     assert {remedy["kind"] for remedy in found["remedies"]} == {"slots", "faster stage"}
     assert found["remedies"][0]["remedy"] == "8 threads in place of 4"
+
+
+def test_a_better_order_is_not_advised_since_dbt_cannot_run_it(cli, target):
+    file = Path("target/run_results.json")
+    run = json.loads(file.read_text())
+    run["results"][9]["execution_time"] = 12  # m9, which dbt starts last
+    file.write_text(json.dumps(run))
+    said = " ".join(cli(f"compare {target} --schedulers fifo,sjf-cp --workers 1").out.split())
+    assert "dbt cannot run it" in said
