@@ -33,12 +33,13 @@ def _restyle(figure: Figure) -> None:
     for old in list(figure.legends):
         labels, handles = [text.get_text() for text in old.texts], old.legend_handles
         columns = max(_LETTERS_IN_A_ROW // (max(map(len, labels)) + 9), 1)
+        rows = -(-len(labels) // columns)
         old.remove()
         new = figure.legend(
             list(filter(None, handles)),
             labels,
             loc="outside lower center",
-            ncols=columns,
+            ncols=-(-len(labels) // rows),
             frameon=False,
             fontsize=_FONT_SIZE - 1,
             columnspacing=1,
@@ -47,7 +48,7 @@ def _restyle(figure: Figure) -> None:
         )
         for line in new.get_lines():
             _thin(line)
-        height += _LEGEND_ROW * -(-len(labels) // columns)
+        height += _LEGEND_ROW * rows
     for text in figure.findobj(Text):
         text.set_fontsize(min(float(text.get_fontsize()), _FONT_SIZE))
     figure.set_size_inches(_WIDTH, height)
