@@ -33,7 +33,7 @@ from workloads.io.errors import counted
 
 _DRAWN_SEQUENCES = 3
 _USUAL_TRIALS = 45
-_WORTH_A_CHANGE = 0.995  # times the present cost
+_WORTH_A_CHANGE = 0.98  # times the present cost
 
 
 def as_it_ran(config: Config, scenario: Scenario, scheduler: str | None) -> Config:

@@ -49,8 +49,8 @@ class ExecutorSizing(Sizing):
             return f"No cluster of up to {answer.largest:,} {self.noun} has {answer.wanted}."
         if answer.keeps_present:
             return (
-                f"Nothing with {answer.wanted} costs less than the present size ({advice.size}). "
-                "So keep the present size."
+                f"Nothing with {answer.wanted} costs clearly less than the present size "
+                f"({advice.size}). So keep the present size."
             )
         noun = self.noun.removesuffix("s") if advice.size == "1" else self.noun
         cores = f"{answer.cores_per_executor:g} core{'' if answer.cores_per_executor == 1 else 's'}"

@@ -15,7 +15,7 @@ from experiments._sizing.spark_settings import (
     spark_settings,
 )
 from experiments._sizing.targets import Question
-from experiments._text import Blocks, Table, duration, number
+from experiments._text import Blocks, Table, number
 from experiments._validation.replay import validate
 from sched_sim import Scenario
 from workloads import Workload
@@ -117,23 +117,21 @@ def _each_verdict(answer: Answer) -> str:
 
 
 def _each(answer: Answer) -> Table:
-    rows = [
-        ["", "executors", "", "cores", "target's figure", "", "core-hours", ""],
-        ["application", "now", "advised", "each", "now", "advised", "now", "advised"],
-    ]
+    rows = [["application", "now", "advised", "cores", "time", "cost"]]
     for name, own in answer.applications.items():
         if not (now := own.present):
             continue
-        advice = own.advice
-        size = advice.size if advice and not own.keeps_present else "keep"
-        rows.append(
-            [
-                name,
-                f"{now.maximum:,}",
-                size if advice else "none",
-                f"{own.cores_per_executor:g}",
-                *(duration(trial.values_s[0]) if trial else "" for trial in (now, advice)),
-                *(number(t.provisioned_core_hours, 3) if t else "" for t in (now, advice)),
+        size, changes = "keep" if own.advice else "none", ["", ""]
+        if (advice := own.advice) and not own.keeps_present:
+            size = advice.size
+            changes = [
+                _change(advice.values_s[0], now.values_s[0]),
+                _change(advice.provisioned_core_hours, now.provisioned_core_hours),
             ]
-        )
-    return Table(rows, heading_rows=2)
+        rows.append([name, f"{now.maximum:,}", size, f"{own.cores_per_executor:g}", *changes])
+    note = "Sizes are executors of so many cores, now at their peak. Time is the first target's."
+    return Table(rows, note=note)
+
+
+def _change(after: float, before: float) -> str:
+    return f"{round(after / before - 1, 2) + 0:+.0%}" if before else ""

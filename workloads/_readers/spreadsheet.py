@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import isclose
 
 from workloads._model.durations import Constant
 from workloads._model.jobs import STAGE_DEADLINE, Job, Stage, check_arrival, check_bytes, in_order
@@ -63,6 +64,7 @@ LAYOUT = Layout(
     },
 )
 _NUMERIC = ("duration", *(key for key in LAYOUT.optional if key not in ("job", "row id", "after")))
+_TOTAL = re.compile(r"(?i)(grand )?totals?\b.*|sum:?")
 _MAY_BE_DASHES = LAYOUT.optional.keys() - {"job"}
 
 
@@ -83,16 +85,17 @@ class _JobRows:
 
 class _Reader:
     def __init__(self, table: Table, default_job: str) -> None:
-        self.table, self._names_jobs = table, "job" in table.rows[0][1]
+        self.table, self._default_job = table, default_job
+        self._names_jobs = "job" in table.rows[0][1]
         self.jobs: dict[str, _JobRows] = {}
         for _, row in table.rows:
             row |= {column: "" for column in _MAY_BE_DASHES if row.get(column) in DASHES}
-            row.setdefault("job", default_job)
         self.times = SheetTimes(table)
         self.warnings = table.warnings
 
     def add(self, line: int, row: Mapping[str, str]) -> None:
-        job = self.jobs.setdefault(clean_name(row, "job"), _JobRows(line))
+        job_name = clean_name(row, "job") if self._names_jobs else self._default_job
+        job = self.jobs.setdefault(job_name, _JobRows(line))
         name, numbers = clean_name(row, "stage"), self.table.numbers
         if name in job.stages:
             raise InputError(f"stage {quoted(name)} is already on line {job.stages[name].line}")
@@ -101,6 +104,11 @@ class _Reader:
         given = {k: numbers.parse(row[k], k) for k in ("cpu", "memory", "weight") if row.get(k)}
         stage = Stage(tasks, duration, (), name, given.pop("cpu", 0.0), given.pop("memory", 0.0))
         output = self._bytes(row.get("output_bytes") or "0", "output_bytes")
+        if line == self.table.rows[-1][0] and _is_a_total(stage, row, job):
+            self.warnings.append(
+                f"line {line}: ignored the row {quoted(name)}, which sums the others"
+            )
+            return
         job.stages[name] = _StageRow(line, row, stage, output)
         if row.get("arrival"):
             given["arrival"] = self.times.arrivals[line]
@@ -237,6 +245,13 @@ class _Reader:
                 raise InputError(f"input_bytes needs {wanted}, not {quoted(cell)}")
             sizes = [self._bytes(each.strip(), "input_bytes") for each in cells]
         return tuple(sizes) if any(sizes) else ()
+
+
+def _is_a_total(stage: Stage, row: Mapping[str, str], job: _JobRows) -> bool:
+    if row["parents"] or not _TOTAL.fullmatch(stage.name) or len(job.stages) < 2:
+        return False
+    others_s = sum(other.stage.duration.nominal_s for other in job.stages.values())
+    return isclose(stage.duration.nominal_s, others_s, rel_tol=0.01)
 
 
 def read_spreadsheet(file: TextFile) -> Workload:

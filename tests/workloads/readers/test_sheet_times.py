@@ -55,3 +55,9 @@ def test_a_deadline_on_a_jobs_first_row_is_the_jobs(written):
 def test_a_deadline_by_the_clock_needs_a_start(written):
     with pytest.raises(InputError, match=r"line 2: deadline '06:00' .* add a column 'start'"):
         load(written("task,needs,hours,deadline\na,,1,06:00"))
+
+
+@pytest.mark.parametrize(("minutes", "stages"), [(3, 2), (7, 3)])
+def test_a_last_row_that_sums_the_others_is_no_stage(written, minutes, stages):
+    (job,) = load(written(f"task,needs,minutes\na,,1\nb,a,2\nTotal,,{minutes}")).jobs
+    assert len(job.stages) == stages
