@@ -57,12 +57,14 @@ def _answer(found: Diagnosis) -> str:
         beside = "" if is_largest else ", beside the work itself,"
         sentences.append(f"The main cause{beside} is {_finding(main)}.")
     first = found.remedies[0]
+    lead_in = "The remedy to try first"
     if found.findings and found.findings[0].kind != first.kind and found.findings[0].advice:
         sentences.append(f"{found.findings[0].advice}.")
+        lead_in = "Another remedy"
     if found.gain_of(first) < LEAST_GAIN:
         sentences.append(f"None of the {counted(len(found.remedies), 'change')} tried would help.")
         return " ".join(sentences)
-    sentences.append(f"The remedy to try first is {first.remedy}, {_effect(found, first)}.")
+    sentences.append(f"{lead_in} is {first.remedy}, {_effect(found, first)}.")
     sentences.append(_how(found, first))
     return " ".join(filter(None, sentences))
 
