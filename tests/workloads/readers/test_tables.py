@@ -35,7 +35,8 @@ def test_the_sample_table(samples):
 
 
 def test_the_examples_in_the_docs_can_be_read(written):
-    page = (Path(__file__).parents[3] / "docs/formats.md").read_text("utf-8")
+    docs = Path(__file__).parents[3] / "docs"
+    page = "".join((docs / name).read_text("utf-8") for name in ("pipelines.md", "formats.md"))
     examples = re.findall(r"```(?:csv|json|dot)\n(.*?)```", page, re.DOTALL)
     assert [load(written(text)).format for text in examples] == ["table", "dot", "json"]
 
