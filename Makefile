@@ -7,7 +7,7 @@ INSTALLED := $(VENV)/.installed-$(EXTRAS)
 PINS := $(if $(filter Darwin-x86_64,$(shell uname -sm | tr ' ' -)),,--constraint constraints.txt)
 PIP := $(BIN)/pip install --quiet $(PINS)
 
-.PHONY: demo install policies docs test test-bounds test-oldest-numba test-ray test-spark test-wheel lint install-all
+.PHONY: demo install policies docs test test-airflow test-bounds test-oldest-numba test-ray test-spark test-wheel lint install-all
 
 demo: $(VENV)/.simulator
 	$(BIN)/sched-sim compare
@@ -38,7 +38,7 @@ docs: $(INSTALLED)
 	$(BIN)/python docs/generate.py
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not ray and not spark and not wheel"
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not airflow and not ray and not spark and not wheel"
 
 test-bounds: $(INSTALLED)
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest --capture=no tests/sched_sim/core/test_plain_model.py tests/released
@@ -50,6 +50,16 @@ test-oldest-numba: $(INSTALLED)
 
 test-ray test-spark: test-%: $(INSTALLED) $(VENV)/.installed-%
 	$(BIN)/pytest -m $*
+
+AIRFLOW ?= 3.3.2
+
+test-airflow: $(INSTALLED) $(VENV)/airflow-$(AIRFLOW)/bin/airflow
+	AIRFLOW_ENVIRONMENT=$(VENV)/airflow-$(AIRFLOW) $(BIN)/pytest -m airflow tests/real_airflow
+
+# Airflow pins too many packages to share our environment.
+$(VENV)/airflow-%/bin/airflow:
+	$(PYTHON) -m venv $(VENV)/airflow-$*
+	$(VENV)/airflow-$*/bin/pip install --quiet apache-airflow==$*
 
 test-wheel: $(INSTALLED)
 	$(BIN)/pytest -m wheel

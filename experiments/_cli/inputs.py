@@ -62,6 +62,9 @@ def _read_flags(flags: ScenarioFlags, more: Sequence[Override]) -> Config:
         if str(error).endswith("autoscaler: maximum: is missing"):
             raise InputError(f"{error}; add --autoscale MIN:MAX") from None
         raise
+    if flags.limit:
+        overrides.append(_override("limit", "cluster.limits", _limits(config, flags.limit)))
+        config = read_config(flags.config, overrides)
     if not flags.pool:
         return config
     pools = list(config.cluster.pools)
@@ -70,6 +73,16 @@ def _read_flags(flags: ScenarioFlags, more: Sequence[Override]) -> Config:
             pools.append(parse_pool(text))
     tables = [pool.model_dump(exclude_unset=True) for pool in merged(pools)]
     return read_config(flags.config, [*overrides, _override("pool", "cluster.pools", tables)])
+
+
+def _limits(config: Config, texts: Sequence[str]) -> list[dict[str, object]]:
+    tables = {each.name: each.model_dump(exclude_none=True) for each in config.cluster.limits}
+    for text in texts:
+        name, _, capacity = (part.strip() for part in text.rpartition("="))
+        if not name:
+            raise InputError(f"--limit {quoted(text)}: write it as NAME=N, as in pool:db=8")
+        tables.setdefault(name, {"name": name})["capacity"] = parse_value(capacity)
+    return list(tables.values())
 
 
 def _autoscale_overrides(text: str | None) -> list[Override]:

@@ -173,6 +173,10 @@ class ScenarioFlags:
             "NAME:KEY=VALUE",
         ),
     ] = None
+    limit: Annotated[
+        list[str] | None,
+        _cluster("The capacity of a limit on tasks or jobs, as in pool:db=8.", "NAME=N"),
+    ] = None
     autoscale: Annotated[
         str | None, _cluster("Dynamic allocation between these numbers of task slots.", "MIN:MAX")
     ] = None

@@ -12,9 +12,10 @@ from workloads import Fixed, Replay, Workload
 from workloads.io.errors import counted
 
 if TYPE_CHECKING:
-    from sched_sim import Cluster, Pool, Scenario
+    from sched_sim import Cluster, Limit, Pool, Scenario
 
 _MOST_POOLS = 8
+_MOST_LIMITS = 4
 _ESTIMATES = {
     "history": "from earlier runs of a query, or else from the tasks that have ended",
     "hindsight": "with hindsight, from each stage's own run, which no real scheduler knows",
@@ -33,6 +34,8 @@ def describe(scenario: Scenario) -> dict[str, str]:
         lines["Cluster"] = _describe_parts(scenario)
     if scenario.cluster.pools and not is_apart(scenario):
         lines["Pools"] = _describe_pools(scenario.cluster.pools)
+    if scenario.cluster.limits:
+        lines["Limits"] = _describe_limits(scenario.cluster.limits)
     recorded = describe_recorded(workload, sum(peak_counts(scenario.cluster)))
     if recorded and len(parts_of(scenario)) == 1:
         lines["Slots"] = recorded
@@ -123,10 +126,17 @@ def _describe_parts(scenario: Scenario) -> str:
     return f"{len(clusters):,} separate ones, of {size}; see --shared" if clusters[1:] else size
 
 
+def _describe_limits(limits: Sequence[Limit]) -> str:
+    tightest = sorted(limits, key=lambda limit: limit.capacity)[:_MOST_LIMITS]
+    shown = ", ".join(f"{limit.name}={limit.capacity}" for limit in tightest)
+    return f"{shown} and {len(limits) - _MOST_LIMITS:,} more" if limits[_MOST_LIMITS:] else shown
+
+
 def _describe_cluster(cluster: Cluster, unit: str) -> str:
     classes = f" in {len(cluster.classes)} classes" if len(cluster.classes) > 1 else ""
     features = {
         "reclaim": cluster.reclaim,
+        f"{cluster.reaction_s or 0:.2g} s to react": cluster.reaction_s,
         "failures": cluster.failures,
         "changing capacity": cluster.capacity,
         "stragglers": cluster.stragglers,

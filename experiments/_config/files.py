@@ -16,6 +16,7 @@ from experiments._config.random_scenarios import for_training
 from experiments._config.settings import VERSION, Config, ScenarioSettings
 from workloads import BUILT_IN, InputError
 from workloads.io.errors import located, quoted, refuse_newer, unknown_name, warn_about
+from workloads.io.files import is_address
 from workloads.io.text import read_text
 
 Document = dict[str, Any]
@@ -233,7 +234,8 @@ def with_moved_paths(document: Document, move: Callable[[str], str]) -> Document
     for scenario in (result, *result.get("mix", ())):
         workload, arrivals = scenario.get("workload", {}), scenario.get("arrivals", {})
         for key in workload.keys() & {"source", "training_source"}:
-            workload[key] = workload[key] if workload[key] in BUILT_IN else move(workload[key])
+            if workload[key] not in BUILT_IN and not is_address(workload[key]):
+                workload[key] = move(workload[key])
         for table in (arrivals, scenario.get("signal", {})):
             if "file" in table:
                 table["file"] = move(table["file"])

@@ -27,6 +27,7 @@ from sched_sim import Cluster, Pool, Scenario, Signal
 from workloads import (
     GENERATED,
     Arrivals,
+    InputError,
     Job,
     Poisson,
     Replay,
@@ -38,7 +39,7 @@ from workloads import (
 )
 from workloads.edit.selectors import label_of
 from workloads.edit.stretch import stretched
-from workloads.io.errors import counted, located, quoted, warn_about
+from workloads.io.errors import counted, located, quoted, unknown_name, warn_about
 
 _DEFAULT_SOURCE = "tpch"
 _STAND_IN = "synthetic"  # its jobs are about as long as those of Decima's profiles
@@ -188,9 +189,20 @@ def _with_deadline(job: Job, factor: float, executors: int) -> Job:
     return replace(job, attributes={"deadline_s": round(deadline_s, 6), **job.attributes})
 
 
+def _refuse_idle_limits(cluster: Cluster, workload: Workload) -> None:
+    """A misspelt name would give a what-if in which nothing has changed."""
+    held = {name for job in workload.jobs for stage in job.stages for name in stage.holds}
+    held |= {job.limit for job in workload.jobs if job.limit} | {k.name for k in workload.limits}
+    for limit in cluster.limits:
+        if limit.name not in held:
+            raise InputError(f"{workload.name}: {unknown_name('limit', limit.name, sorted(held))}")
+
+
 def _cluster(settings: ScenarioSettings, workload: Workload) -> Cluster:
     """Add the pools of the file and of assignments, and scale as the recorded executors do."""
     cluster = settings.cluster
+    if cluster.limits and not settings.sources and not settings.processes:
+        _refuse_idle_limits(cluster, workload)
     pools = [*(read_pools(settings.pools_file) if settings.pools_file else ()), *cluster.pools]
     are_assigned = settings.workload.assign or settings.workload.pool_by
     if pools or are_assigned:

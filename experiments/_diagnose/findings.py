@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from math import fsum
 from typing import NamedTuple
 
+from experiments._airflow.fullness import Fullness
 from experiments._diagnose.causes import Lead, Seen, Usage
 from experiments._diagnose.diagnosis import Finding, JobTime, stage_title
+from experiments._diagnose.limits import limit_leads
 from experiments._systems.lookup import system_of
 from sched_sim import Result, Scenario
 from workloads import Job, Replay
@@ -39,11 +42,17 @@ def stage_key(job: Job, position: int) -> tuple[object, ...]:
 def leads_of(scenario: Scenario, result: Result, times: Sequence[JobTime]) -> Iterator[Placed]:
     """`times` are those of some jobs of the result."""
     system, usage = system_of(scenario.workload), Usage(result)
+    fullness = Fullness(result) if result.cluster.limits else None
     for time in times:
         job, end_s = result.jobs[time.number], float(result.arrival_s[time.number])
         for step in time.critical_path:
             end_s += step.seconds
-            for lead in system.leads(Seen(scenario, usage, job, step, end_s)):
+            seen = Seen(scenario, usage, job, step, end_s)
+            leads = list(limit_leads(seen, time.number, fullness)) if fullness else []
+            if leads:
+                rest = {"queueing_s": step.queueing_s - fsum(lead.seconds for lead in leads)}
+                seen = replace(seen, step=step.model_copy(update=rest))
+            for lead in (*leads, *system.leads(seen)):
                 if lead.seconds > _LEAST_S or lead.cause.kind == "failures":
                     yield Placed(lead, job, step.position)
     if isinstance(scenario.arrivals, Replay):

@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from agents.stored import read_bytes
+from experiments._airflow.limit_advice import LimitsReport
+from experiments._airflow.replay import ReplayReport
 from experiments._challenge.report import ChallengeReport
 from experiments._compare.report import ComparisonReport
 from experiments._compare.storage import RUN_FILE
@@ -26,6 +28,8 @@ KINDS: tuple[type[Report], ...] = (
     ValidationReport,
     ExplanationReport,
     ChallengeReport,
+    ReplayReport,
+    LimitsReport,
 )
 
 

@@ -1,5 +1,6 @@
 """Finding the system of a workload or of a stored result."""
 
+from experiments._systems.airflow import Airflow
 from experiments._systems.dbt import Dbt
 from experiments._systems.sheet import Sheet
 from experiments._systems.spark import Spark
@@ -7,7 +8,7 @@ from experiments._systems.system import System
 from workloads import InputError, Workload
 from workloads.io.errors import unknown_name
 
-_SYSTEMS = (Spark(), Dbt(), Sheet(), System())  # the last one recognises every workload
+_SYSTEMS = (Spark(), Dbt(), Airflow(), Sheet(), System())  # the last one recognises every workload
 
 # `compare` and `diagnose` take these names beside those of schedulers, for any workload.
 SYSTEM_SETTINGS = {name: each for system in _SYSTEMS for name, each in system.settings.items()}

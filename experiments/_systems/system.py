@@ -1,14 +1,16 @@
 """The system that a workload comes from. Shared code asks this object, and never which it is."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from experiments._diagnose.causes import DRIVER, Lead, Seen, plain_leads, slots_cause, sooner
+from experiments._report.report import Files, Report
 from experiments._sizing.executors import ExecutorSizing
 from experiments._sizing.sizing import Sizing
 from experiments._systems.apart import Part, is_apart, parts_of, with_parts
-from experiments._text import duration
+from experiments._text import Blocks, duration
 from sched_sim import Cluster, Pool, Result, Scenario, Scheduler
 from workloads import Workload
 
@@ -30,6 +32,14 @@ class Setting(NamedTuple):
         return changed, scheduler
 
 
+class Deployment(NamedTuple):
+    """The files to write, which are none if there is nothing to gain, and what to say of them."""
+
+    files: Files
+    blocks: Blocks
+    document: dict[str, Any]
+
+
 class System:
     """As it stands, this is no system at all: a table, a generator or a graph from a paper."""
 
@@ -43,6 +53,10 @@ class System:
     replay_note = ""  # what to know about a what-if on its recorded runs
     settings: Mapping[str, Setting] = MappingProxyType({})
     sizing: Sizing = ExecutorSizing()
+    # For a system whose `validate`, `size` and `deploy` are not about clusters: see `airflow`.
+    own_validation: Callable[..., Report] | None = None
+    own_sizing: Callable[..., Report] | None = None
+    own_deployment: Callable[[Workload, Path, Callable[[float], None]], Deployment] | None = None
 
     def recognises(self, workload: Workload) -> bool:
         return True

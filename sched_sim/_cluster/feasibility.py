@@ -34,7 +34,7 @@ def check_feasible(
             raise InputError(f"job {job.name!r}, stage {job.stage_label(position)}: {details}")
 
     if stages["holds"].any() or packed.jobs["limit"].any() or any(p.cap for p in cluster.pools):
-        _check_limits(cluster, [jobs[pick] for pick in np.flatnonzero(is_picked)])
+        _check_limits(cluster, [jobs[pick] for pick in np.flatnonzero(is_picked).tolist()])
     names = np.array([name_code(kind.name) for kind in cluster.classes])
     is_bound = (stages["runs_on"][:, None] == names[names != 0]).any(axis=1)
     counts = peak_counts(cluster) if cluster.autoscaler else final_counts(cluster)
@@ -75,9 +75,7 @@ def _check_limits(cluster: Cluster, jobs: Sequence[Job]) -> None:
 
     def capacity_of(name: str) -> int:
         if name not in capacities:
-            raise InputError(
-                f"{unknown_name('limit', name, capacities)} (see the cluster's limits)"
-            )
+            raise InputError(f"{unknown_name('limit', name, capacities)} (--limit NAME=N sets one)")
         return capacities[name]
 
     for job in jobs:

@@ -54,7 +54,6 @@ class Airflow:
             "API_AUTH__JWT_SECRET": secrets.token_hex(32),
             "SCHEDULER__MIN_FILE_PROCESS_INTERVAL": "3600",
             "WORKERS__MIN_HEARTBEAT_INTERVAL": "30",
-            "WEBSERVER__UPDATE_FAB_PERMS": "False",
             "USAGE_DATA_COLLECTION__ENABLED": "False",
         }
         self._variables = {f"AIRFLOW__{key}": value for key, value in settings.items()} | {
@@ -75,6 +74,8 @@ class Airflow:
     def call(self, method, path, body=None):
         url = f"{self.address}/api/{'v1' if self.is_old else 'v2'}/{path}"
         answer = self._session.request(method, url, json=body, timeout=_PATIENCE_S)
+        if answer.status_code == 500:  # SQLite was locked
+            answer = self._session.request(method, url, json=body, timeout=_PATIENCE_S)
         assert answer.ok, answer.text
         return answer.json()
 

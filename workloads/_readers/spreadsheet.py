@@ -37,6 +37,8 @@ LAYOUT = Layout(
         "after": ("after job", "after jobs", "waits for", "depends on job", "upstream jobs"),
         "input_bytes": ("input size",),
         "output_bytes": ("output size",),
+        "holds": (),
+        "job limit": (),
     },
     units={
         **dict.fromkeys(("duration", "arrival", START, "deadline"), TIME_UNITS | CLOCK_UNITS),
@@ -63,8 +65,9 @@ LAYOUT = Layout(
         "job": ("pipeline", "dag", "workflow"),
     },
 )
-_NUMERIC = ("duration", *(key for key in LAYOUT.optional if key not in ("job", "row id", "after")))
 _TOTAL = re.compile(r"(?i)(grand )?totals?\b.*|sum:?")
+_TEXTS = ("job", "row id", "after", "holds", "job limit")
+_NUMERIC = ("duration", *(key for key in LAYOUT.optional if key not in _TEXTS))
 _MAY_BE_DASHES = LAYOUT.optional.keys() - {"job"}
 
 
@@ -81,6 +84,17 @@ class _JobRows:
     first_line: int
     stages: dict[str, _StageRow] = field(default_factory=dict)
     shared: dict[str, float] = field(default_factory=dict)  # the columns that belong to the job
+    limit: str = ""
+
+
+def _holds(cell: str) -> dict[str, int]:
+    holds = {}
+    for part in filter(str.strip, re.split("[,;|\n]", cell)):
+        name, equals, amount = (piece.strip() for piece in part.partition("="))
+        if not name or name in holds or (equals and not re.fullmatch("[0-9]{1,10}", amount)):
+            raise InputError(f"holds {quoted(cell)}: name each limit once, as in 'db=2, gpu'")
+        holds[name] = int(amount or 1)
+    return holds
 
 
 class _Reader:
@@ -103,6 +117,11 @@ class _Reader:
         duration = Constant(self.table.seconds(row, "duration"))
         given = {k: numbers.parse(row[k], k) for k in ("cpu", "memory", "weight") if row.get(k)}
         stage = Stage(tasks, duration, (), name, given.pop("cpu", 0.0), given.pop("memory", 0.0))
+        if row.get("holds"):
+            stage = replace(stage, holds=_holds(row["holds"]))
+        job.limit = job.limit or row.get("job limit", "")
+        if (limit := row.get("job limit")) and limit != job.limit:
+            raise InputError(f"a job has one limit, but here is {limit!r} after {job.limit!r}")
         output = self._bytes(row.get("output_bytes") or "0", "output_bytes")
         if line == self.table.rows[-1][0] and _is_a_total(stage, row, job):
             self.warnings.append(
@@ -152,7 +171,7 @@ class _Reader:
             job = Job(
                 name, stages, default_arrival_s if stated_s is None else stated_s, attributes, after
             )
-            job = self._with_starts(job, rows)
+            job = self._with_starts(replace(job, limit=rows.limit) if rows.limit else job, rows)
         if stated_s is None and after:
             stated_s = min([*self.times.arrivals.values(), *self.times.starts.values()], default=0)
         deadlines = self._deadlines(job, rows, stated_s or 0)

@@ -47,14 +47,16 @@ def size(
     """Find the cheapest cluster that meets a target.
 
     For Spark, tries fixed and autoscaled clusters for each application, and writes the settings.
-    For dbt or a sheet, finds the fewest threads or workers. --executors or --autoscale give the
-    present size, in task slots; else it is what the logs held.
+    For dbt or a sheet, finds the fewest threads or workers, and for Airflow the pools and limits to
+    change. --executors or --autoscale give the present size,
+    in task slots; else it is what the logs held.
     """
     from experiments._cli import inputs, outputs
     from experiments._compare.descriptions import describe
     from experiments._sizing import advise
     from experiments._sizing.report import SizingReport
     from experiments._sizing.targets import Question, Target
+    from experiments._systems.lookup import system_of
 
     given = {"start_up_s": flags.start_up, "idle_timeout_s": flags.idle_timeout}
     timing = {key: value for key, value in given.items() if value is not None}
@@ -71,6 +73,12 @@ def size(
         terminal.facts(
             {k: v for k, v in describe(scenario).items() if k not in ("Cluster", "Slots")}
         )
+        if own_sizing := system_of(scenario.workload).own_sizing:
+            origin = {"command": terminal.command, "warnings": (*terminal.warnings,)}
+            with terminal.progress("Sizing") as report:
+                advice = own_sizing(scenario, config, question, report, origin)
+            publisher.publish(advice)
+            return
         with terminal.progress("Sizing") as report:
             unfiltered = builder.unfiltered(config.workload)
             answer = advise.advise(config, scenario, unfiltered, question, report)

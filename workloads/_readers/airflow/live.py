@@ -7,8 +7,9 @@ from http import HTTPStatus
 from urllib.parse import SplitResult, quote, urljoin, urlsplit
 
 import requests
-from requests.adapters import HTTPAdapter, Retry
+from requests.adapters import HTTPAdapter
 from requests.auth import AuthBase, HTTPBasicAuth
+from urllib3.util import Retry
 
 from workloads._readers.airflow.answers import Answer, History, Run, has_ended, parse_answer
 from workloads.io.archives import Progress

@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
+from xxhash import xxh32_hexdigest
+
 from workloads._model.jobs import Job
 from workloads._model.workload import Workload
 from workloads._readers.airflow.answers import Dag, History, Instance, has_ended
@@ -38,7 +40,7 @@ def as_workload(history: History, name: str) -> Workload:
         for key, run in history.runs.items()
         if key not in by_run
     )
-    runs, doubts = [], {}
+    runs, doubts = [], dict[str, str]()
     for run in everything:
         if reason := _why_left_out(run, history, graphs.get(run.dag), doubts):
             skipped[reason] += 1
@@ -159,6 +161,7 @@ def _job(run: DagRun, graph: Graph, waits: Waits, zero_s: float) -> Job:
     name = f"{run.dag}/{run.run_id}"
     with located(f"run {quoted(name)}"):
         stages = run.stages(graph, waits)
+    names = " ".join("_".join(stage.name.split()) or "_" for stage in stages)
     optional: Mapping[str, float | None] = {
         "logical_date_s": run.logical_s,
         "dag_weight": graph.own_weight,
@@ -166,8 +169,8 @@ def _job(run: DagRun, graph: Graph, waits: Waits, zero_s: float) -> Job:
     attributes: dict[str, float | str] = {
         "dag": run.dag,
         "query": run.dag,
-        "fingerprint": run.dag,
-        "stage_fingerprints": " ".join("_".join(stage.name.split()) or "_" for stage in stages),
+        "fingerprint": f"{run.dag}/{xxh32_hexdigest(names.encode(errors='replace'))}",
+        "stage_fingerprints": names,
         "recorded_jct_s": round(run.end_s - run.arrival_s, 6),
         **{key: value for key, value in optional.items() if value is not None},
     }

@@ -1,0 +1,1 @@
+"""What `validate`, `diagnose`, `size` and `deploy` do with the history of an Airflow."""
