@@ -6,8 +6,9 @@ from pathlib import Path
 from matplotlib.axes import Axes
 
 from agents import TrainingRun
-from experiments._api.axes import with_legend
+from experiments._api.axes import axes_or_new
 from experiments._compare.entrants import Selection
+from experiments._report.charts import LEGEND
 from experiments._report.figures.learning import draw_learning, methods_of
 from workloads import InputError
 
@@ -32,8 +33,9 @@ def plot_learning(
         methods = dict(methods_of(_loaded(runs)))
     if not (methods and all(methods.values())):
         raise InputError("runs: give at least one training run")
-    with with_legend(ax) as axes:
-        draw_learning(axes, methods, by, schedulers)
+    axes = axes_or_new(ax)
+    draw_learning(axes, methods, by, schedulers)
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), **LEGEND)  # level lines fill the axes
     return axes
 
 

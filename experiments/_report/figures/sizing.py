@@ -27,7 +27,7 @@ def sizing_chart(answer: Answer, sizing: Sizing) -> Chart:
     )
     title, heading = "Hollow marks miss a target.", "Size against completion time"
     if sizing.is_billed:
-        title = f"Numbers are {sizing.noun} of {answer.cores_per_executor:g} cores. {title}"
+        title = f"Numbers are {answer.cores_per_executor:g}-core {sizing.noun}. {title}"
         heading = "Cost against completion time"
     panels[0].set_title(title, loc="left", fontsize=10)
     return Chart("size", heading, "", figure, names)
