@@ -14,6 +14,7 @@ from pathlib import Path
 import requests
 
 _PATIENCE_S = 600
+_TRIES = 5
 
 
 def _free_port():
@@ -73,9 +74,10 @@ class Airflow:
 
     def call(self, method, path, body=None):
         url = f"{self.address}/api/{'v1' if self.is_old else 'v2'}/{path}"
-        answer = self._session.request(method, url, json=body, timeout=_PATIENCE_S)
-        if answer.status_code == 500:  # SQLite was locked
+        for _ in range(_TRIES):
             answer = self._session.request(method, url, json=body, timeout=_PATIENCE_S)
+            if answer.status_code != 500:  # as when SQLite is locked
+                break
         assert answer.ok, answer.text
         return answer.json()
 

@@ -16,7 +16,8 @@ pytestmark = pytest.mark.airflow
 WEIGHTS = {"traps": {"mapped": 77, "flaky": 55, "gone": 3}}
 EXISTING_POLICY = """
 def task_policy(task):
-    task.doc_md = "seen by the first policy"
+    if task.task_id == "flaky":
+        task.doc_md = "seen by the first policy"
 """
 
 
