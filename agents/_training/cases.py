@@ -17,7 +17,7 @@ from workloads import Poisson
 
 _TICKS_PER_JCT = 50
 _MOST_TICKS = 6000
-_STREAM_JCTS = (16, 60)  # the shortest and the longest episode that is cut from a stream
+_STREAM_JCTS = (16, 60)  # the shortest and the longest episode of a stream, in mean JCTs
 # For a user's network, many short streams cost less than a few long ones.
 _LOCKSTEP_JCTS, _LOCKSTEP_VALIDATIONS = 8, 64
 _MOST_OVERSHOOT = 6  # of the wanted decisions, where even the shortest episode has more

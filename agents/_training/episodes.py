@@ -1,4 +1,8 @@
-"""Playing the episodes of some sequences, and reading off their costs."""
+"""Playing the episodes of some sequences, and reading off their costs.
+
+`collect` plays one of an iteration's groups. That has one or more sequences, and the rollouts of
+each make a `Group`, the unit in which the baseline compares them.
+"""
 
 from collections.abc import Generator, Mapping, Sequence
 from copy import deepcopy
@@ -66,7 +70,7 @@ class Lesson(NamedTuple):
 class _Played(NamedTuple):
     rows: np.ndarray
     critic_features: np.ndarray
-    stays: Stays
+    stays: Stays  # when each job arrived and ended
     decisions_taken: int
 
 
@@ -82,6 +86,7 @@ def collect(
         sequence = int(rng.integers(2**62))
         by_group.append((episode.training, sequence, until_s))
         for rollout in range(recipe.rollouts):
+            # Rollouts that obey the teacher would only repeat each other on the same sequence.
             if rollout and (not recipe.shared_sequences or lesson.mode == Mode.OBEY_TEACHER):
                 sequence += 1
             seed = int(rng.integers(2**62))

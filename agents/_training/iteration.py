@@ -48,6 +48,7 @@ def iterate(learner: Learner, workers: "Workers[Worker]", number: int, progress:
         Collect(number, group, case, weights, learner.baseline_memory(case), schedule)
         for group, case in enumerate(cases)
     ]
+    # `keep` sends each group's later tasks to the worker that holds its decisions.
     groups = workers.deal(Worker.collect, tasks, keep=True)
     if not all(np.isfinite(group.square_advantage) for group in groups):
         raise FloatingPointError("a cost is not finite")
@@ -143,7 +144,7 @@ class Worker:
         # A decision's advantage is how much less its rollout cost from then on than the others
         # did from the same simulated time.
         by_rollout: list[np.ndarray] = []
-        for sequence in rollouts.groups:
+        for sequence in rollouts.groups:  # despite the name, one for each sequence of this group
             own = self.baseline.advantages(sequence, task.baseline_memory)
             if [np.shape(each) for each in own] != [times.shape for times in sequence.times_s]:
                 raise InputError(

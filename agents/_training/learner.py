@@ -1,4 +1,8 @@
-"""All that training changes: the network, its optimiser, and what is known of each scenario."""
+"""All that training changes: the network, its optimiser, and what is known of each scenario.
+
+A `case` is the index of a scenario in the mix. A number called `memory` is the share of a
+running figure that an update keeps.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -69,6 +73,8 @@ class Learner:
         self._critic_moments = np.zeros((len(sizes), 0))  # or whatever the baseline remembers
         self._square_advantages = np.zeros(len(sizes))
         self._groups_seen = np.zeros(len(sizes), np.int64)
+        # How far the policy is behind its teacher, and how much its choices change the cost.
+        # Under a `focus`, these decide how often the scenario is played.
         self._lags, self._log_stakes = np.full((2, len(sizes)), np.nan)
 
     def imitates(self, progress: float) -> bool:
@@ -179,6 +185,7 @@ class Learner:
             for index, entry in self._optimiser.state_dict()["state"].items()
             for name, value in entry.items()
         }
+        # Stored runs call the optimiser's section "adam", whichever optimiser it is.
         sections = {"weights": weights_of(self.network), "averaged": self.averaged, "adam": moments}
         return {
             "critic_moments": self._critic_moments.copy(),

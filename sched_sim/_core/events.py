@@ -1,4 +1,7 @@
-"""The event loop.
+"""The event loop, whose entry is `drive`.
+
+The ends of tasks, moves and stages' delays are alarms in heaps. The alarm of a cancelled task or
+move is dropped when it rings, since its executor is no longer due at that time.
 
 Ties: at one instant SimPy's events come first, then a scheduler's wake-up and the ends of fetches,
 then the ends of stages' delays in the order of their starts, then the ends of tasks and moves by
@@ -158,6 +161,8 @@ def _advance(s: State, until: int) -> Stop:
     ended_jobs = meta.ended_jobs
     while True:
         time = next_alarm_time(s)
+        # Once this instant has no more events, idle executors go to a gang that is gathering, or
+        # else are offered.
         if time > meta.now and meta.gathering != NONE and recruit(s):
             continue
         if time > meta.now and meta.gathering == NONE and offer_is_due(s):

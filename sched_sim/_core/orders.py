@@ -1,4 +1,8 @@
-"""The decision protocol: who is offered, which answers are legal, and what they do."""
+"""The decision protocol: who is offered, which answers are legal, and what they do.
+
+An offer is the `offer_` fields of `State.meta`. It covers the idle executors of one owner, which
+is a job or the pool. `prepare_offer` writes it, and `carry_out` takes the scheduler's `Answer`.
+"""
 
 import math
 from typing import NamedTuple
@@ -28,7 +32,7 @@ _MOST_COMPARED = 64  # idle executors of a class, for the one nearest to the dat
 
 class Answer(NamedTuple):
     stage: int  # a stage slot, or one of the codes above
-    limit: int  # when declining: the latest time at which to be asked again, or 0
+    limit: int  # on the job's executors; when declining, the latest time to be asked again, or 0
     kind: int  # an executor class, or NONE for the smallest that fits
     standing: bool
     executor: int  # the one that is to run a single task, or NONE

@@ -11,7 +11,7 @@ from sched_sim.jit.tables import Row, record
 class Rules(Row):
     seed: int
     move_delay: int
-    reaction: int
+    reaction: int  # how long the scheduler takes to notice that an offer is due
     named_limits: int  # the first rows of State.limits, sorted by name; pools' caps follow
     reclaim: int
     farther_level: int
@@ -44,7 +44,7 @@ class Meta(Row):
     gathering: int  # the stage whose gang has first call on idle executors, or NONE
     offer_owner: int
     offer_stage: int  # the exhausted stage whose running executors the offer covers, or NONE
-    offer_size: int  # the idle executors and those
+    offer_size: int  # the idle executors, plus those that run at `offer_stage`
     offer_classes: int  # bit mask of the classes that are idle
     may_wait: int  # whether the offer may be declined
     active_jobs: int
@@ -106,7 +106,7 @@ class Meta(Row):
 @record
 class JobRow(Row):
     number: int
-    spec: int
+    spec: int  # its row in State.job_specs
     arrival: int
     rank: int  # in the order of arrival
     fair_pool: int
@@ -160,7 +160,7 @@ class StageRow(Row):
     inputs: int  # edges that carry data; none without a network
     first_output: int
     table: int
-    kind: int
+    kind: int  # a DurationKind, not an executor class
     key: int  # of its random draws
     scale: float  # of those; 1 except in a fork
     last_executor: int  # that began one of its tasks
@@ -215,7 +215,7 @@ class StageRow(Row):
 @record
 class ExecutorRow(Row):
     status: int
-    kind: int
+    kind: int  # its row in State.classes
     machine: int
     job: int  # its owner, or the job it moves to
     stage: int

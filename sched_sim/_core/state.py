@@ -21,11 +21,11 @@ from sched_sim.jit.tables import Row, Table, Tables, record
 from workloads.limits import MAX_HOLDS
 
 NONE = -1
-POOL = 0
+POOL = 0  # the job slot that owns the executors that no job has
 NEVER = 2**62
 NO_LIMIT = 2**40
 MAX_CLASSES = 62  # masks of classes are signed 64-bit numbers
-SIZE_CLASSES = 32
+SIZE_CLASSES = 32  # of job slots, by how many stages they hold; these are not executor classes
 HOLDS_PER_STAGE = MAX_HOLDS + 1  # and the cap of its pool
 
 

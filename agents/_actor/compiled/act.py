@@ -1,4 +1,10 @@
-"""One decision of the actor: observe, choose a candidate, choose its limit, and answer."""
+"""One decision of the actor: observe, choose a candidate, choose its limit, and answer.
+
+`choose` is the entry. The decision in progress is the row `decisions[control.decisions]` of the
+trace, just past the stored ones, and the next one overwrites it unless `_keep_by_chance` stores it.
+`scores` holds the candidates' scores, then their probabilities, and then the same for the limits.
+A limit is picked as `extra`, the executors to add to those that the job has.
+"""
 
 import math
 
@@ -33,7 +39,7 @@ _LEAST_KEEP_CHANCE = 0.04
 _KEEP_CHANCE_PER_DOUBT = 4.0
 # A huge cluster has thousands of jobs with idle executors, which are all offered after a change.
 _MOST_DECLINED_IN_A_ROW = 32
-_UNLIKELY = 8.0  # in scores below the best
+_UNLIKELY = 8.0  # the lookahead tries no candidate that scores this far below the best
 _CANDIDATE_DRAW, _LIMIT_DRAW, _KEEP_DRAW = range(3)
 
 
@@ -91,6 +97,7 @@ def begin_decision(s: State, t: Trace) -> Stop:
 
 @inlined
 def signal_has_changed(s: State, t: Trace) -> bool:
+    # A signal, such as carbon intensity, is an input that Python must refresh when it runs out.
     return 0 < t.context.signal_until <= s.meta.now
 
 
@@ -178,7 +185,7 @@ def _pick_candidate(s: State, t: Trace) -> None:
     """Choose from the scored candidates, and list that one's limits for scoring."""
     c = t.control
     decision = t.decisions[c.decisions]
-    if c.skipped > 0:
+    if c.skipped > 0:  # only when the lookahead tries out a runner-up
         _skip_best(t, decision.candidates)
     draw = _draw(s, t, _CANDIDATE_DRAW)
     decision.chosen = decision.acted = _pick(t.scores, decision.candidates, c, draw)
@@ -203,7 +210,7 @@ def _pick_limit(s: State, t: Trace) -> int:
         picked = _pick(t.scores, decision.limits, c, _draw(s, t, _LIMIT_DRAW))
     # Where the actor departs from its teacher, it is taught the candidate alone.
     if decision.limits <= 1 or decision.acted != decision.chosen:
-        decision.limits = 0
+        decision.limits = 0  # so that none is stored
         return t.limits[c.limits + picked]
     decision.chosen_limit = picked
     if c.imitate:
@@ -268,6 +275,7 @@ def _decline(s: State, t: Trace, until: int) -> Answer:
     return wait_until(until)
 
 
+# Every answer passes through here, to count the offers that were declined in a row.
 @inlined
 def _noted(s: State, t: Trace, answer: Answer) -> Answer:
     c = t.control

@@ -1,4 +1,9 @@
-"""The actor's forward pass for one decision. It mirrors the PyG network."""
+"""The actor's forward pass for one decision. It mirrors the PyG network.
+
+Stages are embedded by passing messages along the DAG, pooled into a vector for each job, and those
+into one for the cluster. The stage head's first layer is a sum of terms, one for each input.
+The terms of nodes, jobs and the cluster are cached, so most decisions add only their own features.
+"""
 
 from enum import IntEnum
 

@@ -1,4 +1,9 @@
-"""Writing a decision into the trace: graphs, the piece, and the legal candidates and limits."""
+"""Writing a decision into the trace: graphs, the piece, and the legal candidates and limits.
+
+`observe` is the entry, and `trace` explains pieces and summaries. Not every open stage becomes a
+candidate: only the best few of each shortlisted job do. Each `describe` fills a row of features,
+which read what they cannot find in the state from the trace's `context`.
+"""
 
 import numpy as np
 
@@ -201,6 +206,7 @@ def _add_candidate(s: State, t: Trace, slot: int, kind: int, summary: int, first
     candidate.stage, candidate.kind, t.context.kind = slot, kind, kind
     for column in range(1 + len(t.values.job)):
         x[column] = first[column]
+    # Where executors differ in class or in data, features compare the offered one with the rest.
     if s.rules.is_uneven:
         weigh(s, stage, kind)
         compare_classes(s, stage, t.context)
@@ -285,7 +291,7 @@ def observe(s: State, t: Trace) -> bool:
     decision.time, decision.piece = meta.now, c.pieces - 1
     _describe(t.values.offer, s, t, meta.offer_owner, t.offer_features[c.decisions], 0)
     most, ahead = min(MOST_STAGES // jobs, MOST_STAGES_PER_JOB), 0.0
-    erase_pencil(s)
+    erase_pencil(s)  # forgets the executors that the last offer's stages booked in `pencil_in`
     for rank in range(jobs):
         slot = t.listed_jobs[rank].slot
         summary = _summary(s, t, slot)

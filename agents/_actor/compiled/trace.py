@@ -14,7 +14,7 @@ from sched_sim.kernel_api import Rule
 
 # Bounds that keep a decision's cost independent of the size of the system.
 MOST_MEMBERS = 64  # jobs that the cluster's summary is pooled from
-SMALLEST_JOBS = 20
+SMALLEST_JOBS = 20  # by remaining work over weight; their stages can be candidates
 OLDEST_JOBS = 4  # so that a long queue hides no job for ever
 MOST_STAGES_PER_JOB = 8
 MOST_STAGES = 80
@@ -39,12 +39,13 @@ class Step(IntEnum):
 class Control(Row):
     standing: int  # whether orders are standing ones
     limit_control: int  # whether the actor chooses limits, and may wait
-    paced: int  # see `Architecture`
+    paced: int  # whether times are divided by the executors' mean speed
     graphs_change: int  # otherwise a job's first graph serves all its summaries
     mode: int
     step: int
     seed: int
     least_odds: float  # against the best, of a choice that may be sampled
+    # Only the lookahead, which tries out choices on copies of the run, sets the next two.
     heat: float  # added to the temperature of sampling
     skipped: int  # the next choice skips this many better ones; NONE says that none was likely
     imitate: int  # store the teacher's choice in place of the actor's
@@ -107,8 +108,8 @@ class Option(Row):
 
     node: int
     summary: int
-    stage: int
-    kind: int
+    stage: int  # its slot
+    kind: int  # the executor class
 
 
 @record
