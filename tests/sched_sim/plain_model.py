@@ -197,7 +197,7 @@ class Executor:
                 continue
             self.finish_task() if self.state == "busy" else self.arrive()
             if not self.model.in_motion:
-                self.model.change(self.owner)
+                self.model.change(self.owner or self.stage.job)  # it may have left the cluster
             self.model.wake_scheduler()
 
     def become(self, state):
