@@ -27,7 +27,7 @@ from workloads.draws import log_uniform
 
 POOLS = {"own": (3, 2), "default": (3, 2), "wider": (4, 4)}
 TASKS, MEAN_TASK_S, GAP_S, NOISE = 12, 10, 3, 0.15
-HISTORY, REPEATS = 3, 5
+HISTORY, REPEATS, WHAT_IFS = 3, 5, 2
 DAG_FILE = """
 import json, pathlib, time
 from airflow.providers.standard.operators.python import PythonOperator
@@ -111,13 +111,8 @@ def report(before, after):
         runs = only(after, kind, rounds)
         print(f"Replay of {kind} {rounds}: {simulated_s(runs):.1f} s, real {real_s(runs):.1f} s")
     limits = [Limit(name=f"pool:own-{at}", capacity=n) for at, n in enumerate(POOLS["wider"])]
-    for number in range(HISTORY):
-        if f"wider.mosaic/round-{number}" in {job.name for job in after.jobs}:
-            own, wider = only(before, "own", [number]), only(after, "wider", [number])
-            print(
-                f"Wider pools, round {number}: from {real_s(own):.1f} s to "
-                f"{simulated_s(own, limits):.1f} s, real {real_s(wider):.1f} s"
-            )
+    own, wider = only(before, "own", range(WHAT_IFS)), only(after, "wider", range(WHAT_IFS))
+    print(f"Wider pools: {simulated_s(own, limits):.1f} s, real {real_s(wider):.1f} s")
     for rounds in (*([number] for number in repeats), repeats):
         default_s, own_s = (real_s(only(after, kind, rounds)) for kind in ("default", "own"))
         print(
@@ -140,7 +135,7 @@ def main(environment, folder):
     with airflow.running():
         for number in range(HISTORY, HISTORY + REPEATS):
             run_round(airflow, ["default", "own"][:: 1 if number % 2 else -1], number)
-        for number in range(HISTORY):
+        for number in range(WHAT_IFS):
             run_round(airflow, ["wider"], number)
         os.environ.update(airflow.credentials)
         report(before, load(airflow.address))

@@ -32,12 +32,15 @@ def _set_priority(task: Any) -> None:
         raise ValueError(f"{weight!r} is no 32-bit integer")
     if task.priority_weight not in (1, _stored().get("own_weights", {}).get(task.dag_id)):
         return  # someone has set it since
-    rule: Any = "absolute"
-    if hasattr(getattr(task, "weight_rule", None), "get_weight"):  # as in Airflow 2
+    if hasattr(task, "partial_kwargs"):
+        # A mapped task. In Airflow 2.10, its setter stores a value that its getter refuses.
+        task.partial_kwargs["weight_rule"] = "absolute"
+    elif hasattr(getattr(task, "weight_rule", None), "get_weight"):  # as in Airflow 2
         from airflow.task.priority_strategy import validate_and_load_priority_weight_strategy
 
-        rule = validate_and_load_priority_weight_strategy(rule)
-    task.weight_rule = rule
+        task.weight_rule = validate_and_load_priority_weight_strategy("absolute")
+    else:
+        task.weight_rule = "absolute"
     task.priority_weight = weight
 
 

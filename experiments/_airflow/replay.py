@@ -58,8 +58,8 @@ def check_replay(workload: Workload, scheduler: str) -> ReplayCheck:
     runs = [
         RunCheck(
             name=job.name,
-            dag=job.attributes["dag"],
-            recorded_s=job.attributes["recorded_jct_s"],
+            dag=str(job.attributes["dag"]),
+            recorded_s=float(job.attributes["recorded_jct_s"]),
             replayed_s=round(jct_s, 6),
         )
         for job, jct_s in zip(result.jobs, result.jct_s.tolist(), strict=True)

@@ -32,7 +32,7 @@ def check_traps(workload):
     assert result.mean_jct_s == pytest.approx(sum(recorded_s) / 3, rel=0.1)
 
 
-@pytest.mark.parametrize(("version", "is_per_run"), [("3.3", True)])
+@pytest.mark.parametrize(("version", "is_per_run"), [("2.10", False), ("3.3", True)])
 def test_saved_answers(version, is_per_run):
     check_traps(workload := load(SAMPLES / f"airflow-{version}"))
     assert any(limit.per_job for limit in workload.limits) == is_per_run
