@@ -44,10 +44,10 @@ def iterate(learner: Learner, workers: "Workers[Worker]", number: int, progress:
     schedule = learner.begin_iteration(progress)
     cases, weights = learner.cases_for(number), weights_of(learner.network)
 
-    tasks = [
-        Collect(number, group, case, weights, learner.baseline_memory(case), schedule)
-        for group, case in enumerate(cases)
-    ]
+    tasks = []
+    for group, case in enumerate(cases):
+        memory, own_schedule = learner.baseline_memory(case), learner.schedule_for(case, schedule)
+        tasks.append(Collect(number, group, case, weights, memory, own_schedule))
     # `keep` sends each group's later tasks to the worker that holds its decisions.
     groups = workers.deal(Worker.collect, tasks, keep=True)
     if not all(np.isfinite(group.square_advantage) for group in groups):
@@ -67,7 +67,10 @@ def iterate(learner: Learner, workers: "Workers[Worker]", number: int, progress:
                 for group, spread in enumerate(spreads)
             ]
             results = workers.deal(Worker.gradient, shares)
-            norm = learner.step(np.mean([result.gradient for result in results], axis=0))
+            gradients = [result.gradient for result in results]
+            if learner.recipe.most_lag:
+                gradients = _none_dominating(gradients)
+            norm = learner.step(np.mean(gradients, axis=0))
             steps += [result.logged | {"gradient_norm": norm} for result in results]
             learning_s += sum(result.seconds for result in results)
     learner.update_average()
@@ -84,6 +87,14 @@ def iterate(learner: Learner, workers: "Workers[Worker]", number: int, progress:
         "rollout_cpu_s": sum(group.seconds for group in groups),
         "learning_cpu_s": learning_s,
     }
+
+
+def _none_dominating(gradients: list[np.ndarray]) -> list[np.ndarray]:
+    """Imitating what the policy is sure is wrong gives far longer gradients than PPO does."""
+    lengths = [float(np.linalg.norm(gradient)) for gradient in gradients]
+    most = 2 * float(np.median(lengths))
+    pairs = zip(gradients, lengths, strict=True)
+    return [each * (most / length) if length > most > 0 else each for each, length in pairs]
 
 
 class Collect(NamedTuple):
@@ -155,13 +166,14 @@ class Worker:
         advantages = np.concatenate(by_rollout)
         self._experience[task.group] = _Experience(rollouts, advantages, schedule, seed)
 
+        wants_lag = self.recipe.focus or self.recipe.most_lag
         cost = sum(abs(sequence.costs).sum() for sequence in rollouts.groups)
         return GroupSummary(
             statistics=np.sum([self.baseline.statistics(each) for each in rollouts.groups], axis=0),
             square_advantage=float(np.mean(advantages**2)) if len(rollouts) else 0.0,
             cost_per_job=cost / max(rollouts.jobs, 1),
             jobs=rollouts.jobs,
-            lag=lag_behind(teacher, rollouts, case) if self.recipe.focus else 0.0,
+            lag=lag_behind(teacher, rollouts, case) if wants_lag else 0.0,
             mean_jct_s=float(rollouts.jct_s.mean()) if len(rollouts.jct_s) else np.nan,
             decisions=rollouts.decisions_taken,
             stored_decisions=len(rollouts),

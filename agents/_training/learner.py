@@ -53,7 +53,7 @@ class GroupSummary(NamedTuple):
     decisions: int
     stored_decisions: int
     seconds: float
-    lag: float = 0.0  # behind the teacher, if the recipe has a focus
+    lag: float = 0.0  # behind the teacher, if the recipe asks for it
 
 
 class Learner:
@@ -128,6 +128,11 @@ class Learner:
         """The scenario that each group plays."""
         groups, focus = self.recipe.groups, self.recipe.focus
         return cases_for(iteration, groups, focus, self._sizes, self._lags, self._log_stakes)
+
+    def schedule_for(self, case: int, schedule: Schedule) -> Schedule:
+        if self.recipe.most_lag and self._lags[case] > np.log(self.recipe.most_lag):
+            return schedule._replace(imitates=True)
+        return schedule
 
     def baseline_memory(self, case: int) -> np.ndarray | None:
         return self._critic_moments[case] if self._groups_seen[case] else None

@@ -92,6 +92,12 @@ class Recipe(Architecture):
         0,
         1,
     )
+    most_lag: float | None = setting(
+        None,
+        "While a scenario costs over this many times what it does under its teacher, it is "
+        "imitated again. A policy that fails there in every rollout has no gradient to go by.",
+        gt=1,
+    )
     rollouts: int = setting(4, "How often each sequence is played.", 2, 64)
     decisions_per_rollout: int = setting(
         3000, "Roughly, over all of a group's sequences. It sets their length.", 1, 200_000

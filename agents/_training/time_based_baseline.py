@@ -19,7 +19,10 @@ _TICKS_PER_SAMPLE = 4  # neighbouring ticks tell the critic nearly the same
 
 
 class Group(NamedTuple):
-    """The rollouts of one sequence, on a common grid of simulated time."""
+    """The rollouts of one sequence, on a common grid of simulated time.
+
+    One of a recipe's `groups` plays one or more of these.
+    """
 
     ticks_s: np.ndarray  # [ticks]
     costs: np.ndarray  # [rollouts, ticks - 1]: from each tick to the next
@@ -47,7 +50,7 @@ class TimeBasedBaseline(Baseline):
     """The mean of the other rollouts, and a linear critic. Horizons count in `unit_s`."""
 
     def __init__(
-        self, discount_horizon: float | None = 30.0, critic_horizon: float | None = 0.7
+        self, discount_horizon: float | None = 30.0, critic_horizon: float | None = 1.0
     ) -> None:
         self._discount_horizon, self._critic_horizon = discount_horizon, critic_horizon
 

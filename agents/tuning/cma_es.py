@@ -204,5 +204,5 @@ def _evolution_strategy(start: np.ndarray, rng: np.random.Generator) -> Any:
         "seed": np.nan,  # leaves numpy's global generator alone
         "verbose": -9,
     }
-    padded = np.append(start, [0.5] * (len(start) == 1))  # CMA-ES needs two dimensions
+    padded = start if len(start) > 1 else np.append(start, 0.5)  # CMA-ES needs two dimensions
     return cma.CMAEvolutionStrategy(padded, 0.25 / np.sqrt(len(start)), options)

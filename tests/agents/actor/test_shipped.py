@@ -1,17 +1,21 @@
 """The shipped policies."""
 
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from agents import make_scheduler
 from agents.names import SchedulerName
+from experiments._config.files import read_config
 from sched_sim import Scenario, validate
 from workloads import BUILT_IN, Poisson, load
 
+MAKEFILE = Path(__file__).parents[3] / "Makefile"
 POLICIES = ["decima", "decima:batch", "learned", "learned:benchmark", "learned:multi-resource"]
 
 
@@ -20,8 +24,13 @@ def test_a_shipped_policy_is_small_and_says_how_it_was_made(name):
     folder = SchedulerName.parse(name).policy_folder
     assert sum(path.stat().st_size for path in folder.iterdir()) < 1_000_000
     origin = json.loads((folder / "policy.json").read_text())["origin"]
-    assert origin["command"].startswith("sched-sim train")
-    assert f"--seed {origin['config']['seed']}" in origin["command"]
+    config, iterations = re.search(
+        r"--config (\S+) .*--iterations (\d+)", origin["command"]
+    ).groups()
+    assert f"$(call ship,{folder.name},{config},{iterations}" in MAKEFILE.read_text()
+    in_tree = read_config(config)
+    assert (in_tree.seed, list(in_tree.mix)) == (origin["seed"], origin["config"].get("mix", []))
+    assert in_tree.training.items() <= origin["recipe"].items()
     assert origin["recipe"]["preset"] == ("paper" if name.startswith("decima") else "default")
     scenario = Scenario(load("synthetic"), Poisson(15, load=0.4))
     validate(scenario.run(make_scheduler(name), task_log=True))

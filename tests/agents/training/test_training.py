@@ -19,7 +19,7 @@ from agents._training.iteration import Worker
 from agents._training.loop import Budget
 from agents._training.start import settled
 from agents.workers.pool import Workers
-from sched_sim import Cluster, Scenario, validate
+from sched_sim import Cluster, Order, Scenario, Scheduler, validate
 from sched_sim.objectives import MeanJct, Tail
 from workloads import (
     Constant,
@@ -381,3 +381,20 @@ def test_among_equal_lags_a_focus_goes_where_choices_matter():
 def test_a_focus_counts_a_long_stream_as_several_short_ones():
     drawn = cases_for(0, 20_000, 1.0, np.array([40, 40, 120, 200]), np.zeros(4), np.zeros(4))
     assert np.bincount(drawn) / 20_000 == pytest.approx([0.1, 0.1, 0.3, 0.5], abs=0.01)
+
+
+def test_a_scenario_in_which_the_policy_falls_far_behind_is_imitated_again(tmp_path):
+    """The start serves the longest job first, and is so sure of it that all rollouts are alike."""
+
+    class LongestFirst(Scheduler):
+        def decide(self, view):
+            return Order(max(view.open_stages, key=lambda stage: stage.task_s))
+
+    workload = single_tasks([1, 100])
+    scenario, recipe = Scenario(workload, batch(8)), Recipe(**QUICK, imitation_share=1)
+    train(scenario, tmp_path / "bad", recipe, teacher=LongestFirst(), iterations=3, workers=1)
+    assert order_of_service(tmp_path / "bad", workload) == [1, 0]
+    start = {"start_from": str(tmp_path / "bad"), "objective": "jct", "learning_rate": 0.03}
+    recipe = Recipe(**QUICK, **start, most_lag=1.1)
+    train(scenario, tmp_path / "mended", recipe, iterations=25, workers=1)
+    assert order_of_service(tmp_path / "mended", workload) == [0, 1]
