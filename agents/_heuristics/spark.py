@@ -51,7 +51,7 @@ def _choose_by_submission(s: State, _: Seed) -> Answer:
     best = NONE
     for index in range(s.meta.open_jobs):
         best = _first_stage(s, s.jobs[s.job_lists[index].open], best, False)
-    return send(best, NO_LIMIT, NONE, False)
+    return wait() if best == NONE else send(best, NO_LIMIT, NONE, False)
 
 
 @inlined

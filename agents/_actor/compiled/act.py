@@ -50,13 +50,14 @@ class CompiledActor(Tables):
 
 @kernel
 def choose(s: State, actor: CompiledActor) -> Answer:
+    """Answer an offer: draw a candidate by its score, and then one of that candidate's limits."""
     t, network = actor.trace, actor.network
     stop = begin_decision(s, t)
     if stop != Stop.DONE:
         return needs_room() if stop == Stop.NO_ROOM else ask_python()
     decision = t.decisions[t.control.decisions]
     if not decision.candidates:
-        return _noted(s, t, _decline(s, t, 0))
+        return _count_declines(s, t, _decline(s, t, 0))
     score_candidates(t, network)
     _pick_candidate(s, t)
     if decision.limits > 1:
@@ -73,7 +74,7 @@ def choose_stepwise(s: State, actor: CompiledActor) -> Answer:
         if stop != Stop.DONE:
             return needs_room() if stop == Stop.NO_ROOM else ask_python()
         if not t.decisions[c.decisions].candidates:
-            return _noted(s, t, _decline(s, t, 0))
+            return _count_declines(s, t, _decline(s, t, 0))
         c.step = Step.CANDIDATES
         return ask_python()
     if c.step == Step.CANDIDATES:
@@ -250,7 +251,7 @@ def _conclude(s: State, t: Trace) -> Answer:
     extra = _pick_limit(s, t)
     if c.keep_rate:
         _keep_by_chance(s, t)
-    return _noted(s, t, answer_for(s, t, candidate, extra))
+    return _count_declines(s, t, answer_for(s, t, candidate, extra))
 
 
 @inlined
@@ -277,7 +278,7 @@ def _decline(s: State, t: Trace, until: int) -> Answer:
 
 # Every answer passes through here, to count the offers that were declined in a row.
 @inlined
-def _noted(s: State, t: Trace, answer: Answer) -> Answer:
+def _count_declines(s: State, t: Trace, answer: Answer) -> Answer:
     c = t.control
     c.declined = _declined_in_a_row(s, c) + 1 if answer.stage < 0 else 0
     c.declined_at = s.meta.changes
@@ -286,7 +287,7 @@ def _noted(s: State, t: Trace, answer: Answer) -> Answer:
 
 @kernel
 def forget(actor: CompiledActor) -> None:
-    """Empty the trace, which is how a kernel turns the actor to another state."""
+    """Empty the trace and the caches, before the actor is used on another run or fork."""
     c, progress = actor.trace.control, actor.network.progress
     c.nodes = c.edges = c.pooled = c.summaries = c.members = c.pieces = 0
     progress.nodes = progress.summaries = 0

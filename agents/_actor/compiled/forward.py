@@ -207,6 +207,7 @@ def _candidate_vector(t: Trace, n: Network, row: int, out: Padded) -> None:
 
 @kernel
 def score_candidates(t: Trace, n: Network) -> None:
+    """Embed the graphs that are new in the trace, and write the decision's scores into it."""
     c, progress = t.control, n.progress
     decision = t.decisions[c.decisions]
     if progress.summaries < c.summaries:
