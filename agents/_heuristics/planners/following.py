@@ -64,13 +64,14 @@ def _make_plan(s: State, plan: Plan) -> bool:
     if c.placements:
         anneal(s, plan)
         c.placements = 0
-    c.arrived_jobs, c.resizes, c.sent, c.last_stage = meta.arrived_jobs, meta.resizes, 0, NONE
+    c.arrived_jobs, c.resizes, c.numbered = meta.arrived_jobs, meta.resizes, meta.numbered
+    c.sent, c.last_stage = 0, NONE
     return True
 
 
 @inlined
 def _is_outdated(s: State, c: PlanControl) -> bool:
-    if c.arrived_jobs != s.meta.arrived_jobs:
+    if c.arrived_jobs != s.meta.arrived_jobs or c.numbered != s.meta.numbered:
         return True
     if c.resizes != s.meta.resizes and c.sent >= c.entries // _MOST_PLANS_FOR_OUTAGES:
         return True

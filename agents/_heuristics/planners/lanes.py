@@ -74,6 +74,7 @@ class PlanControl(Row):
     # What the plan was made for:
     arrived_jobs: int
     resizes: int
+    numbered: int  # executors, each of which has a lane
     sent: int  # tasks since then
     is_stale: int
     last_stage: int  # of the last order, and its unclaimed tasks before it

@@ -8,6 +8,7 @@ import pytest
 from agents import make_scheduler
 from experiments._report.task_log import write_tasks_csv
 from sched_sim import (
+    CapacityChange,
     Cluster,
     Estimates,
     ExecutorClass,
@@ -219,6 +220,15 @@ def test_a_task_log_is_a_plan_that_repeats_its_run(tmp_path):
     shaky = replace(scenario, cluster=scenario.cluster.model_copy(update={"failures": failures}))
     validate(result := shaky.run(own, task_log=True))
     assert result.lost_tasks
+
+
+def test_a_large_plan_is_made_again_for_executors_that_it_has_never_seen():
+    cluster = Cluster(executors=1, capacity=[CapacityChange(at_s=0.5, executors=500)])
+    result = Scenario(Workload([Job("wide", [Stage(1000, Constant(1))])]), batch(1), cluster).run(
+        make_scheduler("heft"), task_log=True
+    )
+    validate(result)
+    assert len(set(result.task_log["executor"])) == 500
 
 
 def by_plan(tmp_path, text):
