@@ -92,6 +92,7 @@ class Meta(Row):
     ended_estimates: float  # and were expected to take
     fetched_time: float  # that all ended fetches took
     ended_jct: float  # the sum over the ended jobs
+    weighted_ends: float  # the sum of ended jobs' weights times their end times
     sharing_jobs: int  # see `fair_sharing`, for the next two as well
     virtual_time: float
     virtual_time_at: float

@@ -78,6 +78,7 @@ class SearchControl(Row):
     best_moves: int
     next_move: int  # of the best future
     best_cost: float
+    price_of_time: float  # fixed while a future is followed, so that its rivals pay the same
 
 
 class Search(Tables):
@@ -125,13 +126,13 @@ def play(s: State, search: Search) -> Answer:
 @inlined
 def _cost(s: State, search: Search) -> float:
     """Jobs that are yet to come will wait while the cluster is busy, so its time has a price."""
-    total = last = 0.0
+    total, last = s.meta.weighted_ends, 0.0  # the best future's cost counts jobs that ended since
     for index in range(s.meta.active_jobs):
         job = s.jobs[s.job_lists[index].active]
         end = search.fork.outcomes[job.number].end
         end = NEVER if end == NONE else end
         total, last = total + job.weight * end, max(last, end)
-    return last if search.control.makespan else total + last * _price_of_time(s)
+    return last if search.control.makespan else total + last * search.control.price_of_time
 
 
 @inlined
@@ -288,6 +289,8 @@ def look_ahead(s: State, search: Search) -> Answer:
         return needs_room()
     _take_stock(s, search)
     has_no_future = not _is_on_course(s, search)
+    if has_no_future:
+        c.price_of_time = _price_of_time(s)
     if has_no_future and search.budget.credit > -search.budget.paid:
         search.budget.trials = max(search.budget.trials, 1.0)  # a plan is worth an overdraft
     if c.is_random and search.budget.trials >= SAMPLES * 2:

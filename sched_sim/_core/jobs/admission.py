@@ -152,6 +152,7 @@ def end_job(s: State, slot: int) -> None:
     s.jobs[last].active_index = job.active_index
     meta.ended_jobs += 1
     meta.ended_jct += meta.now - job.arrival
+    meta.weighted_ends += job.weight * meta.now
     meta.last_ended_job = job.number
     s.outcomes[job.number].end = meta.now
     count_provisioned(s)

@@ -22,8 +22,8 @@ def means(scenario, scheduler, count):
 
 def test_where_forks_are_certain_it_never_loses_to_its_policy():
     scenario = Scenario(small_jobs(), batch(4), Cluster(executors=4, move_delay_s=0), seed=9)
-    greedy = means(scenario, make_scheduler("learned", None, {"sample": False}), 12)
-    searched = means(scenario, lookahead(effort=200), 12)
+    greedy = means(scenario, make_scheduler("learned", None, {"sample": False}), 60)
+    searched = means(scenario, lookahead(effort=200), 60)
     assert (searched <= greedy).all()
     assert searched.mean() < 0.99 * greedy.mean()
 
