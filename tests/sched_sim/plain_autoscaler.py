@@ -102,4 +102,4 @@ class PlainAutoscaler:
 
 def runnable_since(stage):
     ends = [end for parent in stage.parents for _, end in parent.outputs]
-    return max(ends, default=stage.job.arrival) + microseconds(stage.spec.delay_s)
+    return max(ends, default=stage.job.turn_began) + microseconds(stage.spec.delay_s)

@@ -49,7 +49,7 @@ class PlainCluster:
             spec = sequence.job(number)
             job.limit, job.pool = spec.limit, spec.attributes.get("pool", "default")
             job.has_turn = False
-            job.has_turn = self.has_room_for(job)
+            job.has_turn, job.turn_began = self.has_room_for(job), time
             specs = enumerate(spec.stages)
             job.stages = [PlainStage(self, job, position, spec) for position, spec in specs]
             for stage in job.stages:
@@ -99,7 +99,7 @@ class PlainCluster:
             executor.idle_in(self.pool)
         for other in self.jobs.values():
             if not other.has_turn and self.has_room_for(other):
-                other.has_turn = True
+                other.has_turn, other.turn_began = True, self.env.now
                 for stage in other.stages:
                     stage.start_delay_if_ready()
                 self.notice_openings(other.stages)

@@ -66,6 +66,7 @@ class Owner:
     limit: str = ""
     pool: str = ""
     has_turn: bool = True
+    turn_began: int = 0
 
     @property
     def ended(self):
