@@ -29,7 +29,10 @@ def test_a_shipped_policy_is_small_and_says_how_it_was_made(name):
     ).groups()
     assert f"$(call ship,{folder.name},{config},{iterations}" in MAKEFILE.read_text()
     in_tree = read_config(config)
-    assert (in_tree.seed, list(in_tree.mix)) == (origin["seed"], origin["config"].get("mix", []))
+    assert (in_tree.seed, list(in_tree.mix)) == (
+        origin["config"]["seed"],
+        origin["config"].get("mix", []),
+    )
     assert in_tree.training.items() <= origin["recipe"].items()
     assert origin["recipe"]["preset"] == ("paper" if name.startswith("decima") else "default")
     scenario = Scenario(load("synthetic"), Poisson(15, load=0.4))
