@@ -11,8 +11,8 @@ public final class OtherHost {
     if (make.getParameterTypes()[2] != int.class) { // newer versions have fractions of cores
       cores = scala.math.BigDecimal.exact("4");
     }
-    WorkerOffer offer = (WorkerOffer) make.newInstance("other", "127.0.0.2", cores,
-        scala.Option.empty(), WorkerOffer.apply$default$5(), 0);
+    WorkerOffer offer = (WorkerOffer) make.newInstance(
+        "other", "127.0.0.2", cores, scala.Option.empty(), WorkerOffer.apply$default$5(), 0);
     return scheduler
         .resourceOffers(PythonUtils.toSeq(Collections.singletonList(offer)).toVector(), false)
         .head()

@@ -71,8 +71,8 @@ final class Dispatcher {
   }
 
   /** `mayIdle` is whether a limit may leave a slot empty. */
-  Dispatcher(Tracker tracker, PolicyProcess policy, double ageing, long patienceMs,
-      boolean mayIdle) {
+  Dispatcher(
+      Tracker tracker, PolicyProcess policy, double ageing, long patienceMs, boolean mayIdle) {
     this.tracker = tracker;
     this.policy = policy;
     this.ageing = ageing;
