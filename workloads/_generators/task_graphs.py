@@ -159,7 +159,7 @@ def _job(
     seconds = (scale_s * rng.uniform(0.1, 1.9, len(parents))).round(3).tolist()
     shares = [rng.uniform(0.1, 1.9, len(own)) for own in parents]
     task_s = fmean(seconds) * fmean(1 / speed for speed in network.speeds.values())
-    share_s = fmean(share for own in shares for share in own)
+    share_s = fmean([share for own in shares for share in own] or [1])  # one layer has no edges
     share_s *= fmean(1 / bandwidth for bandwidth in network.bandwidths.values())
     sizes = [(own * ratio * task_s / share_s).round(3) for own in shares]
     stages = [

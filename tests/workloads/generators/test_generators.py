@@ -64,3 +64,8 @@ def test_a_misspelt_name_gets_a_suggestion():
     for make in (load, generate):
         with pytest.raises(InputError, match="did you mean 'synthetic'"):
             make("sinthetic")
+
+
+def test_a_small_graph_may_have_no_edges():
+    jobs = (job for seed in range(400) for job in generate("small-graphs", 2, seed).jobs)
+    assert any(not any(stage.parents for stage in job.stages) for job in jobs)
