@@ -9,6 +9,7 @@ from sched_sim._core.jobs.packed import DurationKind
 from sched_sim._core.rows import StageRow
 from sched_sim._core.state import State
 from sched_sim.jit.kernels import inlined
+from sched_sim.jit.tables import prefetch
 
 
 class Wave(IntEnum):
@@ -52,14 +53,22 @@ def _find_levels(s: State, stage: StageRow, executors: int) -> None:
 
 
 @inlined
-def _profile_sample(s: State, stage: StageRow, key: int, wave: int, executors: int) -> int:
-    if stage.levels_for != executors:
-        _find_levels(s, stage, executors)
+def _sample_row(s: State, stage: StageRow, key: int, wave: int) -> int:
     table, levels = stage.table, s.tables[stage.table]
     level = stage.lower_level + (uniform(key, 1) < stage.upper_chance)
     bounds = table + 1 + levels + wave * levels + level
     first, end = s.tables[bounds], s.tables[bounds + 1]
-    return int(s.tables[table + first + int(uniform(key, 0) * (end - first))])
+    return table + first + int(uniform(key, 0) * (end - first))
+
+
+@inlined
+def _profile_sample(s: State, stage: StageRow, task: int, wave: int) -> int:
+    executors = s.jobs[stage.job].executors
+    if stage.levels_for != executors:
+        _find_levels(s, stage, executors)
+    # The samples are too many for the processor's cache, so a later task's is ordered now.
+    prefetch(s.tables, _sample_row(s, stage, mix(stage.key, task + 2), Wave.REST))
+    return s.tables[_sample_row(s, stage, mix(stage.key, task), wave)]
 
 
 @inlined
@@ -78,7 +87,7 @@ def task_duration(s: State, stage: StageRow, task: int, wave: int, kind: int) ->
     key = mix(stage.key, task)
     spec = s.stage_specs[stage.spec]
     if stage.kind == DurationKind.PROFILE:
-        duration = float(_profile_sample(s, stage, key, wave, s.jobs[stage.job].executors))
+        duration = float(_profile_sample(s, stage, task, wave))
     elif stage.kind == DurationKind.RECORDED:
         duration = float(s.tables[stage.table + task])
     elif stage.kind == DurationKind.EXPONENTIAL:

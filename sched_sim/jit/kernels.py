@@ -13,7 +13,7 @@ from typing import Any, TypeVar, get_args
 
 import numpy as np
 
-from sched_sim.jit.tables import fields_of, flat
+from sched_sim.jit.tables import fields_of, flat, prefetch
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -57,7 +57,7 @@ def _is_fingerprinted(value: object) -> bool:
         return all(map(_is_fingerprinted, value))
     if value is None or isinstance(value, int | float | np.number | type):
         return True
-    return is_kernel(value) or value is math or value is np or value is flat
+    return is_kernel(value) or any(value is known for known in (math, np, flat, prefetch))
 
 
 def reachable(entries: Iterable[Any]) -> list[Any]:

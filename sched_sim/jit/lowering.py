@@ -30,7 +30,17 @@ from numba.extending import (
 )
 
 from sched_sim.jit import simd
-from sched_sim.jit.tables import LANES, WORDS_PER_FIELD, Lanes, Row, Table, Tables, fields_of, flat
+from sched_sim.jit.tables import (
+    LANES,
+    WORDS_PER_FIELD,
+    Lanes,
+    Row,
+    Table,
+    Tables,
+    fields_of,
+    flat,
+    prefetch,
+)
 
 WORD, POINTER = ir.IntType(64), ir.IntType(8).as_pointer()
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean, np.float32: types.float32}
@@ -127,6 +137,7 @@ def register() -> None:
 
     on_slices(len, length, lambda _, builder, __, values: builder.extract_value(values[0], 1))
     on_slices(flat, lambda table: Slice(types.float32), _flatten)
+    on_slices(prefetch, lambda table, index: types.none, _prefetch, types.Integer)
     on_slices(operator.getitem, item, _get_item, types.Integer)
     on_slices(operator.setitem, nothing, _set_item, types.Integer, types.Any)
     lower_getattr_generic(Pointer)(_get_field)
@@ -193,6 +204,16 @@ def _item_address(context: Any, builder: Any, signature: Any, values: Any) -> An
     size = ir.ArrayType(ir.IntType(8), _item_size(item)).as_pointer()
     first = builder.bitcast(builder.extract_value(table, 0), size)
     return builder.bitcast(builder.gep(first, [index], inbounds=True), POINTER)
+
+
+def _prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    option = ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [POINTER, option, option, option])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    to_read, into_nearest_cache, as_data = option(0), option(3), option(1)
+    address = _item_address(context, builder, signature, values)
+    builder.call(function, [address, to_read, into_nearest_cache, as_data])
+    return context.get_dummy_value()
 
 
 def _memory_of(item: Any) -> str:

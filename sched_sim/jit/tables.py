@@ -47,6 +47,10 @@ def flat(table: Table[Lanes]) -> Vector:
     return numbers
 
 
+def prefetch(table: Table[int], index: int) -> None:
+    """Have the processor load an item into its cache, while the kernel goes on."""
+
+
 def record(kind: type[R]) -> type[R]:
     """Lay out a subclass of Row, whose annotated fields are each an int or a float."""
     types = {int: ctypes.c_int64, float: ctypes.c_double}
