@@ -135,7 +135,11 @@ def legend(figure: Figure, looks: dict[str, Look], markers: bool = False) -> Non
 def save_chart(chart: Chart, folder: Path, formats: Sequence[str]) -> None:
     # Text stays text in SVG and PDF, and the same run gives the same bytes.
     settings: Any = {"svg.fonttype": "none", "pdf.fonttype": 42, "svg.hashsalt": "dag-sched-sim"}
-    undated = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+    options: Any = {
+        "png": {"pil_kwargs": {"compress_level": 2}},
+        "svg": {"metadata": {"Date": None}},
+        "pdf": {"metadata": {"CreationDate": None}},
+    }
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # it shows as a box
         if engine := chart.figure.get_layout_engine():  # once, and not twice for every format
@@ -143,5 +147,5 @@ def save_chart(chart: Chart, folder: Path, formats: Sequence[str]) -> None:
             chart.figure.set_layout_engine(None)
         for format in formats:
             content = io.BytesIO()
-            chart.figure.savefig(content, format=format, metadata=undated[format])
+            chart.figure.savefig(content, format=format, **options[format])
             write_atomically(folder / f"{chart.name}.{format}", content.getvalue())
