@@ -12,6 +12,7 @@ import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
 
 import scale
 from filelock import FileLock
@@ -20,18 +21,35 @@ from agents import Recipe, train
 from experiments import compare, load_scenario
 
 SMALL_FILE = Path(__file__).parents[1] / "examples/jobs.csv"
+_ROUNDS = 3
+
+
+def timed_python(cache: str, code: str, *words: object) -> tuple[float, float]:
+    """Return the wall and CPU seconds of a Python process."""
+    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    command = [sys.executable, "-c", code, *map(str, words)]
+    environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+    subprocess.run(command, env=environment, check=True, capture_output=True)
+    wall_s, after = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
+    return wall_s, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def timed(cache: str, *words: object) -> tuple[float, float]:
-    """Return the wall and CPU seconds of `sched-sim compare`."""
-    command = [sys.executable, "-c", "from experiments._cli import main; main()", "compare"]
-    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    """The same for `sched-sim compare`."""
     with tempfile.TemporaryDirectory() as out:
-        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
-        command += [*map(str, words), "--out", out]
-        subprocess.run(command, env=environment, check=True, capture_output=True)
-    wall_s, after = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
-    return wall_s, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        code = "from experiments._cli import main; main()"
+        return timed_python(cache, code, "compare", *words, "--out", out)
+
+
+def against_imports(cache: str) -> float:
+    imports_s = timed_python(cache, "import numpy, matplotlib.pyplot")[1]
+    return timed(cache, "--workload", SMALL_FILE)[1] / imports_s
+
+
+def per_added_stream_s(cache: str, source: str, name: str) -> float:
+    words = "--config", "stream200", "--workload", source, "--workers", 1, "--schedulers", name
+    few_s, many_s = (timed(cache, *words, "--sequences", count)[1] for count in (2, 202))
+    return (many_s - few_s) / 200
 
 
 def first_and_later(title: str, cache: str, *words: object) -> None:
@@ -63,14 +81,13 @@ def train_for_a_minute(source: str) -> None:
 def main(source: str = "synthetic") -> None:
     with tempfile.TemporaryDirectory() as cache:
         first_and_later("A small file", cache, "--workload", SMALL_FILE)
+        ratio = median(against_imports(cache) for _ in range(_ROUNDS))
+        print(f"It takes {ratio:.1f} times the CPU time of importing numpy and pyplot.", flush=True)
     with tempfile.TemporaryDirectory() as cache:
         first_and_later("The demo", cache)
         for name in ("fair", "learned"):
-            words = "--config", "stream200", "--workload", source, "--workers", 1
-            few_s, many_s = (
-                timed(cache, *words, "--schedulers", name, "--sequences", n)[1] for n in (2, 202)
-            )
-            print(f"{name}: {(many_s - few_s) / 200:.4f} CPU s per added stream", flush=True)
+            cpu_s = median(per_added_stream_s(cache, source, name) for _ in range(_ROUNDS))
+            print(f"{name}: {cpu_s:.4f} CPU s per added stream", flush=True)
     scale.main()
     train_for_a_minute(source)
 

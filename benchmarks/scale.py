@@ -7,14 +7,26 @@ import sys
 import time
 import timeit
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from agents import make_scheduler
-from sched_sim import Autoscaler, Cluster, ExecutorClass, Fork, Order, Scenario, Scheduler, View
+from sched_sim import (
+    Autoscaler,
+    Cluster,
+    ExecutorClass,
+    Failures,
+    Fork,
+    Order,
+    Scenario,
+    Scheduler,
+    View,
+)
 from sched_sim.jit.library import library_of
 from sched_sim.runs import ENTRIES
 from workloads import Constant, Job, Poisson, Stage, Workload, batch, load
 
+Build = Callable[[int], Scenario]
 Run = tuple[Callable[[], Scenario], str]
 _LONG_RUN_S = 3  # is timed only once
 
@@ -37,15 +49,26 @@ def wide_job(stages: int) -> Scenario:
     return Scenario(Workload((job,)), cluster=Cluster(executors=200))
 
 
+def plain_batch(jobs: int) -> Scenario:
+    return Scenario(load("batch-trace"), batch(jobs))
+
+
+def with_failures(stages: int) -> Scenario:
+    failures = Failures(mean_time_to_failure_s=100, mean_repair_s=5)
+    return replace(wide_job(stages), cluster=Cluster(executors=20, failures=failures))
+
+
 def one_day(autoscaler: Autoscaler | None) -> Scenario:
     workload = Workload((Job("day", [Stage(8, Constant(86_400))]),))
     return Scenario(workload, cluster=Cluster(executors=8, autoscaler=autoscaler))
 
 
 def cases() -> dict[str, tuple[Run, Run]]:
-    def tenfold(build: Callable[[int], Scenario], size: int, name: str) -> tuple[Run, Run]:
-        return (partial(build, size), name), (partial(build, 10 * size), name)
+    def grown(times: int, build: Build, size: int, name: str) -> tuple[Run, Run]:
+        return (partial(build, size), name), (partial(build, times * size), name)
 
+    fourfold, tenfold = partial(grown, 4), partial(grown, 10)
+    batches = {"least-work": 1000, "srpt": 1000, "tuned": 1000, "learned": 1000, "lookahead": 100}
     large = partial(stream, 30_000, 20_000)
     return {
         "more-jobs": tenfold(partial(stream, 300), 20_000, "fair"),
@@ -57,7 +80,9 @@ def cases() -> dict[str, tuple[Run, Run]]:
             (partial(one_day, None), "fair"),
             (partial(one_day, Autoscaler(maximum=8)), "fair"),
         ),
-        "large-learned": ((large, "fair"), (large, "learned")),
+        **{f"large-{name}": ((large, "fair"), (large, name)) for name in ("tuned", "learned")},
+        **{f"batch-{name}": fourfold(plain_batch, jobs, name) for name, jobs in batches.items()},
+        **{f"failures-{name}": fourfold(with_failures, 1000, name) for name in ("heft", "min-min")},
     }
 
 
@@ -84,7 +109,7 @@ def main(*names: str) -> None:
     library_of(*ENTRIES).is_ready(wait=True)
     for name in names or cases():
         first, second = map(cpu_s, cases()[name])
-        print(f"{name:15}{first:8.3f} s{second:8.3f} s{second / first:7.1f} times", flush=True)
+        print(f"{name:18}{first:8.3f} s{second:8.3f} s{second / first:7.1f} times", flush=True)
     Scenario(load("synthetic"), batch(20)).run(_Forking())
 
 

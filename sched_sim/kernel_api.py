@@ -5,7 +5,14 @@ from sched_sim._core.event_queue.heap import CHILDREN, drop_first, push
 from sched_sim._core.events import Rule, drive
 from sched_sim._core.executors.idle import idle_list
 from sched_sim._core.forks import Copied, copy_run, empty_fork
-from sched_sim._core.jobs.arrival_order import catch_up, next_open_job
+from sched_sim._core.jobs.arrival_order import (
+    JobKey,
+    catch_up,
+    leave_key,
+    next_contender,
+    next_open_job,
+    use_keys,
+)
 from sched_sim._core.jobs.best_stages import WIDE, StageOrder, list_best_stages, open_classes
 from sched_sim._core.jobs.estimates import seen_load, typical_jct, typical_time
 from sched_sim._core.jobs.fair_sharing import virtual_time

@@ -59,6 +59,8 @@ def _choose_heaviest(s: State, known: Weights) -> Answer:
 
 
 class _AirflowAdapter(Adapter):
+    scans = True
+
     def __init__(self, viewer: Viewer, priorities: Priorities) -> None:
         self._known, self._priorities = Weights(runs=rows(DagRun), weights=np.zeros(0)), priorities
         super().__init__(viewer, _choose_heaviest, self._known)

@@ -27,6 +27,7 @@ class Heuristic(CompiledScheduler):
     """
 
     choose: ClassVar[Callable[..., Answer]]
+    scans = False  # all jobs, for each decision
 
     def __init__(self, **parameters: float) -> None:
         for name, value in parameters.items():
@@ -45,4 +46,6 @@ class Heuristic(CompiledScheduler):
         return kind(seed=self._seed, **self.parameters)
 
     def adapter(self, viewer: Viewer) -> Adapter:
-        return Adapter(viewer, type(self).choose, self.as_row())
+        adapter = Adapter(viewer, type(self).choose, self.as_row())
+        adapter.scans = self.scans
+        return adapter

@@ -1,15 +1,16 @@
 """Heuristics that serve one job at a time, with all the executors it can use."""
 
-from enum import IntEnum
+import math
 
 from agents._heuristics.base import Heuristic, Seed
-from agents._heuristics.picking import is_earlier, next_job, next_stage, plans_ahead, take_all
+from agents._heuristics.picking import next_job, next_stage, plans_ahead, take_all
 from agents._offers import is_option, largest_class
 from sched_sim.jit.kernels import inlined, kernel
 from sched_sim.kernel_api import (
     NO_LIMIT,
     NONE,
     Answer,
+    JobKey,
     JobRow,
     StageOrder,
     StageRow,
@@ -17,12 +18,17 @@ from sched_sim.kernel_api import (
     counted_executors,
     idle_list,
     is_runnable,
+    leave_key,
     mix,
+    next_contender,
     open_stage_slot,
     send,
     uniform,
+    use_keys,
     wait,
 )
+
+_NO_DEADLINE = 1e300  # a key must be finite
 
 
 @kernel
@@ -48,6 +54,7 @@ class Random(Heuristic):
     """A random open stage, with a random number of the offered executors."""
 
     choose = staticmethod(_choose_at_random)
+    scans = True
 
 
 @kernel
@@ -56,54 +63,48 @@ def _choose_earliest(s: State, _: Seed) -> Answer:
     return wait() if slot == NONE else take_all(s, next_stage(s, slot, StageOrder.POSITION))
 
 
-class _Least(IntEnum):
-    WORK = 0
-    REMAINING_WORK = 1
-    DEADLINE = 2
-    VIRTUAL_END = 3
-
-
 @inlined
-def _key_of(job: JobRow, what: _Least) -> float:
-    if what == _Least.WORK:
+def _key_of(job: JobRow, meaning: JobKey) -> float:
+    if meaning == JobKey.WORK:
         return job.work
-    if what == _Least.REMAINING_WORK:
+    if meaning == JobKey.REMAINING_WORK:
         return job.remaining_work
-    return job.deadline if what == _Least.DEADLINE else float(job.virtual_end)
+    return job.deadline if meaning == JobKey.DEADLINE else float(job.virtual_end)
 
 
 @inlined
-def _serve_least(s: State, what: _Least) -> Answer:
-    best, best_job, least = NONE, s.jobs[0], 0.0
-    for index in range(s.meta.open_jobs):
-        slot = s.job_lists[index].open
-        job = s.jobs[slot]
-        key = _key_of(job, what)
-        if best == NONE or key < least or (key == least and is_earlier(job, best_job)):
-            stage = next_stage(s, slot, StageOrder.PATH)
-            if stage != NONE:
-                best, best_job, least = stage, job, key
-    return take_all(s, best)
+def _serve_least(s: State, meaning: JobKey) -> Answer:
+    """Of equal jobs, the earliest goes first."""
+    use_keys(s, meaning, 1.0)
+    best, least = NONE, math.inf
+    slot = next_contender(s, NONE, least, not plans_ahead(s))
+    while slot != NONE:
+        key = min(_key_of(s.jobs[slot], meaning), _NO_DEADLINE)
+        leave_key(s, s.jobs[slot], key)
+        if key < least:
+            best, least = slot, key
+        slot = next_contender(s, slot, least, not plans_ahead(s))
+    return wait() if best == NONE else take_all(s, next_stage(s, best, StageOrder.PATH))
 
 
 @kernel
 def _choose_smallest(s: State, _: Seed) -> Answer:
-    return _serve_least(s, _Least.WORK)
+    return _serve_least(s, JobKey.WORK)
 
 
 @kernel
 def _choose_nearest_its_end(s: State, _: Seed) -> Answer:
-    return _serve_least(s, _Least.REMAINING_WORK)
+    return _serve_least(s, JobKey.REMAINING_WORK)
 
 
 @kernel
 def _choose_first_due(s: State, _: Seed) -> Answer:
-    return _serve_least(s, _Least.DEADLINE)
+    return _serve_least(s, JobKey.DEADLINE)
 
 
 @kernel
 def _choose_first_to_end_if_shared(s: State, _: Seed) -> Answer:
-    return _serve_least(s, _Least.VIRTUAL_END)
+    return _serve_least(s, JobKey.VIRTUAL_END)
 
 
 class Fifo(Heuristic):
@@ -177,3 +178,4 @@ class Tetris(Heuristic):
     """The stage with the largest dot product of its request and the free resources."""
 
     choose = staticmethod(_choose_best_aligned)
+    scans = True

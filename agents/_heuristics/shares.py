@@ -32,6 +32,7 @@ from sched_sim.kernel_api import (
     send,
     wait,
 )
+from sched_sim.runs import Adapter, Viewer
 
 _NOTHING_IS_TROUBLESOME = 2.0
 
@@ -179,6 +180,11 @@ def _choose_fairly(s: State, rule: Sharing) -> Answer:
 
 class _ByShare(Heuristic):
     choose = staticmethod(_choose_by_share)
+
+    def adapter(self, viewer: Viewer) -> Adapter:
+        adapter, rule = super().adapter(viewer), self.as_row()
+        adapter.scans = bool(rule.alpha or _has_thresholds(rule) or viewer.state.rules.has_pools)
+        return adapter
 
     def as_row(self) -> Sharing:
         thresholds = dict.fromkeys(("long_task", "large_request"), _NOTHING_IS_TROUBLESOME)

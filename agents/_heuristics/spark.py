@@ -92,9 +92,11 @@ class SparkFifo(Heuristic):
     """Stages in the order of their submission, as in Spark with adaptive execution."""
 
     choose = staticmethod(_choose_by_submission)
+    scans = True
 
 
 class SparkFair(Heuristic):
     """Spark's FAIR rule between the jobs' pools, and each pool's own mode inside it."""
 
     choose = staticmethod(_choose_by_pool)
+    scans = True

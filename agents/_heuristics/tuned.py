@@ -10,6 +10,7 @@ from importlib.resources import files
 from types import MappingProxyType
 
 from agents._heuristics.base import Heuristic
+from agents._heuristics.picking import plans_ahead
 from agents._offers import (
     backlog,
     expected_wait,
@@ -28,6 +29,7 @@ from sched_sim.kernel_api import (
     POOL,
     WIDE,
     Answer,
+    JobKey,
     JobRow,
     StageOrder,
     StageRow,
@@ -36,8 +38,10 @@ from sched_sim.kernel_api import (
     erase_pencil,
     idle_list,
     is_runnable,
+    leave_key,
     list_best_stages,
     may_wait,
+    next_contender,
     open_stage_slot,
     pencil_in,
     seen_load,
@@ -45,9 +49,13 @@ from sched_sim.kernel_api import (
     survey,
     typical_time,
     unclaimed,
+    use_keys,
     wait,
     weigh,
 )
+
+# Of a longer queue, a later job is weighed only if it has executors or is the smallest so far.
+_OLDEST_JOBS = 128
 
 
 @record
@@ -99,6 +107,19 @@ class Formula(Row):
     width_job: float  # log of the job's cap
     width_surprise: float  # without estimates: the log of how much longer tasks took than assumed
     width_uneven: float  # executors differ
+
+
+@inlined
+def _next_job(s: State, after: int, size_below: float) -> int:
+    """The next by arrival that has executors, or is that small."""
+    slot = next_contender(s, after, size_below, not plans_ahead(s))
+    while slot != NONE:
+        job = s.jobs[slot]
+        if job.executors + job.incoming or job.remaining_work / job.weight < size_below:
+            break
+        leave_key(s, job, job.remaining_work / job.weight)
+        slot = next_contender(s, slot, size_below, not plans_ahead(s))
+    return slot
 
 
 @inlined
@@ -198,12 +219,12 @@ def follow_formula(s: State, f: Formula) -> Answer:
     common_cap = math.nan  # until there is a use for it
     best, best_kind, best_room, best_urgency = NONE, NONE, 0, -math.inf
     kept, kept_urgency = 0, -math.inf  # for a stage of their own job that cannot run yet
-    for job_index in range(meta.open_jobs):
-        job_slot = s.job_lists[job_index].open
+    use_keys(s, JobKey.WEIGHTED_REMAINING_WORK, 1.0)
+    weighed, least_size = 0, math.inf
+    job_slot = _next_job(s, NONE, math.inf)
+    while job_slot != NONE:
         job = s.jobs[job_slot]
         options = _list_options(s, job)
-        if not options:
-            continue
         if math.isnan(common_cap):
             common_cap = _common_cap(s, f, unit * meta.executors)
         erase_pencil(s)
@@ -253,6 +274,8 @@ def follow_formula(s: State, f: Formula) -> Answer:
                 kept, kept_urgency = max(kept, room), max(kept_urgency, urgency)
             elif room > 0:
                 best, best_kind, best_room, best_urgency = slot, kind, room, urgency
+        weighed, least_size = weighed + 1, min(least_size, job.remaining_work / job.weight)
+        job_slot = _next_job(s, job_slot, least_size if weighed >= _OLDEST_JOBS else math.inf)
     if best != NONE and kept_urgency > best_urgency and s.stages[best].job != meta.offer_owner:
         best_room = min(best_room, s.jobs[meta.offer_owner].idle - kept)
     if best != NONE and meta.offer_owner not in (POOL, s.stages[best].job) and may_wait(s):

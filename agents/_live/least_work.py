@@ -13,13 +13,17 @@ from sched_sim.kernel_api import (
     NO_LIMIT,
     NONE,
     Answer,
+    JobKey,
     JobRow,
     StageOrder,
     State,
     is_runnable,
+    leave_key,
     list_best_stages,
     needs_room,
+    next_contender,
     send,
+    use_keys,
     wait,
 )
 from sched_sim.runs import Adapter, CompiledScheduler, Viewer
@@ -51,17 +55,23 @@ def _known_work(s: State, job: JobRow, memory: _Memory) -> float:
 
 @kernel
 def _choose_least_work(s: State, memory: _Memory) -> Answer:
-    best, least, its_number = NONE, inf, 0
+    best, least = NONE, inf
     age_in_work = memory.settings.ageing * max(s.meta.executors, 1)
-    for index in range(s.meta.open_jobs):
-        job = s.jobs[s.job_lists[index].open]
+    use_keys(s, JobKey.AGED_KNOWN_WORK, age_in_work)
+    slot = next_contender(s, NONE, least, True)
+    while slot != NONE:
+        job = s.jobs[slot]
         if job.spec >= len(memory.is_first_run):
             return needs_room()
         key = _known_work(s, job, memory) + age_in_work * job.arrival
-        goes_first = key < least or (key == least and job.number < its_number)
-        if goes_first and list_best_stages(s, job, StageOrder.POSITION, True, 1):
-            best, least, its_number = s.shortlist[0], key, job.number
-    return wait() if best == NONE else send(best, NO_LIMIT, NONE, False)
+        leave_key(s, job, key)
+        if key < least:
+            best, least = slot, key
+        slot = next_contender(s, slot, least, True)
+    if best == NONE:
+        return wait()
+    list_best_stages(s, s.jobs[best], StageOrder.POSITION, True, 1)
+    return send(s.shortlist[0], NO_LIMIT, NONE, False)
 
 
 def _is_first_run(job: Job) -> bool:

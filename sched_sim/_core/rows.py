@@ -53,7 +53,9 @@ class Meta(Row):
     contenders: int  # stages that hold limits, and are open if those have room
     job_slots: int  # handed out so far
     stage_slots: int
-    changed_jobs: int  # see `arrival_order`
+    changed_jobs: int  # see `arrival_order`, for the next three as well
+    key_meaning: int
+    key_scale: float
     open_jobs_with_idle: int
     alarms: int
     move_alarms: int

@@ -105,6 +105,7 @@ class JobNode(Row):
     room: int  # the most that any job has: NO_LIMIT less its executors
     fits: int  # bit mask of the classes that open stages fit
     runnable_fits: int
+    key: float  # the least that a scheduler has left; -inf for a job without one
     job: int  # of a leaf
 
 

@@ -14,6 +14,10 @@ from sched_sim._scheduling.answers import as_answer, as_order, why_illegal, why_
 from sched_sim._scheduling.scheduler import Order, Scheduler, SchedulerError, Wait
 from sched_sim._scheduling.views import View, Viewer, viewer_of
 from sched_sim.jit.library import library_of
+from workloads import InputError
+
+# For a scheduler that looks at every job for each decision. A batch of these takes it minutes.
+MOST_SCANNED_JOBS = 20_000
 
 
 class Adapter:
@@ -21,7 +25,10 @@ class Adapter:
 
     A kernel cannot allocate or call Python. So where it cannot answer alone, the core stops, and
     `make_room` or `decide` helps it on. `library` names all kernels that are compiled with it.
+    One that `scans` all jobs for each decision refuses a queue that would take it hours.
     """
+
+    scans = False
 
     def __init__(
         self, viewer: Viewer, choose: Any, memory: Any, library: Sequence[Any] = ()
@@ -39,6 +46,11 @@ class Adapter:
 
     def drive(self, until: int) -> int:
         """Take the decisions before a time in microseconds, and return the Stop that ends that."""
+        if self.scans and self.viewer.state.meta.active_jobs > MOST_SCANNED_JOBS:
+            raise InputError(
+                f"over {MOST_SCANNED_JOBS:,} jobs are in the system at once, and this scheduler "
+                "looks at all of them for each decision; take fewer jobs, or a lower load"
+            )
         return self.run(self._drive, until)
 
     def answer(self) -> Answer:

@@ -63,6 +63,8 @@ class Lookahead(CompiledScheduler):
 
 
 class _Searcher(Adapter):
+    scans = True
+
     def __init__(
         self, viewer: Viewer, policy: Policy, control: SearchControl, budget: Budget
     ) -> None:

@@ -36,6 +36,7 @@ SAMPLES = 6  # of each choice, where forks are random
 _CLEAR_GAIN = 1.5  # standard errors
 _MOST_STAGES_PAID = 100  # of a job
 _TASKS_PER_MOVE, _PLACEMENTS_PER_MOVE = 16, 200  # take about as long to simulate, or to plan
+_FEW_JOBS, _MOST_CROWDING = 20, 8.0  # among more, a decision takes up to so many times as long
 _PLANNING_SHARE = 0.9  # of the credit
 _FAILED, _UNLIKELY = -1.0, math.inf  # in place of a cost
 
@@ -157,7 +158,8 @@ def _try(s: State, search: Search, choice: int, seed: int, mode: int, heat: floa
         search.budget.credit -= 1
         return _FAILED if stop == Stop.NO_ROOM else _UNLIKELY
     search.budget.trial_work = c.trial_moves + s.meta.unended_tasks / _TASKS_PER_MOVE
-    search.budget.credit -= search.budget.trial_work
+    crowding = min(max(s.meta.active_jobs / _FEW_JOBS, 1.0), _MOST_CROWDING)
+    search.budget.credit -= crowding * search.budget.trial_work
     search.budget.trials -= 1
     return _cost(s, search)
 

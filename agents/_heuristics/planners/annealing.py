@@ -114,7 +114,7 @@ def anneal(s: State, plan: Plan) -> None:
     """
     c = plan.control
     _pin_single_tasks(s, plan)
-    c.is_annealing = True
+    c.is_placed = True
     steps = c.placements // c.entries if c.entries else 0
     rounds = min(max(steps // (_STEPS_PER_TASK * max(c.entries, 1)), 1), _MOST_ROUNDS)
     best = math.inf
@@ -125,4 +125,4 @@ def anneal(s: State, plan: Plan) -> None:
         best = _cool_down(s, plan, steps // rounds, heat, best, mix(s.meta.decisions, number))
         _return_to_best(plan)
     plan_jobs(s, plan)
-    c.is_annealing = False
+    c.is_placed = False

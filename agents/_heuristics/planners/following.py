@@ -39,8 +39,8 @@ from sched_sim.kernel_api import (
 from sched_sim.runs import Adapter, CompiledScheduler, Viewer, mean_link
 from workloads import InputError
 
-_LEAST_USE = 1 / 32  # of a plan, before it is made again only because times have drifted
-_MOST_PLANS_FOR_OUTAGES = 128  # so a large plan is used a little before an outage replaces it
+_LEAST_USE = 1 / 32  # of a plan, before drifting times or an outage have it made again
+_SMALL_PLAN = 128  # tasks; an outage replaces it at once
 _TOLERANCE = 2  # microseconds
 
 
@@ -58,9 +58,9 @@ def _make_plan(s: State, plan: Plan) -> bool:
         return False
     if c.on_one_executor:
         put_all_on_one(s, plan)
-        c.is_annealing = True
+        c.is_placed = True
         plan_jobs(s, plan)
-        c.is_annealing = False
+        c.is_placed = False
     if c.placements:
         anneal(s, plan)
         c.placements = 0
@@ -73,8 +73,8 @@ def _make_plan(s: State, plan: Plan) -> bool:
 def _is_outdated(s: State, c: PlanControl) -> bool:
     if c.arrived_jobs != s.meta.arrived_jobs or c.numbered != s.meta.numbered:
         return True
-    if c.resizes != s.meta.resizes and c.sent >= c.entries // _MOST_PLANS_FOR_OUTAGES:
-        return True
+    if c.resizes != s.meta.resizes:
+        return c.sent >= _LEAST_USE * (c.entries - _SMALL_PLAN)
     # As a teacher, it may find that its order was not followed.
     if c.last_stage != NONE and unclaimed(s.stages[c.last_stage]) >= c.last_unclaimed:
         return True
@@ -139,6 +139,8 @@ def _follow_plan(s: State, plan: Plan) -> Answer:
 
 class PlanFollower(Adapter):
     """A planner in one run."""
+
+    scans = True
 
     def __init__(self, viewer: Viewer, method: Method, replan: bool) -> None:
         control = PlanControl(method=method, replan=replan, arrived_jobs=NONE)

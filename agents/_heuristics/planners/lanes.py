@@ -70,7 +70,7 @@ class PlanControl(Row):
     wanted_entries: int
     placements: int  # that annealing may try for each plan
     on_one_executor: int  # a plan that moves no data
-    is_annealing: int  # priorities and executors are given
+    is_placed: int  # the stages have been given their priorities and executors
     # What the plan was made for:
     arrived_jobs: int
     resizes: int

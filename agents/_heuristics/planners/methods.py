@@ -227,7 +227,7 @@ def _begin_job(s: State, plan: Plan, job: JobRow) -> None:
         stage = s.stages[slot]
         for index in range(_children_waiting_for(stage)):
             plan.stages[child_slot(s, stage, index)].unplanned_parents += 1
-    if not plan.control.is_annealing:
+    if not plan.control.is_placed:
         _rank_upward(s, plan, job)
     if plan.control.method == Method.CPOP:
         _add_downward_ranks(s, plan, job)

@@ -314,3 +314,55 @@ def test_tuned_keeps_executors_through_a_short_pause_of_their_job():
     )
     assert kept_s == 10 + 1 + 2 + 1
     assert let_go_s > kept_s + 10
+
+
+def long_queue(seed):
+    """Two classes, outages and later arrivals, so that waiting jobs change in every way."""
+    jobs = workloads.generate("batch-trace", 40, seed).with_random_memory()
+    classes = [ExecutorClass(count=10, memory=memory) for memory in (0.5, 1)]
+    failures = {"mean_time_to_failure_s": 3000, "mean_repair_s": 50}
+    cluster = Cluster(classes=classes, move_delay_s=0, failures=failures)
+    return Scenario(jobs, Poisson(60, load=4), cluster, seed=seed)
+
+
+@pytest.mark.parametrize("takes_turns", [False, True])
+def test_remembered_keys_pick_the_job_that_a_full_search_does(takes_turns):
+    keys = {"srpt": lambda job: job.remaining_work_s, "sjf-cp": lambda job: job.work_s}
+    rules, queues = {name: make_scheduler(name) for name in keys}, []
+
+    def decide(view):
+        name = "sjf-cp" if takes_turns and len(queues) % 20 > 9 else "srpt"
+        order = rules[name].decide(view)
+        jobs = [each.job for each in view.open_stages if each.is_runnable]
+        queues.append(len(view.jobs))
+        assert (order and keys[name](order.stage.job)) == min(map(keys[name], jobs), default=None)
+        return order
+
+    long_queue(1).run(Deciding(decide))
+    assert max(queues) > 20
+
+
+@pytest.mark.parametrize("name", ["tuned", "learned", "least-work"])
+def test_an_answer_does_not_depend_on_the_keys_that_were_left(name):
+    asked, other = (make_scheduler(each) for each in (name, "sjf-cp"))
+    if name == "learned":
+        asked = make_scheduler(name, None, {"sample": False, "lead_per_repeat": 0})
+
+    def decide(view):
+        answers = [asked.decide(view), asked.decide(view), other.decide(view), asked.decide(view)]
+        assert answers[0] == answers[1] == answers[3]
+        return answers[0]
+
+    jobs = [Job(f"job-{k}", [stage(3, 1 + k * 37 % 101)]) for k in range(200)]
+    Scenario(jobs, cluster=Cluster(executors=8)).run(Deciding(decide))
+
+
+@pytest.mark.parametrize("name", ["tetris", "spark-fair", "weighted-fair", "airflow", "heft"])
+def test_a_rule_that_scans_all_jobs_refuses_a_huge_queue(name, monkeypatch):
+    monkeypatch.setattr("sched_sim._scheduling.adapters.MOST_SCANNED_JOBS", 30)
+    scheduler = make_scheduler(name, parameters={"alpha": 1} if name == "weighted-fair" else {})
+    workload = Workload([Job("one", [stage(1, 1)])])
+    Scenario(workload, workloads.batch(30)).run(scheduler)
+    Scenario(workload, workloads.batch(31)).run("srpt")
+    with pytest.raises(workloads.InputError, match="over 30 jobs are in the system at once"):
+        Scenario(workload, workloads.batch(31)).run(scheduler)
