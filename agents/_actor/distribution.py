@@ -1,5 +1,6 @@
 """All that a policy could answer to an offer, with the odds by which it draws."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -48,8 +49,9 @@ def distribution(memory: ActorMemory, view: View) -> list[ScoredCandidate]:
         candidate = trace.candidates[row]
         decision.acted, decision.limits = index, list_limits(viewer.state, trace, candidate)
         shares = scores_at(Step.LIMITS, decision.limits)[1] if decision.limits > 1 else [1.0]
+        answer = partial(act.answer_for, viewer.state, trace, candidate.stage, candidate.kind)
         orders = {
-            as_order(viewer, act.answer_for(viewer.state, trace, candidate, int(extra))): share
+            as_order(viewer, answer(int(extra))): share
             for extra, share in zip(array_of(trace.limits)[control.limits :], shares, strict=False)
         }
         values = np.asarray(trace.candidate_features[row]).tolist()

@@ -10,6 +10,7 @@ from agents._actor.features.columns import KNOWN, blanked
 from agents._actor.features.own import own_features
 from agents._actor.policy import Architecture, Weights
 from sched_sim.jit.library import library_of
+from sched_sim.jit.tables import array_of
 from sched_sim.kernel_api import NONE, State
 
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ class ActorMemory:
         control.paced = architecture.paced
         control.graphs_change = architecture.graphs_change
         control.least_odds = architecture.least_odds
+        control.lead_per_repeat = architecture.lead_per_repeat
         self.actor = act.CompiledActor(trace=self.recorder.trace, network=0)
         self._state: State | None = None
         self._grown_at = NONE  # the number of the decision
@@ -93,6 +95,7 @@ class ActorMemory:
         if state is not self._state:
             self._state = state
             self.recorder.forget_jobs()
+            array_of(self.recorder.trace.last_answers)["repeats"] = 0
             self.control.step, self.control.declined_at = Step.OBSERVE, NONE
 
     def link(self) -> None:

@@ -33,7 +33,7 @@ def migrated(stored: dict[str, Any], version: int) -> dict[str, Any]:
     if version == 1:
         stored = stored | {"columns": _first_columns(stored.get("features")), "two_way": False}
     if version <= 2:
-        stored = {"paced": False, "least_odds": 0.0} | stored
+        stored = {"paced": False, "least_odds": 0.0, "lead_per_repeat": 0.0} | stored
         stored.pop("own_job_first", None)  # the order of offers is now the same for all
     return stored
 

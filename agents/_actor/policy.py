@@ -47,6 +47,12 @@ class Architecture(Settings):
     least_odds: float = setting(
         0.05, "Outside training, an action with lower odds against the best is never drawn.", 0, 1
     )
+    lead_per_repeat: float = setting(
+        2.0,
+        "An answer is given to one more like offer, unscored, for each such lead of its score over "
+        "the next best. 0 scores every offer.",
+        0,
+    )
     columns: dict[Group, tuple[str, ...]] = Field(
         default_factory=dict, description="The features of a group, if not the usual ones."
     )

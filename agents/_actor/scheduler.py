@@ -82,10 +82,11 @@ class Learned(PolicyScheduler):
         network: str | None = None,
         sample: bool | None = None,
         least_odds: float | None = None,
+        lead_per_repeat: float | None = None,
     ) -> None:
         stored = load_policy(Path(str(folder)))  # --param turns a name like 3 into a number
         given: dict[str, Any] = {"features": features, "network": network, "sample": sample}
-        given["least_odds"] = least_odds
+        given |= {"least_odds": least_odds, "lead_per_repeat": lead_per_repeat}
         for key in ("features", "network"):
             reference = getattr(stored.architecture, key)
             if given[key] is None and names_user_code(reference):

@@ -22,6 +22,7 @@ _STREAM_JCTS = (16, 60)  # the shortest and the longest episode of a stream, in 
 _LOCKSTEP_JCTS, _LOCKSTEP_VALIDATIONS = 8, 64
 _MOST_OVERSHOOT = 6  # of the wanted decisions, where even the shortest episode has more
 _MOST_SEQUENCES = 32
+_TEACHER_TRIAL_TASKS = 30_000
 _SIZES = (40, 200)  # between these numbers of jobs, a longer sequence counts more in a mix
 # An episode that is cut from a stream starts empty, so it needs faster arrivals to meet the
 # stream's backlogs.
@@ -123,8 +124,9 @@ def plan_case(scenario: Scenario, recipe: Recipe, objective: Objective, effort: 
 
 
 def best_on(case: Case, schedulers: Sequence[Scheduler]) -> Scheduler:
+    sample, count = sized_for(case.validation, _TEACHER_TRIAL_TASKS)
+
     def total(scheduler: Scheduler) -> float:
-        numbers = range(case.validation_sequences)
-        return sum(case.objective.score(case.validation.run(scheduler, k)) for k in numbers)
+        return sum(case.objective.score(sample.run(scheduler, k)) for k in range(count))
 
     return min(schedulers, key=total) if len(schedulers) > 1 else schedulers[0]

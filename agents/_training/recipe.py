@@ -38,6 +38,7 @@ PRESETS: Mapping[str, Mapping[str, object]] = MappingProxyType(
             "embedding_width": 8,
             "two_way": False,
             "standing_orders": True,
+            "lead_per_repeat": 0.0,
             "objective": "jct",
             "algorithm": "reinforce",
             "imitate": False,

@@ -17,7 +17,11 @@ from workloads import InputError
 
 _SHIPPED = "learned"
 _ABOUT_A_TEACHER = frozenset(("teacher", "teachers", "imitation_share"))
-_ABOUT_THE_NETWORK = frozenset(Architecture.model_fields) - {"sample", "least_odds"}
+_ABOUT_THE_NETWORK = frozenset(Architecture.model_fields) - {
+    "sample",
+    "least_odds",
+    "lead_per_repeat",
+}
 
 
 def settled(recipe: Recipe, weighs_signal: bool) -> Recipe:

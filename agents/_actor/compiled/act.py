@@ -10,7 +10,8 @@ import math
 
 from agents._actor.compiled.forward import Network, score_candidates, score_limits
 from agents._actor.compiled.observe import list_limits, observe
-from agents._actor.compiled.trace import Control, Mode, Option, Step, Trace
+from agents._actor.compiled.repeats import can_repeat, lead_of, note_answer
+from agents._actor.compiled.trace import Control, Mode, Step, Trace
 from agents._offers import best_fitting_class
 from sched_sim.jit.kernels import inlined, kernel
 from sched_sim.jit.tables import Table, Tables
@@ -52,6 +53,8 @@ class CompiledActor(Tables):
 def choose(s: State, actor: CompiledActor) -> Answer:
     """Answer an offer: draw a candidate by its score, and then one of that candidate's limits."""
     t, network = actor.trace, actor.network
+    if can_repeat(s, t):
+        return _repeat(s, t)
     stop = begin_decision(s, t)
     if stop != Stop.DONE:
         return needs_room() if stop == Stop.NO_ROOM else ask_python()
@@ -70,6 +73,8 @@ def choose_stepwise(s: State, actor: CompiledActor) -> Answer:
     """As `choose`, but it stops for Python to write the scores, and goes on at the next call."""
     t, c = actor.trace, actor.trace.control
     if c.step == Step.OBSERVE:
+        if can_repeat(s, t):
+            return _repeat(s, t)
         stop = begin_decision(s, t)
         if stop != Stop.DONE:
             return needs_room() if stop == Stop.NO_ROOM else ask_python()
@@ -84,6 +89,13 @@ def choose_stepwise(s: State, actor: CompiledActor) -> Answer:
             return ask_python()
     c.step = Step.OBSERVE
     return _conclude(s, t)
+
+
+@inlined
+def _repeat(s: State, t: Trace) -> Answer:
+    last = t.last_answers[s.meta.offer_owner]
+    last.repeats -= 1
+    return _count_declines(s, t, answer_for(s, t, last.stage, NONE, 1))
 
 
 @kernel
@@ -188,8 +200,11 @@ def _pick_candidate(s: State, t: Trace) -> None:
     decision = t.decisions[c.decisions]
     if c.skipped > 0:  # only when the lookahead tries out a runner-up
         _skip_best(t, decision.candidates)
-    draw = _draw(s, t, _CANDIDATE_DRAW)
+    draw, best = _draw(s, t, _CANDIDATE_DRAW), _best_of(t.scores, decision.candidates)
+    c.lead = lead_of(t, decision.candidates)
     decision.chosen = decision.acted = _pick(t.scores, decision.candidates, c, draw)
+    if c.imitate or decision.acted != best:
+        c.lead = 0.0
     if c.imitate:
         c.label = _teachers_candidate(t)
         if c.label != NONE:
@@ -251,16 +266,17 @@ def _conclude(s: State, t: Trace) -> Answer:
     extra = _pick_limit(s, t)
     if c.keep_rate:
         _keep_by_chance(s, t)
-    return _count_declines(s, t, answer_for(s, t, candidate, extra))
+    note_answer(s, t, candidate.stage, c.lead)
+    return _count_declines(s, t, answer_for(s, t, candidate.stage, candidate.kind, extra))
 
 
 @inlined
-def answer_for(s: State, t: Trace, candidate: Option, extra: int) -> Answer:
-    if candidate.stage == NONE:
+def answer_for(s: State, t: Trace, stage: int, kind: int, extra: int) -> Answer:
+    if stage == NONE:
         return _decline(s, t, t.context.signal_until)
-    counted = counted_executors(s, s.stages[candidate.stage].job)
+    counted = counted_executors(s, s.stages[stage].job)
     limit = counted + extra if t.control.limit_control else NO_LIMIT
-    return send(candidate.stage, limit, candidate.kind, bool(t.control.standing))
+    return send(stage, limit, kind, bool(t.control.standing))
 
 
 @inlined
@@ -294,3 +310,4 @@ def forget(actor: CompiledActor) -> None:
     c.piece_key = c.declined_at = progress.piece = NONE
     for slot in range(len(actor.trace.known_jobs)):
         actor.trace.known_jobs[slot].number_plus_one = 0
+        actor.trace.last_answers[slot].repeats = 0

@@ -5,6 +5,8 @@ candidate: only the best few of each shortlisted job do. Each `describe` fills a
 which read what they cannot find in the state from the trace's `context`.
 """
 
+import math
+
 import numpy as np
 
 from agents._actor.compiled.trace import (
@@ -25,6 +27,7 @@ from sched_sim.kernel_api import (
     NONE,
     POOL,
     WIDE,
+    JobKey,
     JobRow,
     StageOrder,
     State,
@@ -32,15 +35,18 @@ from sched_sim.kernel_api import (
     erase_pencil,
     idle_list,
     is_runnable,
+    leave_key,
     list_best_stages,
     may_wait,
     mean_transfer_time,
+    next_contender,
     open_classes,
     pencil_in,
     size_for_child,
     survey,
     typical_time,
     unclaimed,
+    use_keys,
     virtual_time,
     weigh,
 )
@@ -138,21 +144,16 @@ def _begin_piece(s: State, t: Trace) -> bool:
 
 
 @inlined
-def _goes_before(key: float, tie: float, other: Ranked) -> bool:
-    return key < other.key or (key == other.key and tie < other.tie)
-
-
-@inlined
-def _insert(ranked: Table[Ranked], size: int, most: int, slot: int, key: float, tie: float) -> int:
-    """Insert into a short list that keeps the lowest keys in order, and return its new size."""
-    if size == most and not _goes_before(key, tie, ranked[size - 1]):
+def _insert(ranked: Table[Ranked], size: int, slot: int, key: float) -> int:
+    """Insert into the list of the smallest jobs, after its equals, and return its new size."""
+    if size == SMALLEST_JOBS and key >= ranked[size - 1].key:
         return size
-    hole = min(size, most - 1)
-    while hole and _goes_before(key, tie, ranked[hole - 1]):
+    hole = min(size, SMALLEST_JOBS - 1)
+    while hole and key < ranked[hole - 1].key:
         ranked[hole] = ranked[hole - 1]
         hole -= 1
-    ranked[hole].slot, ranked[hole].key, ranked[hole].tie = slot, key, tie
-    return min(size + 1, most)
+    ranked[hole].slot, ranked[hole].key = slot, key
+    return min(size + 1, SMALLEST_JOBS)
 
 
 @inlined
@@ -181,16 +182,24 @@ def _has_candidate(s: State, t: Trace, job_slot: int) -> bool:
 def _shortlist_jobs(s: State, t: Trace) -> int:
     """List the smallest jobs with candidates in order, then the oldest and the offer's own."""
     listed = old = 0
-    for index in range(s.meta.open_jobs):
-        slot = s.job_lists[index].open
+    runnable_only, bound = not t.control.standing and s.rules.move_delay == 0, math.inf
+    use_keys(s, JobKey.WEIGHTED_REMAINING_WORK, 1.0)
+    slot = next_contender(s, NONE, bound, runnable_only)
+    while slot != NONE:
+        job = s.jobs[slot]
+        size = job.remaining_work / job.weight
+        if listed == SMALLEST_JOBS:
+            leave_key(s, job, size)
         if _has_candidate(s, t, slot):
-            job = s.jobs[slot]
-            size = job.remaining_work / job.weight
-            listed = _insert(t.listed_jobs, listed, SMALLEST_JOBS, slot, size, job.rank)
-            old = _insert(t.oldest_jobs, old, OLDEST_JOBS, slot, job.arrival, -size)
+            listed = _insert(t.listed_jobs, listed, slot, size)
+            if old < OLDEST_JOBS:
+                t.oldest_jobs[old], old = slot, old + 1
+        if listed == SMALLEST_JOBS:
+            bound = t.listed_jobs[listed - 1].key
+        slot = next_contender(s, slot, bound, runnable_only)
     if listed == SMALLEST_JOBS:
         for index in range(old - 1, -1, -1):
-            listed = _append_if_missing(t.listed_jobs, listed, t.oldest_jobs[index].slot)
+            listed = _append_if_missing(t.listed_jobs, listed, t.oldest_jobs[index])
         if _has_candidate(s, t, s.meta.offer_owner):
             listed = _append_if_missing(t.listed_jobs, listed, s.meta.offer_owner)
     return listed
@@ -224,6 +233,7 @@ def _add_stages(s: State, t: Trace, job_slot: int, summary: int, most: int) -> N
     else:
         listed = list_best_stages(s, job, StageOrder.PATH_AS_LISTED, runnable_only, most)
     first, at = t.candidate_features[decision.first_candidate + decision.candidates], t.context
+    at.place = 0
     at.top_rank = at.task = at.fastest_task = at.faster_rate = at.faster = at.misfits = 0.0
     for index in range(listed):
         at.top_rank = max(at.top_rank, s.stages[s.shortlist[index]].upward_rank)
@@ -235,10 +245,10 @@ def _add_stages(s: State, t: Trace, job_slot: int, summary: int, most: int) -> N
             for kind in range(len(s.classes)):
                 if (stage.fits & s.meta.offer_classes) >> kind & 1:
                     _add_candidate(s, t, slot, kind, summary, first)
-            most -= 1
+            at.place += 1
         if s.rules.is_uneven:  # a stage that cannot run yet still needs an executor soon
             pencil_in(s, stage)
-        if not most:
+        if at.place == most:
             break
 
 

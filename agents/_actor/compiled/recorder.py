@@ -9,6 +9,7 @@ from agents._actor.compiled.trace import (
     Choice,
     Control,
     KnownJob,
+    LastAnswer,
     Node,
     Option,
     Ranked,
@@ -41,7 +42,6 @@ SPARE_ROWS = 4096
 class Recorder:
     def __init__(self, columns: Columns, own_features: int) -> None:
         self.names = input_names(columns, own_features)
-        ranked = SMALLEST_JOBS + OLDEST_JOBS + 1
         values = {
             group: tuple(each.value for each in features_named(group, names))
             for group, names in columns.items()
@@ -53,13 +53,15 @@ class Recorder:
             values=Values(**values),
             teacher=0,
             known_jobs=rows(KnownJob),
+            last_answers=rows(LastAnswer),
             nodes=rows(Node),
             summaries=rows(Span),
             pieces=rows(Span),
             decisions=rows(Choice),
             candidates=rows(Option),
             scores=np.zeros(_MOST_CANDIDATES),
-            **{name: rows(Ranked, ranked) for name in ("listed_jobs", "oldest_jobs")},
+            listed_jobs=rows(Ranked, SMALLEST_JOBS + OLDEST_JOBS + 1),
+            oldest_jobs=np.zeros(OLDEST_JOBS, np.int64),
             **{
                 name: np.zeros(0, np.int64)
                 for name in ("stage_nodes", "edges", "pooled", "members", "limits")
@@ -97,6 +99,7 @@ class Recorder:
 
     def grow(self, state: State) -> None:
         self.trace.reserve(known_jobs=len(state.jobs), stage_nodes=len(state.stages))
+        self.trace.reserve(last_answers=len(self.trace.known_jobs))
         for counter, tables in TABLES:
             wanted = self.control.wanted if counter in ("nodes", "edges", "pooled") else 0
             if counter == "candidates":

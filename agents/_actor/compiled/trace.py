@@ -45,6 +45,8 @@ class Control(Row):
     step: int
     seed: int
     least_odds: float  # against the best, of a choice that may be sampled
+    lead_per_repeat: float  # of the best score over the next; 0 repeats no answer
+    lead: float  # that of the candidate just picked, or 0 if it was not the best
     # Only the lookahead, which tries out choices on copies of the run, sets the next two.
     heat: float  # added to the temperature of sampling
     skipped: int  # the next choice skips this many better ones; NONE says that none was likely
@@ -122,10 +124,18 @@ class KnownJob(Row):
 
 
 @record
+class LastAnswer(Row):
+    """To the offers of one job, or of the pool."""
+
+    changes: int  # the value of Meta.changes then
+    stage: int  # NONE for waiting
+    repeats: int  # that are left
+
+
+@record
 class Ranked(Row):
     slot: int
     key: float
-    tie: float  # decides between equal keys
 
 
 class Values(Tables):
@@ -146,6 +156,7 @@ class Trace(Tables):
     values: Values
     teacher: Rule
     known_jobs: Table[KnownJob]  # by job slot
+    last_answers: Table[LastAnswer]  # by job slot
     stage_nodes: Table[int]  # by stage slot
     nodes: Table[Node]
     node_features: Matrix
@@ -164,5 +175,5 @@ class Trace(Tables):
     limit_features: Matrix
     # Scratch space:
     listed_jobs: Table[Ranked]  # whose stages are candidates
-    oldest_jobs: Table[Ranked]
+    oldest_jobs: Table[int]  # their slots
     scores: Table[float]  # of the current candidates or limits

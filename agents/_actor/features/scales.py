@@ -24,6 +24,7 @@ class Context(Row):
     older: int  # the listed jobs that arrived before it
     fair_rank: int  # and those that ideal fair sharing would end before it
     virtual_time: float  # the clock of that sharing
+    place: int  # of the stage among its job's candidates, the most critical first
     kind: int  # the executor class that would serve the stage
     task: float  # the stage's task on that class
     fastest_task: float

@@ -243,6 +243,8 @@ STAGE = (
         lambda s, job, stage, at: unstarted_work(stage) / _PAPER_WORK),
     feature("paper_tasks", "its unstarted tasks",
         lambda s, job, stage, at: (stage.tasks - stage.started) / _PAPER_TASKS),
+    feature("place", "the job's candidates that are more critical",
+        lambda s, job, stage, at: 3 * at.place / (1 + at.place)),
     feature("lower_rank", "its upward rank below the highest of the job's candidates",
         lambda s, job, stage, at: in_tasks((at.top_rank - stage.upward_rank) / 2, job)),
     feature("path_bound", "its upward rank against the job's remaining work on the cluster",

@@ -10,26 +10,38 @@ import pytest
 import torch
 
 from agents import Recipe, make_scheduler
+from agents._actor.compiled.trace import Mode
 from agents._actor.familiarity import ranges_of
 from agents._actor.features.columns import GROUPS, KNOWN
 from agents._actor.memory import ActorMemory
 from agents._actor.network.actor import build_network, weights_of
 from agents._actor.network.state_change_batching import make_batch
 from agents._actor.network.widening import widened
-from agents._actor.players import play_in_lockstep
+from agents._actor.players import play_in_lockstep, player_for
 from agents._actor.policy import Policy, load_policy
 from agents._actor.scheduler import PolicyScheduler
 from agents._training.cases import plan_case
 from agents._training.episodes import Lesson, _play
 from agents._training.losses import Imitation, Ppo, Reinforce, Targets, evaluate, weighted_loss
-from sched_sim import Cluster, ExecutorClass, Failures, Network, Scenario, Scheduler, validate
+from sched_sim import (
+    Cluster,
+    ExecutorClass,
+    Failures,
+    Network,
+    Scenario,
+    Scheduler,
+    simulate,
+    validate,
+)
 from sched_sim.jit.tables import array_of
 from sched_sim.objectives import MeanJct
+from sched_sim.runs import begin_run
 from workloads import (
     Constant,
     InputError,
     InputWarning,
     Job,
+    JobSequence,
     Poisson,
     Stage,
     Workload,
@@ -254,10 +266,11 @@ def test_deep_and_wide_graphs_keep_scores_finite():
 
 
 def test_a_long_run_does_not_grow_the_actors_memory():
-    sizes = []
+    workload, sizes = generate("batch-trace", jobs=20), []
     for jobs in (2000, 6000):
         actor = scheduler()
-        Scenario(generate("batch-trace", jobs=20), Poisson(jobs, load=0.1)).run(actor)
+        in_turn = JobSequence(workload, np.arange(jobs) % 20, np.arange(jobs) * 1e4)
+        simulate(in_turn, actor, Cluster(executors=50))
         sizes.append(
             sum(len(v) for v in vars(actor.memory.recorder.trace).values() if hasattr(v, "__len__"))
         )
@@ -291,3 +304,26 @@ def test_a_batch_names_its_columns():
         assert getattr(batch, f"{name}_features").shape[1] == len(set(columns))
     waiting = batch.candidate_features[:, batch.feature_names["candidate"].index("is_waiting")]
     assert ((waiting == 1) == (batch.candidate_node == len(batch.node_features))).all()
+
+
+def test_sure_answers_are_repeated_and_cost_little():
+    scenario = Scenario(generate("synthetic", 30, seed=9), Poisson(60, load=0.5))
+
+    def scored_and_jct(lead):
+        memory = make_scheduler("learned", None, {"lead_per_repeat": lead}).memory
+        run = begin_run(scenario, 0, task_log=True)
+        memory.begin(Mode.SAMPLE, seed=1, keep_rate=100.0)  # stores all that are scored
+        run.finish(player_for(memory, run.viewer).drive)
+        validate(run.result())
+        return memory.control.decisions, run.result().mean_jct_s
+
+    (every, exact_s), (fewer, repeated_s) = scored_and_jct(0), scored_and_jct(2)
+    assert fewer < 0.75 * every
+    assert repeated_s == pytest.approx(exact_s, rel=0.05)
+
+
+def test_a_run_repeats_no_answer_of_the_run_before():
+    used = make_scheduler("learned")
+    ends = [STREAM.run(used, sequence).end_s.tolist() for sequence in (0, 1, 0)]
+    assert ends[0] == ends[2]
+    assert ends[1] == STREAM.run(make_scheduler("learned"), 1).end_s.tolist()
