@@ -10,7 +10,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Mapping
 from dataclasses import replace
+from math import isnan
 from pathlib import Path
 from statistics import median
 
@@ -78,6 +80,21 @@ def train_for_a_minute(source: str) -> None:
         print(f"A minute from nothing, seed {seed}: {learned_s / fair_s:.3f} of fair", flush=True)
 
 
+def serial_share(source: str, groups: int) -> float:
+    """The share of an iteration's CPU time that is not the groups' own, validation aside."""
+    scenario, shares, before = load_scenario("stream200", {"workload.source": source}), [], 0.0
+
+    def note(_: float, row: Mapping[str, float]) -> None:
+        nonlocal before
+        spent_s, before = time.process_time() - before, time.process_time()
+        if isnan(row["validation_score"]):
+            shares.append(1 - (row["rollout_cpu_s"] + row["learning_cpu_s"]) / spent_s)
+
+    with tempfile.TemporaryDirectory() as out:
+        train(scenario, out, Recipe(groups=groups), iterations=12, workers=1, progress=note)
+    return median(shares)
+
+
 def main(source: str = "synthetic") -> None:
     with tempfile.TemporaryDirectory() as cache:
         first_and_later("A small file", cache, "--workload", SMALL_FILE)
@@ -89,6 +106,10 @@ def main(source: str = "synthetic") -> None:
             cpu_s = median(per_added_stream_s(cache, source, name) for _ in range(_ROUNDS))
             print(f"{name}: {cpu_s:.4f} CPU s per added stream", flush=True)
     scale.main()
+    for groups in (4, 16):
+        print(
+            f"With {groups} groups, {serial_share(source, groups):.1%} of an iteration is serial."
+        )
     train_for_a_minute(source)
 
 

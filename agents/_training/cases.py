@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from agents._heuristics.planners.following import Planner
 from agents._heuristics.shares import Fair
 from agents._heuristics.tuned import Tuned
 from agents._training.recipe import Recipe
@@ -23,6 +24,7 @@ _LOCKSTEP_JCTS, _LOCKSTEP_VALIDATIONS = 8, 64
 _MOST_OVERSHOOT = 6  # of the wanted decisions, where even the shortest episode has more
 _MOST_SEQUENCES = 32
 _TEACHER_TRIAL_TASKS = 30_000
+_MOST_PLACEMENTS = 10_000  # of tasks on executors, that a teacher compares for a plan
 _SIZES = (40, 200)  # between these numbers of jobs, a longer sequence counts more in a mix
 # An episode that is cut from a stream starts empty, so it needs faster arrivals to meet the
 # stream's backlogs.
@@ -129,4 +131,14 @@ def best_on(case: Case, schedulers: Sequence[Scheduler]) -> Scheduler:
     def total(scheduler: Scheduler) -> float:
         return sum(case.objective.score(sample.run(scheduler, k)) for k in range(count))
 
-    return min(schedulers, key=total) if len(schedulers) > 1 else schedulers[0]
+    affordable = [each for each in schedulers if _is_affordable(each, sample)] or schedulers
+    return min(affordable, key=total) if len(affordable) > 1 else affordable[0]
+
+
+def _is_affordable(teacher: Scheduler, scenario: Scenario) -> bool:
+    """A planner plans all jobs again whenever the actor does not follow it."""
+    if not isinstance(teacher, Planner):
+        return True
+    tasks = np.mean([job.tasks for job in scenario.workload.jobs])
+    is_small = tasks * (scenario.cluster.executors or 1) <= _MOST_PLACEMENTS
+    return bool(is_small) and len(scenario.sequence()) == 1

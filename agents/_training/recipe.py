@@ -80,7 +80,9 @@ class Recipe(Architecture):
     )
     teacher: str = setting("tuned", "The scheduler to imitate.")
     teachers: tuple[str, ...] = setting(
-        (), "Several in place of one: each scenario imitates the one that is best on it."
+        (),
+        "Several in place of one: each scenario imitates the one that is best on it. "
+        "A planner competes only on small single jobs.",
     )
     imitation_share: float = setting(0.08, "The share of the budget for imitation.", most=1, gt=0)
 

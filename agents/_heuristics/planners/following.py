@@ -172,7 +172,7 @@ class PlanFollower(Adapter):
             array_of(heap)["time"] = NEVER
 
 
-class _Planner(CompiledScheduler):
+class Planner(CompiledScheduler):
     """It plans anew when a job arrives or executors come or go.
 
     With `replan`, it also does so when tasks do not take their estimated time.
@@ -189,25 +189,25 @@ class _Planner(CompiledScheduler):
         return PlanFollower(viewer, self._method, self._replan)
 
 
-class Heft(_Planner):
+class Heft(Planner):
     """Highest upward rank first, into the gap where it ends first (Topcuoglu et al., 2002)."""
 
     _method = Method.HEFT
 
 
-class Cpop(_Planner):
+class Cpop(Planner):
     """By upward plus downward rank, with the critical path on one executor (the same paper)."""
 
     _method = Method.CPOP
 
 
-class Peft(_Planner):
+class Peft(Planner):
     """By a table of optimistic costs after each task (Arabnejad and Barbosa, 2014)."""
 
     _method = Method.PEFT
 
 
-class MinMin(_Planner):
+class MinMin(Planner):
     """Round by round, the ready stage that can end first (Ibarra and Kim, 1977)."""
 
     _method = Method.MIN_MIN
