@@ -23,12 +23,10 @@ define ship
 endef
 FITTED := agents/shipped/multi-resource/multi-resource.json
 
-# The second fine-tunes the first.
 policies: $(INSTALLED)
 	$(if $(PROFILES),,$(error name the folder of Decima's profiles: make policies PROFILES=FOLDER))
-	$(call ship,general,general,700)
-	$(call ship,general,general-streams,330)
-	$(call ship,benchmark,benchmark,450)
+	$(call ship,general,general,900)
+	$(call ship,benchmark,benchmark,1200)
 	$(call ship,multi-resource,multi-resource,110,--objective jct \
 	  --set training.teacher=tuned:$(FITTED) --set training.imitation_share=0.3)
 	$(call ship,decima,decima,160)

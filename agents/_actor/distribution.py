@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from agents._actor.compiled import act, observe
+from agents._actor.compiled.repeats import can_repeat
 from agents._actor.compiled.trace import Step
 from agents._actor.memory import KERNELS, ActorMemory
 from agents._actor.players import StepwisePlayer
 from sched_sim import Order, View, Wait
 from sched_sim.jit.tables import array_of
+from sched_sim.kernel_api import NONE
 from sched_sim.runs import as_order, viewer_of
 
 
@@ -21,6 +23,16 @@ class ScoredCandidate(NamedTuple):
     probability: float
     features: dict[str, float]
     orders: dict[Order | Wait | None, float]  # one for each limit, with its share of `probability`
+
+
+def repeated_answer(memory: ActorMemory, view: View) -> dict[Order | Wait | None, float]:
+    """Return the answer that this offer gets without scoring, as a certain one; or nothing."""
+    viewer, trace = viewer_of(view), memory.recorder.trace
+    memory.turn_to(viewer.state)
+    if not can_repeat(viewer.state, trace):
+        return {}
+    stage = trace.last_answers[viewer.state.meta.offer_owner].stage
+    return {as_order(viewer, act.answer_for(viewer.state, trace, stage, NONE, 1)): 1.0}
 
 
 def distribution(memory: ActorMemory, view: View) -> list[ScoredCandidate]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from agents._actor.compiled.trace import Mode
-from agents._actor.distribution import distribution
+from agents._actor.distribution import distribution, repeated_answer
 from agents._actor.memory import ActorMemory
 from agents._actor.players import play_in_lockstep, player_for
 from agents._actor.policy import Policy, load_policy
@@ -60,7 +60,7 @@ def action_probabilities(policy: Scheduler, view: View) -> dict[Order | Wait | N
     """
     if not isinstance(policy, PolicyScheduler):
         raise InputError(f"only a learned policy has probabilities, not {type(policy).__name__}")
-    chances = {
+    chances = repeated_answer(policy.memory, view) or {
         order: candidate.probability * share
         for candidate in distribution(policy.memory, view)
         for order, share in candidate.orders.items()

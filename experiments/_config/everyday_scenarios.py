@@ -13,7 +13,7 @@ from experiments._config.random_scenarios import Table, rounded
 from workloads import Job, Workload, generate
 from workloads.draws import between, log_uniform
 
-_SOURCES = {"workflows": 0.5, "random": 0.4, "batch-trace": 0.1}
+_SOURCES = {"workflows": 0.45, "random": 0.3, "task-graphs": 0.15, "batch-trace": 0.1}
 _BUILT_IN_SEEDS = 3  # as generating them takes a while
 _Generate = Callable[[str, None, int], Workload]
 
@@ -36,7 +36,7 @@ def everyday(seed: int, count: int) -> list[Table]:
 
 def _recurring_jobs(generated: _Generate, rng: np.random.Generator) -> Table:
     workload, jobs = _some_jobs(generated, 1 if rng.random() < 0.6 else between(rng, 2, 5), rng)
-    cluster = _cluster_for(jobs, log_uniform(rng, 0.7, 4), rng)
+    cluster = _cluster_for(workload, jobs, log_uniform(rng, 0.7, 4), rng)
     arrivals: Table = {"jobs": 120, "load": rounded(rng.uniform(0.6, 0.9))}
     if rng.random() < 0.4 and "network" not in cluster:
         task_s = sum(job.work_s for job in jobs) / sum(job.tasks for job in jobs)
@@ -52,7 +52,7 @@ def _recurring_jobs(generated: _Generate, rng: np.random.Generator) -> Table:
 
 def _one_job_at_a_time(generated: _Generate, rng: np.random.Generator) -> Table:
     workload, jobs = _some_jobs(generated, 20, rng)
-    cluster = _cluster_for(jobs, log_uniform(rng, 0.4, 1.5), rng)
+    cluster = _cluster_for(workload, jobs, log_uniform(rng, 0.4, 1.5), rng)
     return {"workload": workload, "arrivals": {"jobs": 1, "interarrival_s": 0}, "cluster": cluster}
 
 
@@ -75,11 +75,12 @@ def _some_jobs(
     return {"source": source, "seed": seed, "only": [f"name={job.name}" for job in jobs]}, jobs
 
 
-def _cluster_for(jobs: list[Job], share: float, rng: np.random.Generator) -> Table:
+def _cluster_for(workload: Table, jobs: list[Job], share: float, rng: np.random.Generator) -> Table:
     """It has `share` times the executors that one of the jobs keeps busy on average."""
     parallelism = fmean(job.work_s for job in jobs) / fmean(job.critical_path_s for job in jobs)
     executors = int(np.clip(round(share * parallelism), 2, 128))
-    if rng.random() < 0.7:
+    is_graph = workload["source"] == "task-graphs"  # whose sizes suit a bandwidth of 1
+    if not is_graph and rng.random() < 0.75:
         return {"executors": executors, "move_delay_s": 0}
     speeds = 1, rounded(log_uniform(rng, 1.3, 4))
     sizes = [int(rng.choice([1, 2, 4])) for _ in speeds]
@@ -87,5 +88,5 @@ def _cluster_for(jobs: list[Job], share: float, rng: np.random.Generator) -> Tab
         {"count": slots * between(rng, 1, 4), "speed": speed, "slots_per_machine": slots}
         for speed, slots in zip(speeds, sizes, strict=True)
     ]
-    network = {"bandwidth": rounded(log_uniform(rng, 1e8, 1e11))}
+    network = {"bandwidth": rounded(log_uniform(rng, 1, 300) * (1 if is_graph else 1e8))}
     return {"classes": classes, "network": network, "move_delay_s": 0}

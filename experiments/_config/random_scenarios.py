@@ -32,7 +32,7 @@ _JOBS = 40
 
 def for_training(seed: int, count: int) -> list[Table]:
     """What is rare and hard to schedule comes up more often than in tests."""
-    return [_draw(np.random.default_rng((seed, 1, number)), 1, 2) for number in range(count)]
+    return [_draw(np.random.default_rng((seed, 1, number)), 1, 3) for number in range(count)]
 
 
 def for_testing(seed: int, number: int) -> Table:

@@ -203,7 +203,7 @@ def _pick_candidate(s: State, t: Trace) -> None:
     draw, best = _draw(s, t, _CANDIDATE_DRAW), _best_of(t.scores, decision.candidates)
     c.lead = lead_of(t, decision.candidates)
     decision.chosen = decision.acted = _pick(t.scores, decision.candidates, c, draw)
-    if c.imitate or decision.acted != best:
+    if c.imitate or c.mode == Mode.GREEDY or decision.acted != best:
         c.lead = 0.0
     if c.imitate:
         c.label = _teachers_candidate(t)

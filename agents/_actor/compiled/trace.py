@@ -46,7 +46,7 @@ class Control(Row):
     seed: int
     least_odds: float  # against the best, of a choice that may be sampled
     lead_per_repeat: float  # of the best score over the next; 0 repeats no answer
-    lead: float  # that of the candidate just picked, or 0 if it was not the best
+    lead: float  # that of the candidate just picked, or 0 if that answer is not to be repeated
     # Only the lookahead, which tries out choices on copies of the run, sets the next two.
     heat: float  # added to the temperature of sampling
     skipped: int  # the next choice skips this many better ones; NONE says that none was likely

@@ -41,6 +41,7 @@ from workloads import InputError
 
 _LEAST_USE = 1 / 32  # of a plan, before drifting times or an outage have it made again
 _SMALL_PLAN = 128  # tasks; an outage replaces it at once
+_FEW_EXECUTORS = 2  # that may idle for a while after they have come
 _TOLERANCE = 2  # microseconds
 
 
@@ -65,8 +66,16 @@ def _make_plan(s: State, plan: Plan) -> bool:
         anneal(s, plan)
         c.placements = 0
     c.arrived_jobs, c.resizes, c.numbered = meta.arrived_jobs, meta.resizes, meta.numbered
-    c.sent, c.last_stage = 0, NONE
+    c.executors, c.sent, c.last_stage, c.is_held_up = meta.executors, 0, NONE, False
     return True
+
+
+@inlined
+def _must_follow_resize(s: State, c: PlanControl) -> bool:
+    """A large plan outlasts a few outages, unless a task waits, perhaps for one that was lost."""
+    if c.is_held_up or s.meta.executors > c.executors + _FEW_EXECUTORS:
+        return True
+    return c.sent >= _LEAST_USE * (c.entries - _SMALL_PLAN)
 
 
 @inlined
@@ -74,7 +83,7 @@ def _is_outdated(s: State, c: PlanControl) -> bool:
     if c.arrived_jobs != s.meta.arrived_jobs or c.numbered != s.meta.numbered:
         return True
     if c.resizes != s.meta.resizes:
-        return c.sent >= _LEAST_USE * (c.entries - _SMALL_PLAN)
+        return _must_follow_resize(s, c)
     # As a teacher, it may find that its order was not followed.
     if c.last_stage != NONE and unclaimed(s.stages[c.last_stage]) >= c.last_unclaimed:
         return True
@@ -94,7 +103,9 @@ def _can_go(s: State, plan: Plan, number: int) -> bool:
         return False
     stage = s.stages[plan.entries[lane.first].stage]
     hides_move = s.rules.move_delay > 0 and executor.job != stage.job
-    return is_open(stage) and (is_runnable(stage) or hides_move)
+    can_go = is_open(stage) and (is_runnable(stage) or hides_move)
+    plan.control.is_held_up |= not can_go
+    return can_go
 
 
 @kernel

@@ -75,8 +75,10 @@ class PlanControl(Row):
     arrived_jobs: int
     resizes: int
     numbered: int  # executors, each of which has a lane
+    executors: int  # of those, the ones online
     sent: int  # tasks since then
     is_stale: int
+    is_held_up: int  # an executor has had to wait for its next task
     last_stage: int  # of the last order, and its unclaimed tasks before it
     last_unclaimed: int
 

@@ -19,6 +19,7 @@ from sched_sim import Cluster, Order, Scenario, Scheduler, Signal
 from sched_sim.objectives import MeanJct
 from sched_sim.runs import StageArrays, viewer_of
 from tests.agents.training.test_training import QUICK, STREAM, order_of_service, single_tasks
+from tests.sched_sim.cases import Deciding
 from workloads import InputError, Poisson, batch, generate
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
@@ -227,6 +228,17 @@ def test_a_policy_that_takes_the_best_action_gives_it_all_the_probability():
     assert max(seen) > 3
 
 
+def test_a_repeated_answer_has_all_the_probability():
+    def check(view):
+        chances = action_probabilities(policy, view)
+        answer = policy.decide(view)
+        assert chances[answer] > 0
+        return answer
+
+    policy = make_scheduler("learned", None, {"lead_per_repeat": 0.01})
+    replace(STREAM, arrivals=batch(4)).run(Deciding(check))
+
+
 def test_asking_for_probabilities_changes_no_schedule():
     scenario, policy = replace(STREAM, arrivals=batch(2)), make_scheduler("learned")
     asking = Watching(policy, lambda view: action_probabilities(policy, view))
@@ -292,3 +304,9 @@ def test_each_scenario_gets_the_teacher_that_is_best_on_it():
     graphs = Scenario(generate("task-graphs", 7), batch(1))
     case, heft = plan_case(graphs, Recipe(), MeanJct(), 20_000), make_scheduler("heft")
     assert best_on(case, [make_scheduler("fair"), heft, make_scheduler("fifo")]) is heft
+
+
+def test_a_planner_does_not_teach_a_queue_of_jobs():
+    graphs = Scenario(generate("task-graphs", 7), batch(2))
+    case, fair = plan_case(graphs, Recipe(), MeanJct(), 20_000), make_scheduler("fair")
+    assert best_on(case, [make_scheduler("heft"), fair]) is fair
