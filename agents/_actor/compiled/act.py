@@ -40,7 +40,7 @@ _LEAST_KEEP_CHANCE = 0.04
 _KEEP_CHANCE_PER_DOUBT = 4.0
 # A huge cluster has thousands of jobs with idle executors, which are all offered after a change.
 _MOST_DECLINED_IN_A_ROW = 32
-_UNLIKELY = 8.0  # the lookahead tries no candidate that scores this far below the best
+_UNLIKELY = 24.0  # the lookahead tries no candidate that scores this far below the best
 _CANDIDATE_DRAW, _LIMIT_DRAW, _KEEP_DRAW = range(3)
 
 
