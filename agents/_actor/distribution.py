@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from agents._actor.compiled import act, observe
-from agents._actor.compiled.repeats import can_repeat
+from agents._actor.compiled.repeats import ONLY_CLASS, can_repeat
 from agents._actor.compiled.trace import Step
 from agents._actor.memory import KERNELS, ActorMemory
 from agents._actor.players import StepwisePlayer
 from sched_sim import Order, View, Wait
 from sched_sim.jit.tables import array_of
-from sched_sim.kernel_api import NONE
 from sched_sim.runs import as_order, viewer_of
 
 
@@ -32,7 +31,7 @@ def repeated_answer(memory: ActorMemory, view: View) -> dict[Order | Wait | None
     if not can_repeat(viewer.state, trace):
         return {}
     stage = trace.last_answers[viewer.state.meta.offer_owner].stage
-    return {as_order(viewer, act.answer_for(viewer.state, trace, stage, NONE, 1)): 1.0}
+    return {as_order(viewer, act.answer_for(viewer.state, trace, stage, ONLY_CLASS, 1)): 1.0}
 
 
 def distribution(memory: ActorMemory, view: View) -> list[ScoredCandidate]:

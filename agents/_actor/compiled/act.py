@@ -10,7 +10,7 @@ import math
 
 from agents._actor.compiled.forward import Network, score_candidates, score_limits
 from agents._actor.compiled.observe import list_limits, observe
-from agents._actor.compiled.repeats import can_repeat, lead_of, note_answer
+from agents._actor.compiled.repeats import ONLY_CLASS, can_repeat, lead_of, note_answer
 from agents._actor.compiled.trace import Control, Mode, Step, Trace
 from agents._offers import best_fitting_class
 from sched_sim.jit.kernels import inlined, kernel
@@ -95,7 +95,7 @@ def choose_stepwise(s: State, actor: CompiledActor) -> Answer:
 def _repeat(s: State, t: Trace) -> Answer:
     last = t.last_answers[s.meta.offer_owner]
     last.repeats -= 1
-    return _count_declines(s, t, answer_for(s, t, last.stage, NONE, 1))
+    return _count_declines(s, t, answer_for(s, t, last.stage, ONLY_CLASS, 1))
 
 
 @kernel

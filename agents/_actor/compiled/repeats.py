@@ -10,6 +10,7 @@ from agents._actor.compiled.trace import Trace
 from sched_sim.jit.kernels import inlined
 from sched_sim.kernel_api import NONE, State, is_open, may_wait
 
+ONLY_CLASS = 0  # answers are repeated only where all executors are alike
 _MOST_REPEATS = 6
 
 
